@@ -6,16 +6,20 @@ from ego3d_ros.core.settings.base import Settings
 
 
 class StoreSettings(Settings):
-    """Where a memory is kept, and for how long."""
+    """Where a memory is kept, for how long, and who may copy or erase it."""
 
     memory_file: str = ''
     """The SQLite file; empty for one under `$XDG_DATA_HOME/ego3d` that replays never write to."""
     keep_detail_days: float = Field(30.0, ge=0, le=36500)
     """Episodes, sightings, activity and thumbnails older than this are deleted; 0 for no limit."""
     keep_summary_days: float = Field(0.0, ge=0, le=36500)
-    """Summaries, events and notes older than this are deleted; 0 for no limit."""
+    """Summaries, events, notes and imports older than this are deleted; 0 for no limit."""
     max_disk_mb: float = Field(2000.0, ge=1, le=1e7)
-    """Past this size the oldest detail goes; summaries go only when no detail is left."""
+    """Past this size the oldest detail goes, then summaries. Notes and imports never do."""
+    join_fleet: bool = False
+    """Let a base copy this robot's memory, and pass questions about the fleet on to it."""
+    allow_forget: bool = False
+    """Let the ROS graph erase this memory, by `ego3d/forget` or from another copy."""
 
 
 class MemorySettings(Settings):
