@@ -39,6 +39,7 @@ setup(
         'transformers>=5.0',
         'typer>=0.16',
         'tzdata',
+        'webencodings>=0.5',
     ],
     extras_require={
         'llama': ['llama-cpp-python>=0.3.38,<0.4'],

@@ -1,14 +1,13 @@
 """A map as one line of JSON. Stamps are seconds since the epoch; what is unmeasured is left out."""
 
-import codecs
 import difflib
-import io
 import json
 from collections import Counter
 from dataclasses import fields, is_dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Annotated, Any
+from unicodedata import normalize
 
 from pydantic import (
     AfterValidator,
@@ -35,6 +34,7 @@ from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.stamps import to_ns, to_seconds
+from ego3d_ros.core.text_file import LineError, reading, split_lines
 
 MAX_LINE_BYTES = 32 * 2**20
 
@@ -67,35 +67,21 @@ def map_from_json(document: object) -> CognitiveMap:
 
 def read_last_map(path: Path) -> CognitiveMap:
     """Return the map on a file's last line that is not blank. Errors name the line and key."""
-    try:
-        with path.open('rb') as file:
-            text, number = _last_line(file)
-    except OSError as error:
-        raise InputError(f'cannot read {path}: {error.strerror}') from error
-    except (InputError, UnicodeError) as error:
-        raise InputError(f'{path}: {error}') from None
-    try:
-        return map_from_json(json.loads(text))
-    except InputError as error:
-        raise InputError(f'{path}, line {number}: {error}') from None
-    except (ValueError, RecursionError) as error:
-        reason = getattr(error, 'msg', error)
-        raise InputError(f'{path}, line {number}: not one map in JSON ({reason})') from None
-
-
-def _last_line(file: io.BufferedReader) -> tuple[str, int]:
-    """Return the last line with text, and its number, holding one line at a time."""
-    marked = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    last = None
-    with io.TextIOWrapper(file, 'utf-16' if marked else 'utf-8-sig') as lines:
-        for number, line in enumerate(iter(lambda: lines.readline(MAX_LINE_BYTES + 1), ''), 1):
-            if len(line) > MAX_LINE_BYTES:
-                raise InputError(f'line {number} is over the limit of {MAX_LINE_BYTES >> 20} MiB')
+    with reading(path) as chunks:
+        last = None
+        for number, line in enumerate(split_lines(chunks, MAX_LINE_BYTES), 1):
             if text := line.strip().strip('\ufeff\x1a\x00'):
-                last = text, number
-    if last is None:
-        raise InputError('it holds no map')
-    return last
+                last = number, text
+        if last is None:
+            raise InputError(f'{path}: it holds no map')
+        number, text = last
+        try:
+            return map_from_json(json.loads(text))
+        except InputError as error:
+            raise LineError(number, error) from None
+        except (ValueError, RecursionError) as error:
+            reason = getattr(error, 'msg', error)
+            raise LineError(number, f'not one map in JSON on one line ({reason})') from None
 
 
 def _plain(value: Any) -> Any:
@@ -140,7 +126,9 @@ def _whole(value: object) -> object:
 
 
 _Stamp = Annotated[float, BeforeValidator(_seconds), AfterValidator(_plausible)]
-_Word = Annotated[str, AfterValidator(lambda text: ' '.join(text.lower().split()))]
+_Word = Annotated[
+    str, AfterValidator(lambda text: ' '.join(normalize('NFC', text).lower().split()))
+]
 _Metres = Annotated[float, Field(gt=-1e9, lt=1e9)]
 _Vector = tuple[_Metres, _Metres, _Metres]
 

@@ -1,4 +1,4 @@
-"""Times in JSONL records: ISO 8601, or seconds since the epoch."""
+"""Times as people and programs write them: dates, or seconds since the epoch."""
 
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
@@ -17,7 +17,6 @@ _DATE = re.compile(
 )
 _MONTHS = ('JAN', 'FEB', 'MAR', 'APR', 'MAY', 'JUN', 'JUL', 'AUG', 'SEP', 'OCT', 'NOV', 'DEC')
 _MONTH = rf'(?P<month>{"|".join(_MONTHS)})[A-Z]*\.?'
-# Slashes are left out: nothing says whether 01/02/2026 is in January or in February.
 _YEAR_LAST = [
     re.compile(rf'(?:[A-Z]{{3,9}},? )??{day_and_month}(?P<year>\d{{4}})(?P<rest>.*)', re.ASCII)
     for day_and_month in (
@@ -26,13 +25,14 @@ _YEAR_LAST = [
         r'(?P<day>\d\d?)\.(?P<month>\d\d?)\.',
     )
 ]
+_EITHER_ORDER = re.compile(r'(\d\d?)[-/](\d\d?)[-/](\d{4}|\d\d)(?!\d)(.*)', re.ASCII)
 _NUMBER = re.compile(r'\+?\d+(\.\d*)?(E[-+]?\d+)?', re.ASCII)
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _SECOND = timedelta(seconds=1)
 
 
 def parse_time(value: object, zone: tzinfo) -> int:
-    """Return the stamp of a JSON value. A date without an offset is in `zone`."""
+    """Return the stamp of a text or a number. A date without an offset is in `zone`."""
     shown = repr(value)[:60]
     if isinstance(value, str):
         text = ' '.join(value.upper().split())
@@ -57,12 +57,39 @@ def parse_time(value: object, zone: tzinfo) -> int:
     return to_ns(value)
 
 
+def is_either_order(text: str) -> bool:
+    """Whether a date has the form of 01/02/2026, which countries read in two ways."""
+    return bool(_EITHER_ORDER.fullmatch(text))
+
+
+def shows_day_first(text: str) -> bool | None:
+    """Return which order such a date must be in, or `None` if it does not show."""
+    date = _EITHER_ORDER.fullmatch(text)
+    return int(date[1]) > 12 if date and max(int(date[1]), int(date[2])) > 12 else None
+
+
+def put_year_first(text: str, day_first: bool | None) -> str:
+    """Rewrite such a date, given the order if that is known. Other text stays as it is."""
+    if not (date := _EITHER_ORDER.fullmatch(text)):
+        return text
+    first, second, year, rest = date.groups()
+    # With a short year, 14/03/26 is also how some write 26 March 2014.
+    if (day_first is None and int(first) != int(second)) or (day_first and len(year) == 2):
+        raise InputError(f'{text[:60]!r} is ambiguous; write dates year first, as YYYY-MM-DD')
+    day, month = (first, second) if day_first else (second, first)
+    if int(month) > 12:
+        order = 'day' if day_first else 'month'
+        raise InputError(f'{text[:60]!r} is not a date with the {order} first; write YYYY-MM-DD')
+    century = '' if len(year) == 4 else '19' if year >= '70' else '20'
+    return f'{century}{year}-{month}-{day}{rest}'
+
+
 def _year_first(text: str) -> str:
     for pattern in _YEAR_LAST:
         if date := pattern.fullmatch(text):
             month = date['month'] if date['month'].isdigit() else _MONTHS.index(date['month']) + 1
             return f'{date["year"]}-{month}-{date["day"]}{date["rest"]}'
-    return ''
+    return put_year_first(text, shows_day_first(text))
 
 
 def _from_date(date: re.Match[str], zone: tzinfo) -> int:
@@ -78,6 +105,8 @@ def _from_date(date: re.Match[str], zone: tzinfo) -> int:
         offset = timedelta(hours=hours, minutes=minutes)
         zone = timezone(-offset if date['sign'] == '-' else offset)
     moment = datetime(year, month, day, hour, minute, second, tzinfo=zone)
+    if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+        raise ValueError(f'clocks in {zone} repeat or skip it; add its offset, as in {moment:%z}')
     return (moment - _EPOCH) // _SECOND * NS_PER_S + int((date['fraction'] or '').ljust(9, '0')[:9])
 
 

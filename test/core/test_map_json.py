@@ -95,6 +95,11 @@ def test_errors_name_the_line_and_the_key(tmp_path, text, message):
         read_last_map(tmp_path / 'map')
 
 
+def test_a_label_has_one_spelling_of_its_accents():
+    composed, loose = (json.loads(LINE.replace('car', word)) for word in ('caf\xe9', 'cafe\u0301'))
+    assert map_from_json(composed) == map_from_json(loose)
+
+
 def test_the_text_map_is_in_the_base_frame_nearest_first():
     built = world(
         thing('1', 'red bus', 20, 1), thing('2', '? person', 3, 4, views=()), cameras=rig(['BACK'])

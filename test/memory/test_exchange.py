@@ -12,7 +12,7 @@ from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.records import Event, Imported, Summary
 from ego3d_ros.core.settings.memory import MemorySettings
 from ego3d_ros.memory.consolidation import consolidate
-from ego3d_ros.memory.exchange import export_jsonl, import_jsonl, read_jsonl
+from ego3d_ros.memory.exchange import export_jsonl, import_file, read_records
 from ego3d_ros.memory.recorder import Recorder
 from ego3d_ros.memory.store import Added
 from ego3d_ros.memory.times import format_time, parse_time
@@ -42,8 +42,8 @@ def write(tmp_path):
 def test_import_is_idempotent_and_export_gives_it_back(store, write):
     plain = {key: RECORD[key] for key in ('agent', 'start', 'end', 'text')}
     path = write(RECORD, plain, RECORD)
-    assert import_jsonl(store, path) == Added(stored=2, repeated=1)
-    assert import_jsonl(store, path) == Added(repeated=3)
+    assert import_file(store, path) == Added(stored=2, repeated=1)
+    assert import_file(store, path) == Added(repeated=3)
     assert list(map(json.loads, export_jsonl(store))) == [RECORD, plain]
     assert len(store.records(Summary, Event)) == 2
 
@@ -61,16 +61,16 @@ def test_a_robots_whole_memory_round_trips(store, open_store, write):
 
     exported = list(export_jsonl(store))
     copy = open_store('copy')
-    import_jsonl(copy, write(*exported))
+    import_file(copy, write(*exported))
     assert set(copy.records()) == set(store.records())
     assert list(export_jsonl(copy)) == exported
-    assert import_jsonl(store, write(*exported)).stored == 0
+    assert import_file(store, write(*exported)).stored == 0
 
 
 @pytest.mark.parametrize('encoding', ['utf-8', 'utf-8-sig', 'utf-16'])
 @pytest.mark.parametrize('end', ['\r\n', '\r', '\n\n  \n'])
 def test_any_encoding_and_spelling_gives_the_same_record(write, encoding, end):
-    expected = list(read_jsonl(write(RECORD)))
+    expected = list(read_records(write(RECORD)))
     loose = {key.title(): value for key, value in RECORD.items()} | {
         'Start': 1714572000,
         'End': '2024-05-01 16:00:30,25+0200',
@@ -78,7 +78,7 @@ def test_any_encoding_and_spelling_gives_the_same_record(write, encoding, end):
         'Agent': ' a ',
     }
     assert (
-        list(read_jsonl(write('', loose, RECORD, '', encoding=encoding, end=end))) == expected * 2
+        list(read_records(write('', loose, RECORD, '', encoding=encoding, end=end))) == expected * 2
     )
 
 
@@ -106,6 +106,33 @@ def test_only_a_time_without_an_offset_is_in_the_configured_zone():
     assert parse_time('2024-05-01 16:00', berlin) == parse_time('2024-05-01 14:00Z', berlin)
 
 
+@pytest.mark.parametrize('spelling', ['2024-10-27 02:30', '2024-03-31 02:30'])
+def test_a_time_that_the_clocks_repeat_or_skip_needs_its_offset(spelling):
+    berlin = ZoneInfo('Europe/Berlin')
+    with pytest.raises(InputError, match='add its offset'):
+        parse_time(spelling, berlin)
+    assert parse_time(f'{spelling}+01:00', berlin) == parse_time(f'{spelling}+01', timezone.utc)
+
+
+@pytest.mark.parametrize('indent', [None, 2])
+def test_an_array_of_any_size_gives_what_its_lines_would(write, indent):
+    records = [RECORD | {'text': f'{number} ' + 'é], {' * 2000} for number in range(300)]
+    expected = list(read_records(write(*records)))
+    array = json.dumps(records, indent=indent, ensure_ascii=False)
+    assert list(read_records(write(array))) == expected
+    assert len(expected) == 300
+
+    broken = json.dumps([*records, {'agent': 'a'}], indent=indent)
+    number = broken.count('\n', 0, broken.rindex('{')) + 1
+    with pytest.raises(InputError, match=f"line {number}: key 'start' is missing"):
+        list(read_records(write(broken)))
+
+
+def test_without_an_end_a_record_is_of_one_moment(write):
+    [record] = read_records(write({'agent': 'a', 'start': 5, 'text': 'Beep'}))
+    assert (record.start_ns, record.end_ns) == (5 * 10**9,) * 2
+
+
 @given(st.integers(0, 2**62))
 def test_no_stamp_changes_on_the_way_out_and_in(stamp_ns):
     assert parse_time(format_time(stamp_ns), timezone.utc) == stamp_ns
@@ -119,7 +146,8 @@ def test_no_stamp_changes_on_the_way_out_and_in(stamp_ns):
         ('[1]', 'not a JSON object'),
         ('{"text": "a", "text": "b"}', "'text' is given twice"),
         (json.dumps(RECORD | {'text': '\ud800'}), 'not valid Unicode'),
-        ('x' * 2**21, 'limit of 1 MiB'),
+        (RECORD | {'text': 'x' * 2**22}, 'limit of 1 MiB'),
+        ('[', 'no closing'),
         (RECORD | {'agent': None}, "'agent' is missing"),
         (RECORD | {'text': ' '}, "'text' is empty"),
         (RECORD | {'text': ['x']}, "'text' must be text"),
@@ -138,41 +166,41 @@ def test_no_stamp_changes_on_the_way_out_and_in(stamp_ns):
 )
 def test_a_bad_line_is_named_and_nothing_is_stored(store, write, bad, reason):
     with pytest.raises(InputError, match=f'line 3: .*{reason}'):
-        import_jsonl(store, write(RECORD, '', bad))
+        import_file(store, write(RECORD, '', bad))
     assert not store.records()
 
 
 def test_text_that_looks_the_same_is_the_same_record(store, write):
     composed = RECORD | {'text': 'Caf\xe9 open', 'place': 'caf\xe9'}
     copied = RECORD | {'text': 'Cafe\u0301\xa0open', 'place': 'cafe\u0301'}
-    assert import_jsonl(store, write(composed, copied)) == Added(stored=1, repeated=1)
+    assert import_file(store, write(composed, copied)) == Added(stored=1, repeated=1)
 
 
 def test_another_encoding_is_not_guessed(write):
-    with pytest.raises(InputError, match='line 1: not UTF-8'):
-        list(read_jsonl(write(RECORD | {'text': 'Café'}, encoding='cp1252')))
+    with pytest.raises(InputError, match='line 3: not UTF-8'):
+        list(read_records(write('', '', RECORD | {'text': 'Café'}, encoding='cp1252')))
 
 
 def test_a_position_is_comparable_only_with_a_frame_and_a_site(store, write, caplog):
     placed = RECORD | {'frame_id': 'map', 'map_id': 'north'}
-    import_jsonl(store, write(RECORD | {'camera': 3}, placed))
+    import_file(store, write(RECORD | {'camera': 3}, placed))
     assert [r.space.matches(r.space) for r in store.records(Imported)] == [False, True]
     assert json.loads(list(export_jsonl(store))[1]) == placed
     assert 'ignored: camera' in caplog.text
 
 
-def test_an_import_past_a_limit_is_refused_without_being_read(store, write):
-    path = write(RECORD)
+def test_an_import_past_a_limit_is_refused_without_being_read(store, write, tmp_path):
+    path = write('agent,start,text', '').rename(tmp_path / 'in.csv')
     for size, reason in ((2**33 + 1, '8 GiB'), (2**32, '1 MiB')):
         os.truncate(path, size)  # Sparse: one endless line of zeros.
         tracemalloc.start()
         with pytest.raises(InputError, match=reason):
-            import_jsonl(store, path)
+            import_file(store, path)
         peak_bytes = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak_bytes < 20e6
     with pytest.raises(InputError, match='200 keys'):
-        import_jsonl(store, write(RECORD | {str(number): 0 for number in range(200)}))
+        import_file(store, write(RECORD | {str(number): 0 for number in range(200)}))
     assert not store.records()
 
 
@@ -185,7 +213,7 @@ def test_ten_times_the_records_is_ten_times_the_work(open_store, write):
             {'agent': 'ab'[i % 2], 'start': 300 * i, 'end': 300 * i + 30, 'text': f'Crate {i}.'}
             for i in range(count)
         ]
-        import_jsonl(store, write({**lines[0], 'end': 10**8}, *lines))
+        import_file(store, write({**lines[0], 'end': 10**8}, *lines))
         assert len(list(export_jsonl(store))) == count + 1
         return len(ticks)
 
