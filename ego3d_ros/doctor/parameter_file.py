@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from ego3d_ros.core.private_file import creating
 from ego3d_ros.doctor.findings import Diagnosis
 from ego3d_ros.pipeline.parameters import settings_groups
 
@@ -54,7 +55,9 @@ def write_new(text: str, wanted: Path) -> Path:
         for each in itertools.chain([wanted], numbered)
         if not each.exists() or (each.is_file() and each.read_bytes() == data)
     )
-    free.write_bytes(data)
+    if not free.exists():
+        with creating(free) as partial:
+            partial.write_bytes(data)
     return free
 
 

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -51,7 +52,7 @@ def convert_nuscenes(
 ) -> None:
     """Write the cameras, LiDAR and poses of one scene, sweeps too where their files are present.
 
-    The bag appears whole or not at all, and nothing is ever overwritten.
+    The bag appears whole or not at all, for its owner only, and nothing is ever overwritten.
 
     Args:
         root: The nuScenes dataroot.
@@ -93,6 +94,10 @@ def _write(out: Path, storage: Storage, messages: Iterable[tuple[str, int, Any]]
                 shutil.move(Path(elsewhere, staged.name), staged)
         else:
             _record(staged, storage, messages)
+        with suppress(PermissionError):  # FAT has no owners.
+            staged.chmod(0o700)
+            for file in staged.iterdir():
+                file.chmod(0o600)
         _refuse_existing(out)
         staged.rename(out)
 

@@ -62,6 +62,8 @@ def test_sweeps_are_included(dataroot, tmp_path, storage, out):
     assert_same_sets(played[::5], sets_of(dataroot, 'one'))
     assert Bag(tmp_path / out).latched == {'/tf_static'}
     assert list((tmp_path / out).parent.iterdir()) == [tmp_path / out]
+    assert not any(each.stat().st_mode & 0o077 for each in (tmp_path / out).glob('**/*'))
+    assert (tmp_path / out).stat().st_mode & 0o777 == 0o700
 
 
 def test_sweeps_that_were_not_downloaded_are_left_out(dataroot, tmp_path):
