@@ -16,7 +16,7 @@ namespace = sys.argv[2] if len(sys.argv) > 2 else ''
 
 with Client(namespace) as robot:
     answer = robot.ask(f'Go to {thing}')
-print(answer.text)
+print(repr(answer.text))
 if answer.status != 'ok':
     sys.exit(1)
 

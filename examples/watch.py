@@ -20,7 +20,7 @@ with Client(namespace) as robot:
     def show(alert: Alert) -> None:
         """Print an alert, if it is ours."""
         if alert.id == watch_id:
-            print(f'{alert.state}: {alert.answer.text}', flush=True)
+            print(f'{alert.state}: {alert.answer.text!r}', flush=True)
 
     robot.on_alert(show)
     with suppress(KeyboardInterrupt):

@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
-from rich.console import Console
 from rich.text import Text
 
+from ego3d_ros.cli.console import PrintableConsole, say
 from ego3d_ros.core.answer import Answer, Evidence
 from ego3d_ros.core.answer_json import answer_to_json
 from ego3d_ros.core.pose import StampedPose
@@ -21,9 +21,9 @@ def print_answer(
 ) -> None:
     """Print the sentence, and under it the choice, the pose, the evidence and the warnings."""
     if as_json:
-        print(json.dumps(answer_to_json(answer), indent=2))
+        say(json.dumps(answer_to_json(answer), indent=2))
         return
-    console = Console(soft_wrap=True, highlight=False)
+    console = PrintableConsole()
     console.print(Text(answer.text, style='bold'))
     rows = [('status', ', by '.join(filter(None, (answer.status, answer.method))))]
     if answer.choice is not None:

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Iterator, Mapping
 
+from ego3d_ros.cli.console import say
+
 
 def print_figures(figures: Mapping[str, object], *, as_json: bool) -> None:
     """Print nested figures on stdout."""
-    print(json.dumps(figures, indent=2) if as_json else '\n'.join(_lines(figures, '')))
+    say(json.dumps(figures, indent=2) if as_json else '\n'.join(_lines(figures, '')))
 
 
 def _lines(figures: Mapping[str, object], indent: str) -> Iterator[str]:

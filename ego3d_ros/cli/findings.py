@@ -7,9 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
 
-from rich.console import Console
 from rich.text import Text
 
+from ego3d_ros.cli.console import PrintableConsole, say
 from ego3d_ros.doctor.findings import Area, Finding
 
 _STYLES = {'ok': 'green', 'warn': 'yellow', 'fail': 'bold red'}
@@ -32,9 +32,9 @@ def print_findings(
             'params_file': file and str(file),
             'command': command or None,
         }
-        print(json.dumps(document, indent=2))
+        say(json.dumps(document, indent=2))
         return
-    console = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
+    console = PrintableConsole()
     for area in get_args(Area):
         if found := [finding for finding in findings if finding.area == area]:
             console.print(area, style='bold')

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from ego3d_ros.cli.console import say
 from ego3d_ros.version import VERSION
 
 
@@ -19,13 +20,13 @@ def _group(description: str) -> typer.Typer:
 app = _group('Ask a robot, or a recording, about its surroundings and its past.')
 convert_app = _group('Convert a data set to a rosbag2.')
 eval_app = _group('Measure accuracy on a data set.')
-memory_app = _group('Move records into and out of a memory file.')
+memory_app = _group('Import, export and copy what a memory file holds.')
 models_app = _group('Manage model downloads.')
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f'ego3d {VERSION}')
+        say(f'ego3d {VERSION}')
         raise typer.Exit
 
 

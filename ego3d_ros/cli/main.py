@@ -5,11 +5,13 @@ import io
 import logging
 import pkgutil
 import sys
+import traceback
 from typing import Any, NoReturn
 
 import typer
 
 from ego3d_ros.cli import commands
+from ego3d_ros.cli.console import PrintableFormatter, say
 from ego3d_ros.cli.groups import app
 from ego3d_ros.core.errors import Ego3dError
 
@@ -22,7 +24,10 @@ def main() -> None:
     """Run one command. Bad input ends it with one line on stderr and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding == 'ascii':
         sys.stdout.reconfigure(encoding='utf-8')  # A service's bare locale cannot print a "±".
-    logging.basicConfig(format='%(message)s', stream=sys.stderr)
+    handler = logging.StreamHandler()
+    handler.setFormatter(PrintableFormatter())
+    logging.basicConfig(handlers=[handler])
+    logging.captureWarnings(True)
     logging.getLogger('ego3d_ros').setLevel(logging.INFO)
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f'{commands.__name__}.{module.name}')
@@ -34,11 +39,16 @@ def main() -> None:
         _refuse(error.format_message())
     except BrokenPipeError:
         raise SystemExit(0) from None
-    except (Ego3dError, OSError) as error:
+    except Ego3dError as error:
         _refuse(str(error))
+    except OSError as error:
+        _refuse(f'{error.filename}: {error.strerror}' if error.filename else str(error))
+    except Exception:
+        say(traceback.format_exc().rstrip(), stderr=True)  # Its message may quote a record.
+        raise SystemExit(1) from None
 
 
 def _refuse(cause: str) -> NoReturn:
     if cause:  # With no arguments at all, Typer has already printed the help.
-        print('ego3d:', *cause.split(), file=sys.stderr)
+        say(' '.join(['ego3d:', *cause.split()]), stderr=True)
     raise SystemExit(_BAD_INPUT)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import tzinfo
 
-from rich.console import Console
 from rich.text import Text
 
 from ego3d_ros.cli.answers import print_answer
+from ego3d_ros.cli.console import PrintableConsole, say
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.reasoning.conversation import Conversation
 from ego3d_ros.reasoning.progress import OnProgress
@@ -21,7 +21,7 @@ _GOODBYES = ('exit', 'quit')
 
 def converse(ask: Ask, zone: tzinfo) -> None:
     """Answer each line of stdin, until it ends."""
-    conversation, console = Conversation(), Console(highlight=False, soft_wrap=True)
+    conversation, console = Conversation(), PrintableConsole()
     for typed in _lines():
         question = conversation.resolve(typed)
         if question != typed or not sys.stdin.isatty():
@@ -45,7 +45,7 @@ def ask_showing_progress(ask: Ask, question: str) -> Answer:
 
 @contextmanager
 def _spinner() -> Iterator[OnProgress | None]:
-    console = Console(stderr=True)
+    console = PrintableConsole(stderr=True, soft_wrap=False)
     if not console.is_terminal:
         yield None
         return
@@ -58,12 +58,13 @@ def _lines() -> Iterator[str]:
     if at_terminal:
         with suppress(ImportError):
             import readline  # noqa: F401  Importing it gives `input` editing and a history.
-        print(_GREETING)
+        say(_GREETING)
     while True:
         try:
             line = input('> ' * at_terminal).strip().lstrip('\ufeff')
         except EOFError:
-            print(end='\n' * at_terminal)
+            if at_terminal:
+                say('')
             return
         if line.lower() in _GOODBYES:
             return

@@ -6,6 +6,8 @@ from collections.abc import Hashable
 
 from rclpy.impl.rcutils_logger import RcutilsLogger
 
+from ego3d_ros.core.terminal import printable
+
 
 class Throttle:
     """Lets each key through once in a period, on the steady clock."""
@@ -36,7 +38,7 @@ class RosLogHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         """Write one record."""
-        text = self.format(record)
+        text = printable(self.format(record))
         if record.levelno >= logging.WARNING and not self._throttle.due(text):
             return
         # rclpy ties a severity to a line of source, so each needs a call of its own.

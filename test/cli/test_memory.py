@@ -23,3 +23,15 @@ def test_import_then_export(tmp_path):
 
     times = {'start': '2024-05-01T14:00:00Z', 'end': '2024-05-01T14:00:30Z'}
     assert json.loads(memory('export', '--memory', db).stdout) == RECORD | times
+
+
+def test_a_failed_import_leaves_no_new_memory_and_a_good_one_a_single_private_file(tmp_path):
+    file, db = tmp_path / 'log.csv', tmp_path / 'a.db'
+    file.write_text('Agent;Start;Text\na;5;Beep\nb;soon;Beep\n')
+    assert 'line 3' in memory('import', file, '--memory', db).stderr
+    assert list(tmp_path.iterdir()) == [file]
+
+    file.write_text('Agent;Start;Text\na;5;Beep\n')
+    assert memory('import', file, '--memory', db).stdout == '1 imported, 0 already there\n'
+    assert (sorted(tmp_path.iterdir()), db.stat().st_mode & 0o777) == ([db, file], 0o600)
+    assert json.loads(memory('export', '--memory', db).stdout)['text'] == 'Beep'

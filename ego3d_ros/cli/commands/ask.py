@@ -60,6 +60,7 @@ def ask(
     """Answer questions about a recording, a map, a memory or a running robot."""
     from ego3d_ros.cli.answers import print_answer
     from ego3d_ros.cli.askers import Source, ask_in_process, ask_the_nodes
+    from ego3d_ros.cli.outputs import make_stdout_private
     from ego3d_ros.cli.prompt import ask_showing_progress, converse
     from ego3d_ros.core.answer import Answer, Question
     from ego3d_ros.core.settings.history import HistorySettings
@@ -91,6 +92,7 @@ def ask(
         print_answer(Answer(status='invalid', text=problem), (), zone, as_json=as_json)
         return
 
+    make_stdout_private()
     with ExitStack() as stack:
         if live:
             asker = stack.enter_context(ask_the_nodes(question, namespace))

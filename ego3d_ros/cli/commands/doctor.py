@@ -37,6 +37,7 @@ def doctor(
     The exit status is 1 if something would not run even with that file.
     """
     from ego3d_ros.cli.findings import print_findings
+    from ego3d_ros.cli.outputs import check_output
     from ego3d_ros.doctor.machine import check_machine
     from ego3d_ros.doctor.models import check_models
     from ego3d_ros.doctor.parameter_file import parameter_text, write_new
@@ -49,6 +50,7 @@ def doctor(
         raise InputError('--scene needs a nuScenes root as the SOURCE')
     if out.is_dir() or not out.parent.is_dir():
         raise InputError(f'--out must be a file in a folder that exists, not {out}')
+    check_output('--out', out)
     values = load_parameters(params_file, overrides, profile=profile)
     if source:
         diagnosis = examine_recording(source, values, scene=scene, seconds=seconds)

@@ -1,6 +1,5 @@
 """`ego3d map`."""
 
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ego3d_ros.cli import options
+from ego3d_ros.cli.console import say
 from ego3d_ros.cli.groups import app
 from ego3d_ros.core.errors import InputError
 
@@ -29,6 +29,7 @@ def make_maps(
     overrides: options.SetOption = None,
 ) -> None:
     """Build the cognitive maps of a recording, and print the last."""
+    from ego3d_ros.cli.outputs import check_output, is_stdout, make_stdout_private, open_output
     from ego3d_ros.cli.progress import track
     from ego3d_ros.cli.sources import open_source
     from ego3d_ros.core.map_json import map_to_line
@@ -38,26 +39,27 @@ def make_maps(
     from ego3d_ros.pipeline.playing import play
     from ego3d_ros.pipeline.remembering import remembering
 
-    to_stdout = jsonl == Path('-')
+    to_stdout = jsonl is not None and is_stdout(jsonl)
     if to_stdout and as_json:
         raise InputError('--json and --jsonl - cannot both have stdout')
-    if jsonl and jsonl.resolve() in {path.resolve() for path in (source, memory) if path}:
-        raise InputError(f'--jsonl would overwrite {jsonl}')
     values = load_parameters(params_file, overrides, profile=profile)
-    recording, perceiver = open_source(source, values, scene=scene, lidar=lidar, agent=agent)
+    settings = MemorySettings.pick(values)
+    if jsonl:
+        check_output('--jsonl', jsonl, source, memory, params_file, settings.places_file)
+    make_stdout_private()
     with ExitStack() as stack:
-        recorder, lines = None, None
+        lines = stack.enter_context(open_output(jsonl)) if jsonl else None
+        recording, perceiver = open_source(source, values, scene=scene, lidar=lidar, agent=agent)
+        recorder = None
         if memory:
-            settings = MemorySettings.pick(values)
             recorder = stack.enter_context(remembering(memory, settings, scene=perceiver))
-        if jsonl:
-            lines = sys.stdout if to_stdout else stack.enter_context(jsonl.open('w'))
         for _, last in play(recording, perceiver, values, frames=frames, track=track):
             if recorder:
                 recorder.add(last)
             if lines:
-                print(map_to_line(last), file=lines, flush=True)
+                lines.write(f'{map_to_line(last)}\n')
+                lines.flush()
     for warning in last.warnings:
-        print(f'warning: {warning.text}', file=sys.stderr)
+        say(f'warning: {warning.text}', stderr=True)
     if not to_stdout:
-        print(map_to_line(last) if as_json else text_map(last))
+        say(map_to_line(last) if as_json else text_map(last))

@@ -1,10 +1,12 @@
-"""`ego3d memory import`, `export` and `embed`."""
+"""`ego3d memory import`, `export`, `copy` and `embed`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ego3d_ros.cli.console import say
 from ego3d_ros.cli.groups import memory_app
 from ego3d_ros.cli.options import ParamsOption, SetOption
 
@@ -13,38 +15,55 @@ _MemoryOption = Annotated[Path, typer.Option('--memory', metavar='DB', help='The
 
 @memory_app.command('import')
 def import_records(
-    file: Annotated[Path, typer.Argument(metavar='FILE.jsonl', help='One record a line.')],
+    file: Annotated[Path, typer.Argument(help='CSV, a JSON array, or one JSON object a line.')],
     memory: _MemoryOption,
     params_file: ParamsOption = None,
     param: SetOption = None,
 ) -> None:
-    """Add records with agent, start, end and text: all of them, or none if a line is wrong."""
+    """Add records with agent, start and text: all of them, or none if a line is wrong."""
     from ego3d_ros.core.errors import InputError
     from ego3d_ros.core.settings.history import HistorySettings
-    from ego3d_ros.memory.exchange import import_jsonl
+    from ego3d_ros.memory.exchange import import_file
+    from ego3d_ros.memory.files import creating_memory
     from ego3d_ros.memory.store import MemoryStore
     from ego3d_ros.pipeline.parameters import load_parameters
 
     zone = HistorySettings.pick(load_parameters(params_file, param)).zone
     if not file.exists() or file.is_dir():
         raise InputError(f'there is no file at {file}')
-    with MemoryStore(memory) as store:
-        added = import_jsonl(store, file, zone)
+    memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    opening = nullcontext(memory) if memory.exists() else creating_memory(memory)
+    with opening as path, MemoryStore(path) as store:
+        added = import_file(store, file, zone)
     counts = [f'{added.stored} imported', f'{added.repeated} already there']
     if added.forgotten:
         counts.append(f'{added.forgotten} left out because their time was forgotten')
-    print(', '.join(counts))
+    say(', '.join(counts))
 
 
 @memory_app.command('export')
 def export_records(memory: _MemoryOption) -> None:
     """Print every record as a line of JSON, oldest first."""
+    from ego3d_ros.cli.outputs import make_stdout_private
     from ego3d_ros.memory.exchange import export_jsonl
     from ego3d_ros.memory.reader import MemoryReader
 
+    make_stdout_private()
     with MemoryReader(memory) as reader:
         for line in export_jsonl(reader):
-            print(line)
+            say(line)
+
+
+@memory_app.command('copy')
+def copy(
+    memory: _MemoryOption,
+    to: Annotated[Path, typer.Option(metavar='DB', help='The copy, which must not exist yet.')],
+) -> None:
+    """Copy a memory into one file, as it is at this moment. Nodes may go on writing it."""
+    from ego3d_ros.memory.backup import copy_memory
+
+    copy_memory(memory, to)
+    say(f'Wrote {to}')
 
 
 @memory_app.command('embed')
@@ -65,4 +84,4 @@ def embed(
     if not memory.is_file():
         raise StoreError(f'there is no memory file at {memory}')
     with MemoryStore(memory) as store:
-        print(f'{embed_all(store, model, track)} embedded')
+        say(f'{embed_all(store, model, track)} embedded')

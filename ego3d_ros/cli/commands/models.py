@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ego3d_ros.cli.console import say
 from ego3d_ros.cli.groups import models_app
 from ego3d_ros.cli.options import NoVlmOption, ParamsOption, ProfileOption, SetOption
 from ego3d_ros.core.errors import InputError, ModelError
@@ -37,7 +38,7 @@ def pull(
         except ModelError as error:
             problems.append(str(error))
         else:
-            print(f'{role:<9} {name}', flush=True)
+            say(f'{role:<9} {name}', flush=True)
     if problems:
         raise ModelError('; '.join(problems))
     if builds_ahead(settings := PerceptionSettings.pick(values)):

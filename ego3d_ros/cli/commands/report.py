@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ego3d_ros.cli import options
+from ego3d_ros.cli.console import say
 from ego3d_ros.cli.groups import app
 from ego3d_ros.core.errors import InputError
 
@@ -34,6 +35,7 @@ def report(
     overrides: options.SetOption = None,
 ) -> None:
     """Write one HTML file with the views, the map, the timelines, and answers with evidence."""
+    from ego3d_ros.cli.outputs import check_output, open_output
     from ego3d_ros.cli.progress import track
     from ego3d_ros.cli.sources import open_source
     from ego3d_ros.core.answer import Question
@@ -46,8 +48,10 @@ def report(
 
     if out.suffix.lower() not in ('.html', '.htm') or out.is_dir() or not out.parent.is_dir():
         raise InputError(f'--out must be a .html file in a folder that exists, not {out}')
+    check_output('--out', out, source, params_file)
     values = load_parameters(params_file, overrides, profile=profile)
     with ExitStack() as stack:
+        file = stack.enter_context(open_output(out))
         title, memory, perceiver, drawn = source.name, source, None, []
         if not is_memory(source):
             recording, perceiver = open_source(source, values, scene=scene, lidar=lidar)
@@ -62,6 +66,5 @@ def report(
         with closing(build_reasoner(values, scene=perceiver, memory=memory, vlm=vlm)) as reasoner:
             asked = [Asked(text, reasoner.ask(Question(text=text))) for text in questions or ()]
         zone = HistorySettings.pick(values).zone
-        page = render_report(title, memory, drawn=drawn, asked=asked, zone=zone, most=moments)
-    out.write_text(page, encoding='utf-8', errors='replace')
-    print(f'Wrote {out}')
+        file.write(render_report(title, memory, drawn=drawn, asked=asked, zone=zone, most=moments))
+    say(f'Wrote {out}')
