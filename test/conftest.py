@@ -1,6 +1,7 @@
 """Fixtures that every test can use."""
 
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,10 @@ from hypothesis import settings
 
 settings.register_profile('quick', derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile('quick')
+
+# Answers use the machine's zone. The processes that tests start inherit this one.
+os.environ['TZ'] = 'UTC'
+time.tzset()
 
 
 @pytest.fixture(scope='session')

@@ -5,14 +5,16 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator
 
+from ego3d_ros.core.machine_zone import MachineZone
 from ego3d_ros.core.settings.base import Settings
 
 
 class HistorySettings(Settings):
     """Parameters of questions about the past."""
 
-    time_zone: str = 'UTC'
-    """The IANA zone, such as `Europe/Berlin`, of "yesterday" and of the times in answers."""
+    time_zone: str = ''
+    """The IANA zone, such as `Europe/Berlin`, of "yesterday" and of the times in answers; empty
+    for the machine's."""
     embedding_model: str = Field('Xenova/all-MiniLM-L6-v2', min_length=1)
     """Hub name or folder of an ONNX sentence encoder, or `none` to search by words alone."""
     evidence_limit: int = Field(20, ge=1, le=200)
@@ -42,4 +44,6 @@ class HistorySettings(Settings):
 
 
 def _zone(name: str) -> tzinfo:
+    if not name:
+        return MachineZone()
     return timezone.utc if name.upper() == 'UTC' else ZoneInfo(name)
