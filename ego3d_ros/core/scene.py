@@ -13,6 +13,13 @@ from ego3d_ros.core.vlm import Picture
 
 
 @dataclass(frozen=True, kw_only=True)
+class LiveMap(CognitiveMap):
+    """A map from a running perception, which takes `pace_s` to bring the next."""
+
+    pace_s: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Hit:
     """Something that the detector matched to a phrase.
 

@@ -14,6 +14,7 @@ from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import DeadlineError, InputError, UnavailableError
 from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.pace import Pace
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import Located, ViewRequest
 from ego3d_ros.core.vlm import Picture
@@ -22,6 +23,7 @@ from ego3d_ros.nodes.conversions import basic, scene
 from ego3d_ros.nodes.conversions.maps import map_from_msg
 from ego3d_ros.nodes.conversions.prompts import picture_from_msg
 from ego3d_ros.nodes.diagnostics import health_topic
+from ego3d_ros.nodes.running import now_ns
 from ego3d_ros.nodes.services import Caller, timeout_or
 
 _log = logging.getLogger(__name__)
@@ -36,7 +38,9 @@ class RemoteScene:
 
     def __init__(self, node: Node, on_map: Callable[[CognitiveMap], None] = lambda _: None) -> None:
         """Subscribe to the maps. `on_map` gets each one, on the executor's thread."""
+        self._node = node
         self._on_map = on_map
+        self._pace = Pace(now_ns(node))
         self._latest: CognitiveMap | None = None
         self._mapped_s = self._heard_s = time.monotonic()
         self._faults: list[str] = []
@@ -105,7 +109,7 @@ class RemoteScene:
 
     def _receive(self, message: msg.CognitiveMap) -> None:
         try:
-            self._latest = map_from_msg(message)
+            self._latest = self._pace.measure(map_from_msg(message), now_ns(self._node))
         except InputError as error:
             _log.warning('Ignoring a map: %s', error)
             return

@@ -1,6 +1,7 @@
 """The perception node's services: `ego3d/locate`, and the far end of `RemoteScene`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from rclpy.node import Node
@@ -10,7 +11,10 @@ import ego3d_ros.srv as srv
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError, TransformError
+from ego3d_ros.core.pose import Pose
+from ego3d_ros.core.scene import LiveMap, Located, ViewRequest
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
+from ego3d_ros.core.vlm import Picture
 from ego3d_ros.nodes import names
 from ego3d_ros.nodes.conversions import basic, scene
 from ego3d_ros.nodes.conversions.maps import object_to_msg
@@ -23,6 +27,35 @@ from ego3d_ros.reasoning.reasoner import Reasoner
 
 _THREADS = 2
 _QUEUE_SIZE = 16
+
+
+@dataclass(frozen=True)
+class _LiveScene:
+    """The perceiver's `Scene`, with what only the node has: TF, and a pace that matters."""
+
+    perceiver: Perceiver
+    poses: TfPoses
+
+    def latest_map(self) -> LiveMap | None:
+        world, pace_s = self.perceiver.latest_map(), sum(self.perceiver.durations_s.values())
+        return LiveMap(**vars(world), pace_s=pace_s) if world else None
+
+    def locate(
+        self, pinned: CognitiveMap, phrase: str, deadline: Deadline, *, published: bool = False
+    ) -> Located:
+        return self.perceiver.locate(pinned, phrase, deadline, published=published)
+
+    def views(
+        self, pinned: CognitiveMap, requests: Sequence[ViewRequest], deadline: Deadline
+    ) -> tuple[Picture, ...]:
+        return self.perceiver.views(pinned, requests, deadline)
+
+    def frame_pose(self, pinned: CognitiveMap, frame: str) -> Pose | None:
+        try:
+            # By way of the base frame, since what is bolted to it is known however old the map.
+            return pinned.ego @ self.poses.lookup(pinned.base_frame, frame, pinned.stamp_ns)
+        except TransformError:
+            return None
 
 
 class SceneServices:
@@ -65,13 +98,13 @@ class SceneServices:
         )
 
     def _locate(self, request: srv.Locate.Request, deadline: Deadline) -> srv.Locate.Response:
-        perceiver, _ = self._active()
-        reasoner = Reasoner(self._settings, scene=perceiver)
+        reasoner = Reasoner(self._settings, scene=_LiveScene(*self._active()))
         found = reasoner.locate(request.phrase, deadline, now_ns(self._node))
         count = len(found.objects)
+        doubts = [notice.text for notice in found.warnings if notice.code == 'not_tracked']
         return srv.Locate.Response(
             status='ok' if count else 'not_found',
-            text=f"Found {count or 'nothing'} for '{request.phrase}'.",
+            text=' '.join([f"Found {count or 'nothing'} for '{request.phrase}'.", *doubts]),
             header=basic.header_to_msg(found.frame_id, found.stamp_ns),
             objects=[object_to_msg(each) for each in found.objects],
             warnings=basic.notices_to_msg(found.warnings),
@@ -101,14 +134,10 @@ class SceneServices:
         self, request: srv.GetFramePose.Request, _: Deadline
     ) -> srv.GetFramePose.Response:
         pinned = self._pinned(request.map)[1]
-        poses = self._active()[1]
-        try:
-            # By way of the base frame, since what is bolted to it is known however old the map.
-            base_from_frame = poses.lookup(pinned.base_frame, request.frame, pinned.stamp_ns)
-        except TransformError:
+        pose = _LiveScene(*self._active()).frame_pose(pinned, request.frame)
+        if pose is None:
             return srv.GetFramePose.Response(known=False)
-        pose = basic.pose_to_msg(pinned.ego @ base_from_frame)
-        return srv.GetFramePose.Response(known=True, pose=pose)
+        return srv.GetFramePose.Response(known=True, pose=basic.pose_to_msg(pose))
 
 
 def _refuse_locate(error: Ego3dError) -> srv.Locate.Response:

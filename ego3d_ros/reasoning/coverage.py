@@ -7,7 +7,15 @@ import numpy as np
 
 from ego3d_ros.core.arrays import Bools
 from ego3d_ros.core.cognitive_map import MapCamera
-from ego3d_ros.reasoning.directions import SIDES, bearing_rad, side_at, towards, way_named, wrapped
+from ego3d_ros.reasoning.directions import (
+    SIDES,
+    bearing_rad,
+    is_diagonal,
+    side_at,
+    towards,
+    way_named,
+    wrapped,
+)
 from ego3d_ros.reasoning.refusal import Refusal
 from ego3d_ros.reasoning.surroundings import Body, Surroundings
 from ego3d_ros.reasoning.things import InPath, InSector, Thing, Towards
@@ -20,10 +28,9 @@ _SEAM_DEGREES = 10
 """Narrower gaps between cameras are not worth a warning."""
 
 
-def half_angle_rad(way_rad: float) -> float:
+def half_angle_rad(way: str) -> float:
     """Return how far a sector reaches to each side: left and right are whole half-planes."""
-    side = side_at(way_rad)
-    return math.radians({'left': 90, 'right': 90, 'front': 60, 'back': 60}.get(side, 40))
+    return math.radians(90 if way in ('left', 'right') else 40 if is_diagonal(way) else 60)
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class Coverage:
         self._eyes = []
         for camera in world.cameras or [MapCamera(name=name) for name in names]:
             way = way_named(camera.name)
-            bearing = None if way is None else bearing_rad(way)
+            bearing = bearing_rad(way) if way and way in SIDES else None
             if camera.yaw_rad is not None:
                 bearing = wrapped(camera.yaw_rad - around.fixed_from_asker.yaw_rad)
             self._eyes.append(_Eye(camera, bearing))
@@ -130,7 +137,7 @@ class Coverage:
                 asked &= _sector(condition.middle_rad, max(condition.half_rad, _DEGREE))
             elif isinstance(condition, Towards) and condition.origin is None:
                 way_rad = self._around.bearing_of(condition.way)
-                asked &= _sector(way_rad, half_angle_rad(way_rad))
+                asked &= _sector(way_rad, half_angle_rad(condition.way))
         return asked
 
     def _covered(self, eyes: list[_Eye]) -> Bools:

@@ -39,6 +39,11 @@ def side_at(bearing: float) -> Side:
     return SIDES[round(bearing / (math.pi / 4)) % 8]
 
 
+def is_diagonal(way: str) -> bool:
+    """Whether it lies between two of the four main sides, or compass points."""
+    return way in (*SIDES[1::2], *COMPASS[1::2])
+
+
 def opposite(way: Way) -> Way:
     """Return the side, or the compass point, that is half a turn away."""
     ring: tuple[Way, ...] = COMPASS if way in COMPASS else SIDES

@@ -15,17 +15,23 @@ from ego3d_ros.core.scene import Found, Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.vlm import Vlm
 from ego3d_ros.reasoning.history.history import History, about_the_past
+from ego3d_ros.reasoning.language.parser import Parser
 from ego3d_ros.reasoning.limits import what_is_wrong
-from ego3d_ros.reasoning.map_age import OldMapError, age_warnings
+from ego3d_ros.reasoning.map_age import OldMapError, age_warnings, needs_fresh_map
 from ego3d_ros.reasoning.options import with_choice
-from ego3d_ros.reasoning.plans import Goal, Where
+from ego3d_ros.reasoning.plans import Find, Goal, Where
 from ego3d_ros.reasoning.present import Inquiry, is_plainly_present
-from ego3d_ros.reasoning.referring.locate import locate_phrase
+from ego3d_ros.reasoning.referring.locate import locate_thing, read_phrase
 from ego3d_ros.reasoning.refusal import Refusal
 from ego3d_ros.reasoning.remembered_goal import remembered_goal
 from ego3d_ros.reasoning.surroundings import Surroundings
 
 _log = logging.getLogger(__name__)
+
+_NEEDS_A_MAP = (
+    "A memory cannot tell how things stand around a robot now. That needs the robot's own map: "
+    'ask it, or at the base give it alone in agents.'
+)
 
 
 class Reasoner:
@@ -73,8 +79,10 @@ class Reasoner:
         if self._scene is None or world is None:
             raise UnavailableError('there is no map yet')
         deadline = deadline or Deadline(self._settings.question_timeout_s)
-        aged = age_warnings(world, now_ns, self._settings)
-        located = locate_phrase(self._scene, world, phrase, deadline)
+        thing = read_phrase(phrase, world, deadline)
+        fresh = needs_fresh_map(Find(target=thing))
+        aged = age_warnings(world, now_ns, self._settings, fresh=fresh)
+        located = locate_thing(thing, Surroundings(world, self._settings), self._scene, deadline)
         return Found(
             objects=tuple(hit.object for hit in located.hits),
             frame_id=world.frame_id,
@@ -92,6 +100,9 @@ class Reasoner:
         if self._is_for_memory(question, world):
             if self._history is None:
                 raise Refusal('no_data', 'That needs a memory, and there is none.')
+            if _is_beyond_memory(question, self._history, deadline):
+                text = 'There is no map yet. ' * (world is None) + _NEEDS_A_MAP
+                raise Refusal('no_data', text)
             return with_choice(self._history.answer(question, world, deadline), question.options)
         if self._scene is None or world is None:
             raise Refusal('no_data', 'There is no map yet.')
@@ -107,6 +118,10 @@ class Reasoner:
             deadline=deadline,
         )
         answer = inquiry.answer()
+        # With no plan, nothing says that a model's yes, number or choice is not about clearance.
+        is_verdict = answer.value is not None or answer.choice is not None
+        if needs_fresh_map(inquiry.plan) if inquiry.plan else is_verdict:
+            age_warnings(world, question.now_ns, self._settings, fresh=True)
         if answer.status == 'not_found' and isinstance(inquiry.plan, Where | Goal):
             answer = self._last_seen(question, inquiry.plan, world, deadline) or answer
         return replace(
@@ -146,6 +161,15 @@ class Reasoner:
             size = seen.size if seen else None
             return remembered_goal(answer, size, Surroundings(world, self._settings))
         return answer
+
+
+def _is_beyond_memory(question: Question, history: History, deadline: Deadline) -> bool:
+    """Whether it asks for a clearance now, which having no record of would pass for a no."""
+    if question.mode != 'auto' or (question.start_ns, question.end_ns) != (None, None):
+        return False
+    reading = Parser(None, deadline).question(question.text, question.options)
+    is_urgent = reading is not None and needs_fresh_map(reading.plan)
+    return is_urgent and not history.names_a_place(question.text)
 
 
 def answer_to_fault(error: Exception) -> Answer:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from ego3d_ros.core.pose import Pose, StampedPose
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.text_map import describe, named
-from ego3d_ros.reasoning.directions import COMPASS, Compass, bearing_rad
+from ego3d_ros.reasoning.directions import COMPASS, Compass, bearing_rad, wrapped
 from ego3d_ros.reasoning.refusal import Refusal
 from ego3d_ros.reasoning.things import Measure
 
@@ -102,6 +104,7 @@ class Surroundings:
         robot: At the origin of the reference frame.
         bodies: The map's objects.
         ahead: The compass point of the x axis, if the question gave it.
+        frame_pose: Looks up a frame that the map does not list.
     """
 
     def __init__(
@@ -111,6 +114,7 @@ class Surroundings:
         self.world = world
         self.settings = settings
         self.ahead: Compass | None = None
+        self.frame_pose: Callable[[str], Pose | None] = lambda _: None
         self.warnings: list[Notice] = []
         origin = reference or world.ego
         self.fixed_from_asker = Pose.from_yaw(origin.yaw_rad, origin.position)
@@ -143,10 +147,30 @@ class Surroundings:
             self.warn('assumed', 'There is no odometry, so motion is relative to the robot.')
 
     def bearing_of(self, way: str) -> float:
-        """Return the bearing of a side or of a compass point."""
-        if way in COMPASS and self.ahead is None:
-            self.warn('assumed', 'The map has no compass, so I took straight ahead as north.')
-        return bearing_rad(way, self.ahead or 'north')
+        """Return the bearing of a side or of a compass point, or refuse if north is unknown."""
+        if way not in COMPASS:
+            return bearing_rad(way)
+        if self.ahead:
+            return bearing_rad(way, self.ahead)
+        return wrapped(self._east_rad + bearing_rad(way, 'east'))
+
+    @cached_property
+    def _east_rad(self) -> float:
+        """`map` and `odom` often point wherever the robot did at the start, so neither will do."""
+        world, frame = self.world, self.settings.enu_frame.lstrip('/')
+        if frame == world.frame_id:
+            fixed_from_enu: Pose | None = Pose()
+        elif frame == world.shared_frame and world.shared_from_fixed:
+            fixed_from_enu = world.shared_from_fixed.inverse
+        else:
+            fixed_from_enu = self.frame_pose(frame)
+        if fixed_from_enu is None:
+            raise Refusal(
+                'no_data',
+                f"I do not know where north is: the frame '{frame}' is not known. Set enu_frame to "
+                "one that is east-north-up, or begin with which way I face: 'The front is east.'",
+            )
+        return fixed_from_enu.yaw_rad - self.fixed_from_asker.yaw_rad
 
     def axes(self, way: str) -> tuple[Floats, Floats]:
         """Return unit vectors along a direction, and to the left of it."""

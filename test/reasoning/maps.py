@@ -61,8 +61,8 @@ def moved(built, pose):
     )
 
 
-def ask(built, text, *options, vlm=None, scene=None, **more):
-    reasoner = build_reasoner({}, scene=scene or MapScene(built), vlm=vlm)
+def ask(built, text, *options, vlm=None, scene=None, values=(), **more):
+    reasoner = build_reasoner(dict(values), scene=scene or MapScene(built), vlm=vlm)
     answer = reasoner.ask(Question(text=text, options=options, **more))
     assert 'internal_error' not in codes(answer), answer.text
     return answer

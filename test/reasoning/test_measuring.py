@@ -30,7 +30,7 @@ FOOTPRINT = ((2.0, 0.5), (2.0, -0.5), (-1.0, -0.5), (-1.0, 0.5))
     [
         ('How far to the right is the truck?', -7, '7.0 m to the left of the robot, not to'),
         ('How far to the side is the green car?', 8, '8.0 m to the right of the robot.'),
-        ('How far south is the truck?', -24, 'to the north of the robot, not to the south'),
+        ('Facing north, how far south is the truck?', -24, 'north of the robot, not to the south'),
     ],
 )
 def test_an_offset_is_told_by_the_side_that_it_is_on(text, metres, words):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ego3d_ros.core.answer import Question
+from ego3d_ros.core.pace import Pace
 from ego3d_ros.core.settings.nodes import WatchSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stamps import to_ns
@@ -13,6 +14,7 @@ from ego3d_ros.pipeline.answering import MapScene
 from ego3d_ros.reasoning.refusal import Refusal
 from ego3d_ros.reasoning.standing.watches import Watches
 from test.reasoning.maps import STAMP_NS, STREET, rig, thing, world
+from test.reasoning.stand_ins import ScriptedScene
 
 NEAR = 'Tell me when a person is within 3 m'
 
@@ -65,11 +67,21 @@ def test_a_dead_camera_makes_an_absence_unknown_but_not_a_sighting():
 def test_a_slow_machine_is_late_but_does_not_flap(period_s):
     watches, alerts = watching(None)
     watches.add(Question(text=NEAR), STAMP_NS)
+    pace = Pace(STAMP_NS - 1)
     for tick in range(4 * period_s, 400):
         taken_s = min(tick // (4 * period_s) - 1, 3) * period_s
-        watches.check(at(taken_s, 2), STAMP_NS + to_ns(tick / 4))
+        now_ns = STAMP_NS + to_ns(tick / 4)
+        watches.check(pace.measure(at(taken_s, 2), now_ns), now_ns)
     assert [each.state for each in alerts] == ['unknown', 'true', 'unknown']
     assert alerts[-1].time_ns > STAMP_NS + to_ns(5 * period_s)
+
+
+def test_what_one_look_misses_is_unknown():
+    for text in ('Tell me when there is a ladder', 'Tell me when the ladder is on my left'):
+        watches = Watches(
+            WatchSettings(), ReasonerSettings(), agent='', scene=ScriptedScene(at(0)), on_alert=id
+        )
+        assert watches.add(Question(text=text), None).state == 'unknown'
 
 
 def test_maps_that_stop_make_it_unknown():

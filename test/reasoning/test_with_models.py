@@ -41,7 +41,13 @@ def test_the_car_in_front_is_measured(ask):
 
 def test_a_giraffe_is_not_found(ask):
     assert ask('How far is the giraffe?').status == 'not_found'
-    assert ask('Is there a giraffe?').value == 0
+    assert ask('Is there a giraffe?').status == 'no_data'
+
+
+def test_one_look_gives_no_total(ask):
+    answer = ask('How many trees are there?')
+    assert (answer.status, answer.value) == ('no_data', None)
+    assert answer.candidates
 
 
 @pytest.mark.parametrize('name', ['forklift', 'police car'])

@@ -217,7 +217,7 @@ NUMBERS = {
         What is the bearing of the green car?
         Which side is the green car on?
         Tell me which direction the green car is in
-        Relative to the green car, which is facing south, where is the robot?
+        North is ahead. Relative to the green car, which is facing south, where is the robot?
         Which way is the green car from me?
         Is the green car on my left or right?
         Is the green car to the left or to the right?
@@ -228,7 +228,7 @@ NUMBERS = {
         Which way is the person heading?
         Where is the pedestrian going?
         Where is the robot relative to the green car?
-        If the green car is facing north, where am I from its perspective?
+        North is ahead. If the green car is facing north, where am I from its perspective?
     """,
     (0, 'rad'): """
         From the white car's perspective, where is the black car?
@@ -240,7 +240,7 @@ YES = """
     Is the green car at my 3 o'clock?
     Is there nobody behind me?
     Are the two cones more than 5 m apart?
-    Should the truck advance 5 metres southward, will it be nearer to the bus?
+    North is ahead. Should the truck advance 5 metres southward, will it be nearer to the bus?
     Is there a bus?
     Are there any people nearby?
     Do you see a truck?
@@ -282,9 +282,9 @@ YES = """
     If I move 5 m forward, will I be closer to the truck?
     If I go 3 metres to the right, do I get closer to the green car?
     Would I get farther from the white car if I backed up 10 feet?
-    Suppose the truck moves 4 m south. Does it get closer to the white car?
+    North is ahead. Suppose the truck moves 4 m south. Does it get closer to the white car?
     The front is east. If I move 5 m north, do I get closer to the bus?
-    If the ego car moves 2 m north and then 3 m west, does the distance to the person decrease?
+    North is ahead. If I move 2 m north and then 3 m west, does the distance to the person decrease?
     Would moving 5 m forward bring me closer to the truck?
     If I move 10 m forward, is the white car closer than the person?
     Will the white car hit me?
@@ -326,7 +326,7 @@ NO = """
     Are all cars parked?
     If I move 5 m back, do I get closer to the truck?
     If I move 30 m forward, will I be closer to the white car?
-    If the white car moves 2 meters east, does it get closer to the truck?
+    North is ahead. If the white car moves 2 meters east, does it get closer to the truck?
     Will I hit the bus?
     Am I approaching the truck?
     Can I reach the truck in 4 seconds at 5 m/s?

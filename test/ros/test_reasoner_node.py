@@ -28,19 +28,24 @@ def ask(ros, question, namespace='robot_a', **fields):
     return ros.call(srv.Ask, name, question=question, **fields).answer
 
 
-def publish_map(ros, age_s=0):
-    stamp_ns = ros.node.get_clock().now().nanoseconds - age_s * NS_PER_S
+def aged_map(ros, age_s):
     world = CognitiveMap(
-        stamp_ns=stamp_ns,
+        stamp_ns=ros.node.get_clock().now().nanoseconds - age_s * NS_PER_S,
         frame_id='odom',
         agent='robot_a',
         ego=Pose(),
         objects=(TRUCK,),
         vocabulary=('truck',),
     )
+    return map_to_msg(world)
+
+
+def publish_map(ros, age_s=0):
     topic = names.within('robot_a', names.MAP_TOPIC)
-    ros.node.create_publisher(msg.CognitiveMap, topic, names.MAP_QOS).publish(map_to_msg(world))
+    publisher = ros.node.create_publisher(msg.CognitiveMap, topic, names.MAP_QOS)
+    publisher.publish(aged_map(ros, age_s))
     ros.wait(lambda: ask(ros, HOW_FAR).status == 'ok')
+    return publisher
 
 
 def remember(ros, file, agent, text):
@@ -63,6 +68,25 @@ def test_it_says_what_it_lacks_then_answers_from_the_map_with_its_age(ros):
     assert 'stale_map' in [warning.code for warning in answer.warnings]
     # Neither perception's services nor a VLM are running.
     assert ask(ros, 'What is the weather like?').status in ('no_data', 'unsupported')
+
+
+def test_proximity_needs_maps_that_keep_coming_also_through_the_base(ros, tmp_path):
+    remember(ros, tmp_path / 'fleet.db', 'robot_a', 'I opened the gate.')
+    ros.start('reasoner', 'fleet', memory_file=tmp_path / 'fleet.db', **LEXICAL)
+    ros.start('reasoner', 'robot_a', **LEXICAL)
+    near = 'Is a truck within 6 m?'
+
+    def through_the_base():
+        return ask(ros, near, 'fleet', agents=['robot_a'])
+
+    publisher = publish_map(ros, age_s=100)
+    ros.wait(lambda: 'old' in through_the_base().text, 30)
+    assert ask(ros, near).status == through_the_base().status == 'no_data'
+    assert ask(ros, near, 'fleet').status == 'no_data'
+
+    publisher.publish(aged_map(ros, 20))  # As a slow machine's arrive.
+    ros.wait(lambda: ask(ros, near).status == 'ok')
+    assert through_the_base().value == 1
 
 
 def test_a_flood_gets_busy_and_a_hung_perception_gets_timeout(ros):

@@ -11,7 +11,8 @@ class ReasonerSettings(Settings):
     question_timeout_s: float = Field(120.0, gt=0, le=3600)
     """How long a question may take, unless it brings its own timeout."""
     stale_map_s: float = Field(2.0, gt=0)
-    """An answer from a map older than this says how old it is."""
+    """An answer from a map older than this says how old it is. Clearance, contact and proximity
+    give `no_data`, unless this machine makes no fresher maps."""
     max_map_age_s: float = Field(600.0, gt=0)
     """A map older than this gives `no_data`."""
     corridor_width_m: float = Field(2.0, gt=0, le=100)
@@ -20,5 +21,7 @@ class ReasonerSettings(Settings):
     """How far the way must be free to be called clear, unless the question says."""
     standoff_m: float = Field(1.0, ge=0, le=100)
     """The gap left between the robot and an object, in the goal that "go to" gives."""
+    enu_frame: str = Field('utm', min_length=1)
+    """A frame whose x axis points east and y north. Compass points need it, in the map or in TF."""
     max_vlm_views: int = Field(6, ge=0, le=8)
     """The most camera images that an open question shows to the VLM."""

@@ -74,6 +74,7 @@ def contact(run: Run, plan: plans.Contact) -> Answer:
         if plan.whether:
             return run.verdict(True, text, first, at=first)
         return run.answer(text, times[first], 's', first, at=first)
+    run.resolver.require_complete([])
     text = 'no known object is' if is_any else f'{placed(bodies[0])} is not'
     text += ' on a collision course.'
     if is_any:

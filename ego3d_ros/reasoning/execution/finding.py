@@ -4,7 +4,11 @@ import math
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
+
 from ego3d_ros.core.answer import Answer
+from ego3d_ros.core.arrays import as_vector
+from ego3d_ros.core.cognitive_map import MapObject
 from ego3d_ros.core.colours import COLOUR_WORDS
 from ego3d_ros.reasoning import plans
 from ego3d_ros.reasoning.directions import side_at, towards
@@ -22,7 +26,7 @@ from ego3d_ros.reasoning.options import choose_text, strip_letters
 from ego3d_ros.reasoning.referring.fitting import colour_fit
 from ego3d_ros.reasoning.refusal import Refusal, unchecked_refusal
 from ego3d_ros.reasoning.surroundings import Body, Estimate, distance
-from ego3d_ros.reasoning.things import EGO, Closing, Thing, Towards
+from ego3d_ros.reasoning.things import EGO, Bound, Closing, InPath, Near, Thing, Towards, things_in
 from ego3d_ros.reasoning.wording import listed, placed
 
 
@@ -45,25 +49,63 @@ def _seen(run: Run, thing: Thing) -> tuple[list[Body], str]:
     caveat = run.resolver.coverage.caveat(thing, found=bool(bodies))
     names = f': {listed([placed(body) for body in bodies], "and")}' if bodies else ''
     unknown = run.resolver.left_out.get(thing, '')
-    return bodies, f'I know of {_tally(bodies, thing)}{names}.{unknown}{caveat}'
+    doubt = run.resolver.doubt()
+    return bodies, f'I know of {_tally(bodies, thing)}{names}.{doubt}{unknown}{caveat}'
 
 
 def count(run: Run, plan: plans.Count) -> Answer:
     """Count what fits."""
     bodies, text = _seen(run, plan.target)
+    run.resolver.require_complete(bodies)
     return run.answer(text, Estimate(float(len(bodies))), 'count', *bodies)
 
 
 def exists(run: Run, plan: plans.Exists) -> Answer:
     """Say whether the count lies within the bounds."""
     bodies, text = _seen(run, plan.target)
-    truth = plan.at_least <= len(bodies) <= (math.inf if plan.at_most is None else plan.at_most)
+    if not bodies and (walls := _unnamed_obstacles(run, plan.target)):
+        if plan.at_least > 1 or plan.at_most:
+            raise Refusal('no_data', f'I cannot count what is unnamed, such as {placed(walls[0])}.')
+        return run.verdict(plan.at_most is None, f'a range sensor finds {placed(walls[0])}.')
+    most = math.inf if plan.at_most is None else plan.at_most
+    truth = plan.at_least <= len(bodies) <= most
+    if len(bodies) < plan.at_least or len(bodies) <= most < math.inf:  # More would change it.
+        run.resolver.require_complete(bodies)
     return run.verdict(truth, text, *bodies, at=bodies[0] if bodies else None)
+
+
+def _unnamed_obstacles(run: Run, thing: Thing) -> list[Body]:
+    """Return what is in the way or close, nearest first, if any thing will do: a wall, too."""
+    world, space = run.around.world, run.around.world.free_space
+    is_close = any(
+        isinstance(each, InPath | Near)
+        or (isinstance(each, Bound) and each.measure == 'distance' and not each.more)
+        for each in thing.conditions
+    )
+    bare = replace(thing, noun=canonical(thing.noun), plural=False, conditions=())
+    if bare != Thing() or not is_close or set(things_in(thing.conditions)) - {EGO}:
+        return []
+    if space is None or not any(space.free_m):
+        if not world.vocabulary:
+            return []
+        text = 'Nothing of the vocabulary is there, but only a depth camera or LiDAR sees the rest.'
+        raise Refusal('no_data', text)
+    walls = []
+    for sector in sorted(np.flatnonzero(space.blocked), key=space.free_m.__getitem__):
+        angle = sector * math.tau / len(space.free_m)
+        way = np.array([math.cos(angle), math.sin(angle), 0.0])
+        range_m = space.free_m[sector]
+        position = as_vector(world.ego.apply(range_m * way))
+        gap_m = max(range_m - run.around.nose_m(way), 0.0)
+        item = MapObject(id='?', label='obstacle', score=1, position=position, clearance_m=gap_m)
+        walls.append(replace(run.around.body(item), name='an obstacle'))
+    return [wall for wall in walls if run.resolver.fitter.fit(wall, thing).holds]
 
 
 def outnumber(run: Run, plan: plans.Outnumber) -> Answer:
     """Compare two counts."""
     first, second = run.resolver.every(plan.first), run.resolver.every(plan.second)
+    run.resolver.require_complete(first + second)
     caveat = run.resolver.coverage.caveat(plan.first, found=bool(first or second))
     text = f'I know of {_tally(first, plan.first)} and {_tally(second, plan.second)}.{caveat}'
     return run.verdict(len(first) > len(second), text, *first, *second)
@@ -95,7 +137,8 @@ def find(run: Run, plan: plans.Find) -> Answer:
         text = text.replace(': ', f' ({", ".join(kinds)}): ', 1)
     choices = {run.option_meaning(body) for body in bodies} - {None}
     choice = choices.pop() if len(choices) == 1 else None
-    return run.answer(text, Estimate(float(len(bodies))), 'count', *bodies, choice=choice)
+    total = None if run.resolver.doubt() else Estimate(float(len(bodies)))
+    return run.answer(text, total, 'count', *bodies, choice=choice)
 
 
 def check(run: Run, plan: plans.Check) -> Answer:
@@ -103,11 +146,14 @@ def check(run: Run, plan: plans.Check) -> Answer:
     if plan.target.plural and not plan.target.number:
         bodies = run.resolver.every(plan.target)
         caveat = run.resolver.coverage.caveat(plan.target, found=bool(bodies))
+        run.resolver.require_complete(bodies)
         if not bodies:
             raise Refusal('not_found', f'I see no {plan.target.said}.{caveat}')
     else:
         bodies = [run.one(plan.target)]
     holding = [fit for fit in plan.fits if all(_holds(run, b, plan.target, fit) for b in bodies)]
+    if not holding:
+        run.resolver.require_complete([])
     facts = listed([_facts(run, body, plan.fits) for body in bodies], 'and')
     if len(plan.fits) == 1:
         return run.verdict(bool(holding), f'{facts}.', *bodies, at=bodies[0])

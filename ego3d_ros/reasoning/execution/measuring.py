@@ -11,6 +11,7 @@ from ego3d_ros.reasoning.directions import (
     COMPASS,
     Way,
     bearing_rad,
+    is_diagonal,
     opposite,
     side_at,
     towards,
@@ -133,7 +134,7 @@ def direction(run: Run, plan: plans.Direction) -> Answer:
 
 
 def _reach_rad(way: str) -> float:
-    return math.pi / 4 if ' ' in way else math.pi / 2
+    return math.pi / 4 if is_diagonal(way) else math.pi / 2
 
 
 def _facing(run: Run, plan: plans.Direction, origin: Body) -> tuple[float, str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ego3d_ros.core.colours import COLOUR_WORDS, colour_match
 from ego3d_ros.reasoning.coverage import Coverage, half_angle_rad
-from ego3d_ros.reasoning.directions import side_at, wrapped
+from ego3d_ros.reasoning.directions import is_diagonal, wrapped
 from ego3d_ros.reasoning.language.nouns import is_a
 from ego3d_ros.reasoning.surroundings import Body, Estimate, Surroundings, bearing, distance
 from ego3d_ros.reasoning.things import (
@@ -185,24 +185,23 @@ class Fitter:
     def _towards(self, body: Body, towards: Towards, origin: Body) -> float:
         way_rad = self._around.bearing_of(towards.way)
         off = abs(wrapped(bearing(body, origin).value - way_rad))
-        side = side_at(way_rad)
         if origin is not self._around.robot:
             if towards.way in ('front', 'back'):
                 text = "'Behind' and 'in front of' an object go by the way that the robot faces."
                 self._around.warn('assumed', text)
-            reach = math.pi / 4 if ' ' in side else math.pi / 2
+            reach = math.pi / 4 if is_diagonal(towards.way) else math.pi / 2
             return 0.0 if off >= reach - 1e-9 else 1.0 if off <= math.pi / 4 else 0.7
-        if off > half_angle_rad(way_rad) - 1e-9:
+        if off > half_angle_rad(towards.way) - 1e-9:
             return 0.0
-        if side in ('front', 'back'):
+        if towards.way in ('front', 'back'):
             in_line = self._around.is_in_path(body, towards.way)
             if in_line or off <= math.pi / 8:
                 return 1.0 if in_line else 0.7
             return 0.5 if off <= math.pi / 4 + 1e-9 else _MARGINAL
-        if side in ('left', 'right') and off > math.pi / 4:
+        if towards.way in ('left', 'right') and off > math.pi / 4:
             # What is nearly straight ahead, or behind, is on neither side.
             return 0.7 if abs(body.position[1]) > self._around.half_width_m() else 0.0
-        return 1.0
+        return 1.0 if off <= math.pi / 4 + 1e-9 else _MARGINAL
 
 
 def _lies_between(body: Body, first: Body, second: Body) -> bool:

@@ -6,7 +6,6 @@ from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, UnavailableError
 from ego3d_ros.core.scene import Hit, Located, Scene
-from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.reasoning.language.parser import Parser
 from ego3d_ros.reasoning.limits import MAX_QUESTION_CHARACTERS
 from ego3d_ros.reasoning.referring.looking import Looker
@@ -16,19 +15,21 @@ from ego3d_ros.reasoning.surroundings import Surroundings
 from ego3d_ros.reasoning.things import EGO, Thing
 
 
-def locate_phrase(scene: Scene, pinned: CognitiveMap, phrase: str, deadline: Deadline) -> Located:
+def read_phrase(phrase: str, world: CognitiveMap, deadline: Deadline) -> Thing:
+    """Return what the grammar reads in a phrase, or else all of it as a noun."""
+    phrase = ' '.join(phrase.split())
+    if not 0 < len(phrase) <= MAX_QUESTION_CHARACTERS:
+        raise InputError(f'a phrase needs 1 to {MAX_QUESTION_CHARACTERS} characters')
+    thing = Parser(world, deadline).phrase(phrase)
+    return Thing(noun=phrase.lower(), said=phrase) if thing is None or thing == EGO else thing
+
+
+def locate_thing(thing: Thing, around: Surroundings, scene: Scene, deadline: Deadline) -> Located:
     """Return the objects that fit a phrase, nearest first, or none and a warning that says why.
 
     Raises:
         UnavailableError: The map cannot show whether there are any.
     """
-    phrase = ' '.join(phrase.split())
-    if not 0 < len(phrase) <= MAX_QUESTION_CHARACTERS:
-        raise InputError(f'a phrase needs 1 to {MAX_QUESTION_CHARACTERS} characters')
-    thing = Parser(pinned, deadline).phrase(phrase)
-    if thing is None or thing == EGO:
-        thing = Thing(noun=phrase.lower(), said=phrase)
-    around = Surroundings(pinned, ReasonerSettings())
     resolver = Resolver(around, Looker(around, scene, None, deadline))
     bodies = []
     try:

@@ -6,6 +6,7 @@ from ego3d_ros.core.arrays import Box
 from ego3d_ros.core.cognitive_map import View
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, ModelError, UnavailableError
+from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import Hit, Scene, ViewRequest
 from ego3d_ros.core.vlm import Picture, Prompt, Vlm
 from ego3d_ros.reasoning.surroundings import Body, Surroundings
@@ -45,6 +46,7 @@ class Looker:
     def __init__(
         self, around: Surroundings, scene: Scene, vlm: Vlm | None, deadline: Deadline
     ) -> None:
+        around.frame_pose = self._frame_pose
         self._around = around
         self._scene = scene
         self._vlm = vlm
@@ -114,6 +116,12 @@ class Looker:
             text = f"{len(bodies)} objects could be the '{phrase}'; I picked one {how}."
             self._around.warn('several_matches', text)
         return picked
+
+    def _frame_pose(self, frame: str) -> Pose | None:
+        try:
+            return self._scene.frame_pose(self._around.world, frame)
+        except UnavailableError:
+            return None
 
     def _ask(self, phrase: str, bodies: list[Body]) -> Body | None:
         """Ask twice with the crops in another order, so that a liking for one place shows."""

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from ego3d_ros.reasoning.coverage import Coverage
-from ego3d_ros.reasoning.directions import side_at, wrapped
+from ego3d_ros.reasoning.directions import wrapped
 from ego3d_ros.reasoning.language.nouns import KNOWN_NOUNS, ROLES, SCENERY, plural
 from ego3d_ros.reasoning.referring.fitting import Fit, Fitter
 from ego3d_ros.reasoning.referring.looking import Looker
-from ego3d_ros.reasoning.referring.pool import Pool, look_alikes, pool_for
+from ego3d_ros.reasoning.referring.pool import Pool, look_alikes, pool_for, warn_not_tracked
 from ego3d_ros.reasoning.refusal import Refusal, unchecked_refusal
 from ego3d_ros.reasoning.surroundings import Body, Estimate, Surroundings, bearing
 from ego3d_ros.reasoning.things import EGO, InPath, Near, Rank, Thing, Towards
@@ -38,6 +38,7 @@ class Resolver:
         self._lenient = Fitter(around, self.coverage, self._any_of)
         self._ties: dict[Thing, list[Body]] = {}
         self._sets: dict[Thing, list[Body]] = {}
+        self._glimpsed: list[str] = []
         self.left_out: dict[Thing, str] = {}
 
     def ties(self, thing: Thing) -> list[Body]:
@@ -62,6 +63,17 @@ class Resolver:
             self._sets[thing] = self._collect(thing)
         return self._sets[thing]
 
+    def doubt(self) -> str:
+        """Return a sentence if some set so far may lack members, as one look is all it rests on."""
+        return f' {warn_not_tracked(self._glimpsed[0], self._around)}' if self._glimpsed else ''
+
+    def require_complete(self, bodies: list[Body]) -> None:
+        """Refuse a total or an absence that rests on such a set. `bodies` are what was found."""
+        if doubt := self.doubt():
+            found = f' It found {listed([*map(placed, bodies)], "and")}.' if bodies else ''
+            text = f'I cannot tell.{doubt}{found} To have it tracked, add it to the vocabulary.'
+            raise Refusal('no_data', text, self._around.evidence(*bodies))
+
     def ambiguous(self, thing: Thing, bodies: list[Body]) -> Refusal:
         """Return the refusal for a tie."""
         return Refusal(
@@ -83,6 +95,7 @@ class Resolver:
         pool = pool_for(thing, self._around, self._looker)
         if not pool.searched:
             raise Refusal('no_data', self._not_looked_for(thing))
+        self._glimpsed += pool.glimpsed
         fits = self._fits(pool.bodies, thing)
         unchecked = (*pool.unchecked, *thing.details)
         if fits and unchecked:
@@ -208,7 +221,7 @@ class Resolver:
         ordered = self._ordered(bodies, thing, rank)
         first = max(rank.nth - 1, 0)
         if first >= len(ordered):
-            text = f'There is no {thing.said}: I know of only {len(ordered)}.'
+            text = f'I found no {thing.said}: I know of only {len(ordered)}.'
             raise Refusal('not_found', text + self.coverage.caveat(thing, found=True))
         if thing.number:
             return ordered[first : first + thing.number]
@@ -243,8 +256,7 @@ class Resolver:
         """The car "in front" is the first one there, and "by the door" the one closest to it."""
         for condition in thing.conditions:
             is_in_line = isinstance(condition, Towards) and (
-                condition.origin is not None
-                or side_at(self._around.bearing_of(condition.way)) in ('front', 'back')
+                condition.origin is not None or condition.way in ('front', 'back')
             )
             if not (is_in_line or isinstance(condition, Near | InPath)):
                 continue
@@ -307,7 +319,11 @@ class Resolver:
             raise Refusal('ambiguous', text, self._around.evidence(*possible))
 
     def _not_found(self, thing: Thing, pool: Pool) -> Refusal:
-        text = f'I see no {thing.said}.' if pool.searched else self._not_looked_for(thing)
+        self._glimpsed += pool.glimpsed
+        if doubt := self.doubt():
+            text = f'I found no {thing.said}, but there may be one.{doubt}'
+        else:
+            text = f'I see no {thing.said}.' if pool.searched else self._not_looked_for(thing)
         return Refusal('not_found', text + self.coverage.caveat(thing, found=False))
 
     def _not_looked_for(self, thing: Thing) -> str:

@@ -17,8 +17,6 @@ from ego3d_ros.reasoning.standing.conditions import is_met_by_absence, read_cond
 from ego3d_ros.reasoning.standing.latch import Latch
 from ego3d_ros.reasoning.surroundings import Surroundings, reference_pose
 
-_PATIENCE = 3  # The next map is due at twice the age that this one arrived with.
-
 
 class Watch:
     """Checks its condition on the maps that it is given. Use it from one thread at a time.
@@ -47,8 +45,6 @@ class Watch:
         self._settings = settings
         self._latch = Latch(hold_ns)
         self._settled: tuple[str, int] | None = None
-        self._observed_ns: int | None = None
-        self._usual_age_ns = 0
         world = scene.latest_map()
         self._plan, self._names = read_condition(question.text, world).plan, _names_in(world)
         self._if_seen: State = 'false' if is_met_by_absence(self._plan) else 'true'
@@ -60,16 +56,12 @@ class Watch:
         try:
             if world is None:
                 raise Refusal('no_data', 'There is no map yet.')
-            aged = age_warnings(world, now_ns, self._settings)
-            if self._is_overdue(world, time_ns) and aged:
-                verdict: State = 'unknown'
-                answer = Answer(status='no_data', text=aged[0].text, warnings=aged)
-            elif self._settled == (world.epoch, world.stamp_ns):
+            aged = age_warnings(world, now_ns, self._settings, fresh=True)
+            if self._settled == (world.epoch, world.stamp_ns):
                 return None
-            else:
-                time_ns = world.stamp_ns
-                verdict, answer = self._judge(world)
-                answer = replace(answer, warnings=(*aged, *answer.warnings))
+            time_ns = world.stamp_ns
+            verdict, answer = self._judge(world)
+            answer = replace(answer, warnings=(*aged, *answer.warnings))
         except Exception as error:  # One broken question must not silence itself or the others.
             verdict, answer = 'unknown', answer_to_fault(error)
         self._settled = (world.epoch, world.stamp_ns) if world and verdict != 'unknown' else None
@@ -86,15 +78,6 @@ class Watch:
             answer=answer,
         )
         return self.latest
-
-    def _is_overdue(self, world: CognitiveMap, now_ns: int) -> bool:
-        """Whether the next map should have come. A slow machine's are old when they arrive."""
-        age_ns = now_ns - world.observed_at_ns
-        if self._observed_ns != world.observed_at_ns:
-            # The map that was there at the start may be the last of a robot that has stopped.
-            self._usual_age_ns = 0 if self.latest is None else age_ns
-            self._observed_ns = world.observed_at_ns
-        return age_ns > _PATIENCE * self._usual_age_ns
 
     def _judge(self, world: CognitiveMap) -> tuple[State, Answer]:
         if (names := _names_in(world)) != self._names:
@@ -123,8 +106,10 @@ class Watch:
         codes = {notice.code for notice in answer.warnings}
         # A side that no camera ever faces is only a warning, or no absence could be reported.
         is_blinded = 'not_in_view' in codes and any(c.state == 'missing' for c in world.cameras)
+        is_missed = 'not_tracked' in codes and answer.status == 'not_found'
         is_absence = verdict == self._if_absent or answer.status == 'not_found'
-        return 'unknown' if is_absence and (is_blinded or 'unverified' in codes) else verdict
+        is_unsure = is_blinded or is_missed or 'unverified' in codes
+        return 'unknown' if is_absence and is_unsure else verdict
 
 
 def _names_in(world: CognitiveMap | None) -> frozenset[str]:
