@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import (
@@ -14,9 +15,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from ego3d_ros.core.errors import Ego3dError, InputError
-from ego3d_ros.core.settings.base import Settings, unknown_parameter
+from ego3d_ros.core.settings.base import Settings
 from ego3d_ros.nodes.parameter_reference import bounds, constraints
-from ego3d_ros.pipeline.parameters import ROS_OWN, settings_groups
+from ego3d_ros.pipeline.parameters import foreign_parameters
 
 _S = TypeVar('_S', bound=Settings)
 
@@ -39,10 +40,10 @@ def declare(
         on_change: Gets the whole group after such a change, and may refuse with an `Ego3dError`.
 
     Raises:
-        InputError: A value is wrong, or a name belongs to no group of any node.
+        InputError: A value is wrong, or a name is misspelt.
     """
     given = given_parameters(node)
-    _check_names(given)
+    _check_names(frozenset(given))
     settings = group.pick(given)
     for name, schema in group.model_json_schema()['properties'].items():
         if not node.has_parameter(name):
@@ -85,12 +86,9 @@ def _plain(parameter: Parameter) -> object:
     return value if isinstance(value, str | int | float | None) else tuple(value)
 
 
-def _check_names(given: Collection[str]) -> None:
-    """One file usually serves every node, so another node's parameter is not a mistake."""
-    known = {name for group in settings_groups() for name in group.model_fields}
-    for name in given:
-        if name not in known and not name.startswith(ROS_OWN):
-            raise unknown_parameter(name, known)
+@cache  # A node declares several groups, and needs telling once.
+def _check_names(given: frozenset[str]) -> None:
+    foreign_parameters(given)
 
 
 def _descriptor(schema: Mapping[str, Any]) -> ParameterDescriptor:

@@ -1,8 +1,10 @@
 """Parameters for an offline run, from the same file that the nodes take."""
 
+import difflib
 import importlib
+import logging
 import pkgutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -13,8 +15,11 @@ from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.settings.base import Settings, unknown_parameter
 from ego3d_ros.core.yaml_file import read_yaml_mapping
 
+_log = logging.getLogger(__name__)
+
+_LIKENESS = 0.8
 _OUR_NODES = ('perception', 'reasoner', 'vlm', 'memory', 'fleet', 'replay')
-ROS_OWN = ('use_sim_time', 'qos_overrides', 'start_type_description_service')
+_ROS_OWN = ('use_sim_time', 'qos_overrides', 'start_type_description_service')
 
 
 def settings_groups() -> list[type[Settings]]:
@@ -36,7 +41,7 @@ def load_parameters(
 
 def checked_parameters(given: Mapping[str, object]) -> dict[str, object]:
     """Return the values without ROS's own, or raise `InputError` naming one that is wrong."""
-    values = {name: value for name, value in given.items() if not name.startswith(ROS_OWN)}
+    values = {name: value for name, value in given.items() if not name.startswith(_ROS_OWN)}
     types = _types()
     for name in values:
         if name not in types:
@@ -44,6 +49,36 @@ def checked_parameters(given: Mapping[str, object]) -> dict[str, object]:
     for group in settings_groups():
         group.pick(values)
     return values
+
+
+def foreign_parameters(names: Iterable[str]) -> set[str]:
+    """Return, and log, those names that are not ours, of a section that other nodes may share.
+
+    Raises:
+        InputError: One is ours but for a slip of the finger.
+    """
+    known = _types()
+    foreign = {name for name in names if name not in known and not name.startswith(_ROS_OWN)}
+    for name in sorted(foreign):
+        if meant := [ours for ours in known if _is_typo(name.lower().replace('-', '_'), ours)]:
+            raise unknown_parameter(name, meant)
+    # A laser's `max_range` cannot be told from our `max_range_m` without its unit.
+    alike = {name for name in foreign if difflib.get_close_matches(name, known, 1, _LIKENESS)}
+    for name in sorted(alike):
+        _log.warning('Ignoring the %s', unknown_parameter(name, known))
+    if others := sorted(foreign - alike):
+        _log.info("Ignoring other nodes' parameters: %s", ', '.join(map(repr, others)))
+    return foreign
+
+
+def _is_typo(name: str, ours: str) -> bool:
+    """Whether letters are swapped, or one is dropped or added inside, which makes no other name."""
+
+    def shortened(word: str) -> set[str]:
+        return {word[:at] + word[at + 1 :] for at in range(1, len(word) - 1)}
+
+    is_swapped = name[:1] == ours[:1] and sorted(name) == sorted(ours)
+    return is_swapped or name in shortened(ours) or ours in shortened(name)
 
 
 def _types() -> dict[str, object]:
@@ -65,8 +100,10 @@ def _read_file(path: Path) -> dict[str, object]:
         if not isinstance(parameters, dict):
             raise InputError(f'{path}: ros__parameters of {node} must hold "name: value" pairs')
         level = levels[last in _OUR_NODES]
-        for name, value in parameters.items():
-            if level.setdefault(str(name), value) != value:
+        given = {str(name): value for name, value in parameters.items()}
+        foreign = set() if last in _OUR_NODES else foreign_parameters(given)
+        for name, value in given.items():
+            if name not in foreign and level.setdefault(name, value) != value:
                 raise InputError(f"{path} gives '{name}' two values; keep one robot in the file")
     return levels[0] | levels[1]
 

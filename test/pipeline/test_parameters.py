@@ -40,3 +40,40 @@ def test_other_stacks_are_ignored_and_two_robots_are_not_mixed(tmp_path):
     path.write_text(ours('a', -0.3) + ours('b', -1.0))
     with pytest.raises(InputError, match="'ground_z_m' two values"):
         load_parameters(path)
+
+
+def shared_file(folder, line, section='/**'):
+    path = folder / 'bringup.yaml'
+    path.write_text(f'{section}:\n  ros__parameters:\n    ground_z_m: -0.3\n    {line}\n')
+    return path
+
+
+@pytest.mark.parametrize(
+    'name', ['wheel_radius', 'max_range', 'base_frame_id', 'camera_name', 'llm_model', 'timing']
+)
+def test_another_nodes_wildcard_parameter_is_ignored_by_name(name, tmp_path, caplog):
+    caplog.set_level('INFO')
+    assert load_parameters(shared_file(tmp_path, f'{name}: 1')) == {'ground_z_m': -0.3}
+    assert f"'{name}'" in caplog.text
+    with pytest.raises(InputError, match=f"unknown parameter '{name}'"):
+        load_parameters(shared_file(tmp_path, f'{name}: 1', 'perception'))
+
+
+def test_one_that_resembles_ours_gets_a_warning_with_our_name(tmp_path, caplog):
+    load_parameters(shared_file(tmp_path, 'max_range: 5.0'))
+    assert "did you mean 'max_range_m'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ('typo', 'name'),
+    [
+        ('enviroment', 'environment'),
+        ('thumbnials', 'thumbnails'),
+        ('cammeras', 'cameras'),
+        ('timezone', 'time_zone'),
+        ('Memory-File', 'memory_file'),
+    ],
+)
+def test_a_typo_under_a_wildcard_is_refused(typo, name, tmp_path):
+    with pytest.raises(InputError, match=f"'{typo}'; did you mean '{name}'"):
+        load_parameters(shared_file(tmp_path, f'{typo}: x'))

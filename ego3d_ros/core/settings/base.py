@@ -13,9 +13,9 @@ _S = TypeVar('_S', bound='Settings')
 
 def unknown_parameter(name: str, known: Iterable[str]) -> InputError:
     """Return the error for a misspelt parameter, with the nearest real one."""
-    close = difflib.get_close_matches(name, list(known), n=1)
+    close = difflib.get_close_matches(name.lower(), list(known), n=1)
     hint = f"; did you mean '{close[0]}'?" if close else ''
-    return InputError(f"unknown parameter '{name}'{hint}")
+    return InputError(f'unknown parameter {name!r}{hint}')
 
 
 class Settings(BaseModel):
