@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import rclpy
 from rclpy.clock import Clock, ClockType
-from rclpy.exceptions import InvalidHandle
+from rclpy.exceptions import InvalidHandle, ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.node import Node
@@ -20,7 +20,7 @@ from rclpy.timer import Timer
 
 from ego3d_ros.core.errors import Ego3dError, InputError
 from ego3d_ros.nodes.logs import RosLogHandler
-from ego3d_ros.nodes.resending import resend_dropped_responses
+from ego3d_ros.nodes.responses import guard_responses
 
 _log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def run_node(make_node: Callable[[], Node]) -> NoReturn:
     package_log.addHandler(handler)
     package_log.setLevel(logging.DEBUG)  # ROS's own --log-level does the filtering.
     package_log.propagate = False
-    resend_dropped_responses()
+    guard_responses()
 
     status = 0
     try:
@@ -68,9 +68,9 @@ def run_node(make_node: Callable[[], Node]) -> NoReturn:
         node.destroy_node()
     except KeyboardInterrupt:
         pass
-    except (Ego3dError, OSError) as error:
+    except (Ego3dError, OSError, ParameterException) as error:
         _log.error('%s', error)
-        status = _BAD_INPUT if isinstance(error, InputError) else 1
+        status = _BAD_INPUT if isinstance(error, InputError | ParameterException) else 1
     rclpy.try_shutdown()
     # A worker may be deep in a model. A normal exit would wait for it, or abort while unloading it.
     atexit._run_exitfuncs()
