@@ -3,13 +3,12 @@
   Cyclone DDS for a robot with large images, and for a fleet on Wi-Fi. For every process:
     export RMW_IMPLEMENTATION=rmw_cyclonedds_cpp CYCLONEDDS_URI=file:///path/to/cyclonedds.xml
   Linux must allow the buffer: sysctl -w net.core.rmem_max=67108864
+
+  Do not set AllowMulticast here. This file comes after ROS's settings, so it would undo
+  ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST.
 -->
 <CycloneDDS xmlns="https://cdds.io/config">
   <Domain Id="any">
-    <General>
-      <!-- Wi-Fi sends multicast slowly and to everyone, so only discovery uses it. -->
-      <AllowMulticast>spdp</AllowMulticast>
-    </General>
     <Discovery>
       <ParticipantIndex>auto</ParticipantIndex>
       <MaxAutoParticipantIndex>100</MaxAutoParticipantIndex>

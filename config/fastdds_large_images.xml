@@ -5,6 +5,9 @@
 
   It is the PUBLISHER that needs it, so set it for camera drivers and for `ros2 bag play`:
     export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds_large_images.xml
+
+  Add no network transport here. ROS appends its own to this list, so one from this file would
+  stay open under ROS_LOCALHOST_ONLY. Of two shared memories, Fast DDS sends through the first.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
@@ -14,18 +17,13 @@
       <segment_size>134217728</segment_size>
       <port_queue_capacity>4096</port_queue_capacity>
     </transport_descriptor>
-    <transport_descriptor>
-      <transport_id>udp</transport_id>
-      <type>UDPv4</type>
-    </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="large_images" is_default_profile="true">
     <rtps>
       <userTransports>
         <transport_id>shm</transport_id>
-        <transport_id>udp</transport_id>
       </userTransports>
-      <useBuiltinTransports>false</useBuiltinTransports>
+      <useBuiltinTransports>true</useBuiltinTransports>
     </rtps>
   </participant>
 </profiles>

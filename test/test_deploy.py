@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import json5
 import pytest
@@ -50,3 +51,18 @@ def test_the_bridge_passes_what_a_fleet_needs_and_no_image():
         'generation',
         'cancel',
     }
+
+
+def test_the_fast_dds_profile_leaves_the_network_to_ros():
+    """ROS confines only the transports that it appends, and turns the built-in ones off for it."""
+    profile = ElementTree.parse(ROOT / 'config/fastdds_large_images.xml')
+    kinds = profile.iterfind('.//{*}transport_descriptor/{*}type')
+    assert [kind.text for kind in kinds] == ['SHM']
+    assert profile.findtext('.//{*}useBuiltinTransports') == 'true'
+
+
+def test_the_cyclone_profile_leaves_multicast_and_interfaces_to_ros():
+    """ROS confines Cyclone by settings under General, which a user's file comes after."""
+    [domain] = ElementTree.parse(ROOT / 'config/cyclonedds.xml').getroot()
+    assert domain.find('{*}General') is None
+    assert [peer.get('Address') for peer in domain.iterfind('.//{*}Peer')] == ['localhost']

@@ -18,7 +18,6 @@ def test_the_benchmark_leaves_the_domain_and_the_peers_of_a_robot(tmp_path, monk
     assert os.environ['ROS_DOMAIN_ID'] not in (taken, '0')
     assert os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] == 'LOCALHOST'
     assert 'ROS_STATIC_PEERS' not in os.environ
-    assert '127.0.0.1' in (tmp_path / 'fastdds_large_images.xml').read_text()
 
 
 @pytest.mark.model

@@ -13,16 +13,11 @@ _WAYS_OUT = (
     *('ROS_STATIC_PEERS', 'ROS_DISCOVERY_SERVER', 'FASTDDS_ENVIRONMENT_FILE'),
     *('CYCLONEDDS_URI', 'RMW_IMPLEMENTATION'),
 )
-_UDP = '<type>UDPv4</type>'
-_LOOPBACK = '<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>'
 
 
 def isolate(folder: Path) -> None:
     """Put this process and its children on localhost, in a domain of their own."""
-    shipped = Path(get_package_share_directory('ego3d_ros'), 'config', 'fastdds_large_images.xml')
-    # The profile brings its own UDP transport, which ROS's settings would leave unrestricted.
-    profile = folder / shipped.name
-    profile.write_text(shipped.read_text().replace(_UDP, _UDP + _LOOPBACK))
+    profile = Path(get_package_share_directory('ego3d_ros'), 'config', 'fastdds_large_images.xml')
     domains = [str(each) for each in _DOMAINS if str(each) != os.environ.get('ROS_DOMAIN_ID')]
     for name in _WAYS_OUT:
         os.environ.pop(name, None)
