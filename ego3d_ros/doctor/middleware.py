@@ -9,7 +9,7 @@ from ego3d_ros.doctor.survey import Survey
 from ego3d_ros.doctor.timing import MOST_LOST, lost_share
 from ego3d_ros.recordings.rig import IMAGE
 
-_PROFILE_VARIABLES = ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE')
+PROFILE_VARIABLES = ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE')
 _LARGE_BYTES = 128 * 1024  # A few of these fill Fast DDS's segment, and Linux's socket buffer.
 _LEAST_RECEIVE_BUFFER = 10 * 2**20
 _SHARE = '$(ros2 pkg prefix --share ego3d_ros)/config'
@@ -34,7 +34,7 @@ def check_settings(
     if reach in ('LOCALHOST', 'OFF') or environment.get('ROS_LOCALHOST_ONLY') == '1':
         facts.append('this machine only')
     yield Finding('ros', 'ok', 'middleware', ', '.join(facts))
-    for variable in (*_PROFILE_VARIABLES, 'CYCLONEDDS_URI'):
+    for variable in (*PROFILE_VARIABLES, 'CYCLONEDDS_URI'):
         name = environment.get(variable, '').removeprefix('file://')
         is_one_file = name and not set(name) & set('<,')  # Cyclone also takes XML, and lists.
         if is_one_file and not Path(name).is_file():
@@ -97,7 +97,7 @@ def _transforms(topic: str, offered: Sequence[Offer]) -> Iterator[Finding]:
 
 def _large_image_fix(rmw: str) -> str:
     if 'fastrtps' in rmw:
-        setting = f'{_PROFILE_VARIABLES[0]}={_SHARE}/fastdds_large_images.xml'
+        setting = f'{PROFILE_VARIABLES[0]}={_SHARE}/fastdds_large_images.xml'
         return f'Start the driver with {setting}, or use its compressed topic.'
     if 'cyclone' in rmw:
         return f'Set CYCLONEDDS_URI=file://{_SHARE}/cyclonedds.xml, or use its compressed topic.'

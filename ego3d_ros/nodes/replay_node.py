@@ -20,8 +20,10 @@ import ego3d_ros.msg as msg
 from ego3d_ros.core.errors import Ego3dError, InputError
 from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.settings.inputs import InputSettings
+from ego3d_ros.core.settings.memory import MemorySettings
 from ego3d_ros.core.settings.nodes import ReplaySettings
 from ego3d_ros.core.stamps import to_ns, to_seconds
+from ego3d_ros.doctor.middleware import PROFILE_VARIABLES
 from ego3d_ros.nodes import names
 from ego3d_ros.nodes.conversions.basic import time_from_msg, time_to_msg
 from ego3d_ros.nodes.diagnostics import Diagnostics, Health
@@ -32,6 +34,7 @@ from ego3d_ros.nodes.running import every, run_node
 from ego3d_ros.recordings.bag_recording import BagRecording
 from ego3d_ros.recordings.convert import convert_nuscenes
 from ego3d_ros.recordings.nuscenes import version_folders
+from ego3d_ros.recordings.rig import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, POINT_CLOUD, TRANSFORMS
 from ego3d_ros.recordings.source import open_recording
 
 _log = logging.getLogger(__name__)
@@ -42,15 +45,18 @@ _IDLE_PERIOD_S = 0.2
 _JUMP_SETTLE_S = 1.0
 _HOLD_S = 2.0
 _QUEUE_DEPTH = 100
+# Not all of sensor_msgs: a Joy or a JointState can drive a robot.
+_SENSED = (IMAGE, COMPRESSED_IMAGE, CAMERA_INFO, POINT_CLOUD, TRANSFORMS)
 
 
 class ReplayNode(Node):
-    """Publishes a bag under its own namespace, and `/clock`, which then stays at the end."""
+    """Publishes a bag's inputs under its own namespace, and `/clock`, which stays at the end."""
 
     def __init__(self) -> None:
         super().__init__('replay')
         self._settings = declare(self, ReplaySettings)
         self._inputs = declare(self, InputSettings)
+        self._memory = declare(self, MemorySettings)
         self._scratch = tempfile.TemporaryDirectory(prefix='ego3d-replay-')
         self._recording = self._open()
         self._state = Health('state', 'ok', 'waiting')
@@ -80,8 +86,8 @@ class ReplayNode(Node):
     def _advertise(self) -> Iterator[tuple[str, Publisher]]:
         bag = self._recording.bag
         for topic, kind in bag.topics.items():
-            if topic in ('/clock', '/rosout', '/parameter_events') or '/ego3d/' in topic:
-                continue  # These come from the running nodes.
+            if not _is_input(topic, kind, self._memory):
+                continue
             qos = QoSProfile(depth=_QUEUE_DEPTH)
             if topic in bag.latched or topic.endswith('/tf_static'):
                 qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
@@ -192,8 +198,22 @@ class ReplayNode(Node):
         return mapped
 
 
+def _is_input(topic: str, kind: str, memory: MemorySettings) -> bool:
+    """Whether our nodes can use a topic. Any other might be a command, which a robot would obey."""
+    remembered = {
+        'sensor_msgs/msg/BatteryState': (memory.battery_topic,),
+        'std_msgs/msg/String': memory.speech_topics,
+        'action_msgs/msg/GoalStatusArray': [f'{a}/_action/status' for a in memory.action_names],
+    }
+    if kind in remembered:
+        return topic.lstrip('/') in [name.lstrip('/') for name in remembered[kind]]
+    return kind in _SENSED and '/ego3d/' not in topic  # Those are the nodes' own pictures.
+
+
 def main() -> None:
     """Run the node."""
     profile = Path(get_package_share_directory('ego3d_ros'), 'config', 'fastdds_large_images.xml')
-    os.environ.setdefault('FASTRTPS_DEFAULT_PROFILES_FILE', str(profile))
+    # A profile of the user's may be what confines the traffic, so it is never displaced.
+    if not any(map(os.environ.get, PROFILE_VARIABLES)):
+        os.environ[PROFILE_VARIABLES[0]] = str(profile)
     run_node(ReplayNode)

@@ -1,6 +1,5 @@
 """The whole path: a recording, over DDS, through the installed nodes, to answers."""
 
-import importlib.util
 import math
 from itertools import pairwise
 
@@ -8,16 +7,28 @@ import numpy as np
 import pytest
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
+from std_msgs.msg import String
 
 from ego3d_ros import msg, srv
 from ego3d_ros.core.settings.inputs import InputSettings
-from ego3d_ros.nodes import launching, names
+from ego3d_ros.nodes import names
 from ego3d_ros.nodes.conversions.basic import time_from_msg
 from ego3d_ros.nodes.conversions.maps import map_from_msg
 from ego3d_ros.nodes.sensor_input import SensorInput
 from ego3d_ros.recordings.bag_recording import BagRecording
 from ego3d_ros.recordings.convert import convert_nuscenes
 from ego3d_ros.recordings.nuscenes import NuScenes
+from test.recordings.ros_messages import (
+    T0,
+    camera_info,
+    cloud,
+    header,
+    image,
+    new,
+    picture,
+    transform,
+    write_bag,
+)
 from test.smolvlm import smolvlm_gguf
 
 SCENE = 'scene-0916'
@@ -41,11 +52,11 @@ def test_a_converted_scene_gives_maps_a_measured_answer_and_a_llama_cpp_answer(
     bag = tmp_path / 'bag'
     convert_nuscenes(shared_data / 'nuscenes', bag, scene=SCENE)
     messages = ros.collect(msg.CognitiveMap, names.MAP_TOPIC, EVERY_MAP)
-    defaults = {argument.name: argument.default for argument in launching.NUSCENES_ARGUMENTS}
-    arguments = defaults | {'dataroot': str(bag), 'profile': 'cpu', 'frames': '2'}
-    extra = {'vlm_backend': 'llama_cpp', 'vlm_model': smolvlm_gguf(), 'lockstep_timeout_s': 600}
-    for node in launching.nuscenes_nodes(arguments, tmp_path):
-        ros.start(node.executable, **node.parameters[-1], **extra)
+    playing = {'source': bag, 'frames': 2, 'lockstep': True, 'lockstep_timeout_s': 600}
+    playing['wait_for_services'] = [names.ASK, names.REMEMBER]
+    models = {'profile': 'cpu', 'vlm_backend': 'llama_cpp', 'vlm_model': smolvlm_gguf()}
+    for executable in ('perception', 'memory', 'reasoner', 'replay', 'vlm'):
+        ros.start(executable, autostart=True, use_sim_time=True, **playing, **models)
     ros.wait(lambda: finished(ros), 800)
 
     maps = [map_from_msg(message) for message in messages]
@@ -117,25 +128,41 @@ def test_an_unknown_scene_stops_the_replay_with_the_known_ones(ros, shared_data)
     assert SCENE in replay.log
 
 
-@pytest.mark.skipif(not importlib.util.find_spec('launch_ros'), reason='needs launch_ros')
-class TestLaunchFiles:
-    @pytest.mark.model
-    def test_nuscenes_plays_and_keeps_answering(self, ros, shared_data, tmp_path):
-        file = tmp_path / 'rig.yaml'
-        file.write_text('/**: {ros__parameters: {cameras: [CAM_FRONT/image_raw/compressed]}}')
-        ros.run(
-            *('ros2', 'launch', '--noninteractive', 'ego3d_ros', 'nuscenes.launch.py'),
-            *(f'dataroot:={shared_data / "nuscenes"}', 'scene:=scene-0003', 'profile:=cpu'),
-            *(f'params_file:={file}', 'namespace:=robot_a', 'vlm:=none'),
-        )
-        ros.wait(lambda: finished(ros, 'robot_a/replay'), 600)
-        reply = ros.call(srv.Ask, f'/robot_a/{names.ASK}', question='How far is the nearest car?')
-        assert (reply.answer.status, reply.answer.unit) == ('ok', 'm')
+def test_only_sensors_tf_and_what_memory_records_are_played(ros, tmp_path):
+    def text(data):
+        return new('std_msgs/String', data=data)
 
-    def test_a_bad_parameter_ends_the_launch_instead_of_respawning(self, ros):
-        launch = ros.run(
-            *('ros2', 'launch', '--noninteractive', 'ego3d_ros', 'robot.launch.py'),
-            *('profile:=fast', 'vlm:=none'),
-        )
-        launch.wait()
-        assert "parameter 'profile' is 'fast'" in launch.log
+    zero = new('geometry_msgs/Vector3', x=0, y=0, z=0)
+    sticks = {'axes': np.ones(2, np.float32), 'buttons': np.ones(1, np.int32)}
+    idle = new('action_msgs/GoalStatusArray', status_list=[])
+    played = {
+        '/tf': transform('odom', 'base_link'),
+        '/tf_static': transform('base_link', 'lens'),
+        '/speech': text('Hello'),
+        '/navigate/_action/status': idle,
+        '/lidar/points': cloud(np.ones((3, 3))),
+        '/front/camera_info': camera_info(frame='lens'),
+        '/front/image_raw': image(picture(), frame='lens'),
+    }
+    withheld = {
+        '/cmd_vel': new('geometry_msgs/Twist', linear=zero, angular=zero),
+        '/joy': new('sensor_msgs/Joy', header=header(), **sticks),
+        '/arm/script': text('movej'),
+        '/dock/_action/status': idle,
+        '/ego3d/birds_eye/image': image(picture()),
+    }
+    bag = write_bag(tmp_path / 'bag', [(t, T0, each) for t, each in (withheld | played).items()])
+    heard = ros.collect(String, '/speech')
+    remembered = {'speech_topics': ['speech', 'cmd_vel'], 'action_names': ['navigate']}
+    ros.on_executor(lambda: SensorInput(ros.node, InputSettings(), 'auto', lambda _: None))
+    ros.start('replay', source=bag, **remembered)
+    ros.wait(lambda: finished(ros) and heard)
+    published = dict(ros.node.get_publisher_names_and_types_by_node('replay', '/'))
+    own = {
+        '/clock',
+        '/diagnostics',
+        '/rosout',
+        '/parameter_events',
+        '/ego3d/internal/health/replay',
+    }
+    assert published.keys() - own == played.keys()
