@@ -2,6 +2,12 @@
 # cameras, or let them be discovered. docs/parameters.md lists the rest.
 /**:
   ros__parameters:
+    # A robot keeps its memory, and its questions, to itself unless it joins.
+    join_fleet: true
+    # With this, anyone on the ROS graph can erase a machine's copy. Without it, an erasure made
+    # elsewhere does not reach that copy, and `ego3d memory forget` erases on the spot.
+    # allow_forget: true
+
     # Every robot localises on one map, so their positions can be compared.
     shared_frame: map
     map_id: north_depot

@@ -23,6 +23,8 @@
     # A LiDAR makes ranges much better.
     # lidar_topics: [lidar/points]
 
+    # Let a fleet's base copy this robot's memory.
+    # join_fleet: true
     # In a fleet that localises on one map, these let robots compare positions.
     # shared_frame: map
     # map_id: north_depot

@@ -12,7 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.nodes.launching import checked_namespace
+from ego3d_ros.nodes.launch_arguments import resolve_namespace
 
 _log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ class Guest:
 
     def __init__(self, name: str, namespace: str, arguments: Sequence[str] = ()) -> None:
         """`arguments` are ROS's, as after `--ros-args`."""
-        namespace = checked_namespace(namespace)
+        namespace = resolve_namespace(namespace)
         self._context = rclpy.Context()
         try:
             rclpy.init(

@@ -9,8 +9,6 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from ego3d_ros.nodes import launching
-
 _INTRODUCTION = """\
 # Interfaces
 
@@ -21,11 +19,7 @@ are how the nodes talk to each other: do not build on them.
 
 This page is generated: `python -m ego3d_ros.nodes.interface_reference > docs/interfaces.md`.
 """
-_LAUNCH_FILES = {
-    'robot': launching.ROBOT_ARGUMENTS,
-    'nuscenes': launching.NUSCENES_ARGUMENTS,
-    'fleet': launching.FLEET_ARGUMENTS,
-}
+_LAUNCH_FILES = ('robot.launch.py', 'nuscenes.launch.py', 'fleet.launch.py')
 _PARTS = {'msg': ('',), 'srv': ('Request', 'Response'), 'action': ('Goal', 'Result', 'Feedback')}
 
 
@@ -35,9 +29,9 @@ def reference(root: Path) -> str:
     rows = [(f'`{name}`', _linked(kind), meaning) for name, kind, meaning in named]
     sections = [_INTRODUCTION, _table(('Name', 'Type', 'Meaning'), rows)]
     sections.append('## Launch arguments\n\nAn empty one leaves the choice to `params_file`.\n')
-    for file, arguments in _LAUNCH_FILES.items():
-        rows = [(f'`{each.name}`', _default(each), each.description) for each in arguments]
-        sections += [f'### {file}.launch.py\n', _table(('Name', 'Default', 'Meaning'), rows)]
+    for file in _LAUNCH_FILES:
+        rows = list(_launch_arguments(root / 'launch' / file))
+        sections += [f'### {file}\n', _table(('Name', 'Default', 'Meaning'), rows)]
     sections.append('## Types\n')
     kinds = [kind.partition('/')[2] for _, kind, _ in named if kind.startswith('ego3d_ros/')]
     for kind in kinds:  # It grows by the messages that each one holds.
@@ -62,8 +56,14 @@ def _linked(kind: str) -> str:
     return f'[`{kind}`](#{folder}{name.lower()})' if package == 'ego3d_ros' else f'`{kind}`'
 
 
-def _default(argument: launching.Argument) -> str:
-    return 'required' if argument.default is None else argument.default and f'`{argument.default}`'
+def _launch_arguments(file: Path) -> Iterator[tuple[str, str, str]]:
+    """Yield the name, default and meaning of each. Running the file would need ROS."""
+    for call in ast.walk(ast.parse(file.read_text(encoding='utf-8'))):
+        if isinstance(call, ast.Call) and ast.unparse(call.func) == 'DeclareLaunchArgument':
+            given = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
+            default = given.get('default_value')
+            shown = 'required' if default is None else default and f'`{default}`'
+            yield f'`{ast.literal_eval(call.args[0])}`', shown, given['description']
 
 
 def _definition(kind: str, text: str, parts: Sequence[str]) -> Iterator[str]:

@@ -1,10 +1,14 @@
 """Settings as ROS parameters."""
 
+import itertools
+
 import pytest
 from rclpy.parameter import Parameter
 
 from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
+from ego3d_ros.nodes.launch_arguments import parameter_files
 from ego3d_ros.nodes.parameters import declare
 from ego3d_ros.pipeline.parameters import settings_groups
 
@@ -35,7 +39,18 @@ def test_a_parameter_is_described_with_its_bounds(ros):
 
 
 def test_another_nodes_parameter_is_no_mistake(ros):
-    assert declare(node_with(ros, question_threads=2), PerceptionSettings) == PerceptionSettings()
+    node = node_with(ros, question_threads=2, wheel_radius=0.1, max_range=12.0, **{'pid.p': 1.0})
+    assert declare(node, PerceptionSettings) == PerceptionSettings()
+
+
+@pytest.mark.parametrize('sections', itertools.permutations(['/**', '/**/own', '/own']))
+def test_a_launch_argument_beats_every_section_of_the_file(ros, tmp_path, sections):
+    file = tmp_path / 'rig.yaml'
+    real = '{ros__parameters: {memory_file: real.db}}'
+    file.write_text(''.join(f'{section}: {real}\n' for section in sections))
+    users, ours = map(str, parameter_files(str(file), {'memory_file': '0916'}))
+    arguments = ['--ros-args', '--params-file', users, '--params-file', ours]
+    assert declare(ros.add_node('own', cli_args=arguments), StoreSettings).memory_file == '0916'
 
 
 def test_a_value_out_of_bounds_is_named(ros):
