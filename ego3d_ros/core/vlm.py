@@ -5,6 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.errors import ModelError
+
+
+class WeakModelError(ModelError):
+    """The prompt needs judgement, and the model is too small to do more than describe."""
+
+    status = 'unsupported'
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,7 @@ class Prompt:
         context: Lines of evidence, most important first. Those that do not fit are left out.
         schema: A JSON schema that the reply must follow.
         choices: If not empty, the reply is exactly one of these short strings, such as letters.
+        needs_judgement: It asks for more than a description, so a weak model refuses it.
         priority: Questions go before background work such as captions.
         agent: Who asks, so that robots can take turns.
     """
@@ -35,6 +43,7 @@ class Prompt:
     schema: Mapping[str, Any] | None = None
     choices: tuple[str, ...] = ()
     max_tokens: int = 96
+    needs_judgement: bool = False
     priority: Literal['question', 'background'] = 'question'
     agent: str = ''
 
@@ -49,6 +58,7 @@ class Vlm(Protocol):
 
         Raises:
             ModelError: The model cannot be loaded, failed, or did not follow the schema.
+            WeakModelError: The prompt needs judgement, and the model only describes.
             UnavailableError: Its process or server cannot be reached.
             BusyError: Too many requests are waiting.
             DeadlineError: The deadline passed or was cancelled.

@@ -13,7 +13,7 @@ import ego3d_ros.srv as srv
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import DeadlineError, UnavailableError
 from ego3d_ros.core.settings.nodes import VlmClientSettings
-from ego3d_ros.core.vlm import Prompt
+from ego3d_ros.core.vlm import Prompt, WeakModelError
 from ego3d_ros.nodes import names
 from ego3d_ros.nodes.conversions.basic import raise_if_error
 from ego3d_ros.nodes.conversions.prompts import prompt_to_msg
@@ -77,6 +77,8 @@ class RemoteVlm:
             raise
         finally:
             del self._running[request.id]
+        if response.too_weak:
+            raise WeakModelError(response.error.text)
         raise_if_error(response.error)
         tell(response.text)
         return str(response.text)

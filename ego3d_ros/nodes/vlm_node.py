@@ -18,6 +18,7 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError, ModelError, UnavailableError
 from ego3d_ros.core.settings.nodes import VlmClientSettings
 from ego3d_ros.core.settings.vlm import VlmSettings
+from ego3d_ros.core.vlm import WeakModelError
 from ego3d_ros.models.vlm.loading import LazyVlm, describe_vlm
 from ego3d_ros.models.vlm.scheduler import Scheduler
 from ego3d_ros.nodes import names
@@ -87,6 +88,7 @@ class VlmNode(Node):
             response.text = await outcome(self, job, running.deadline)
         except Ego3dError as error:
             response.error = error_to_msg(error)
+            response.too_weak = isinstance(error, WeakModelError)
         finally:
             self._requests.pop(request.id, None)
         return response

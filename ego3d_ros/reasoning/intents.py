@@ -1,8 +1,9 @@
 """What kind of answer the words of a question call for, when the grammar cannot read it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from ego3d_ros.reasoning.directions import SIDE_WORDS
 from ego3d_ros.reasoning.language.tokens import tokenise
 from ego3d_ros.reasoning.units import UNITS, quantities
 
@@ -24,8 +25,38 @@ CUES = {
 }
 """A plan of each kind can only be right if the question has one of these words."""
 
-_READING = frozenset(
-    ('say', 'says', 'read', 'written', 'sign', 'plate', 'label', 'number', 'limit')
+SCENE_WORDS = frozenset(tokenise(
+    'scene scenery view views surroundings environment place area room image images picture '
+    'pictures camera cameras weather sky light lighting road street ground floor surface terrain '
+    'outside around'
+))  # fmt: skip
+"""What any picture shows, with no need to find it."""
+
+_DESCRIBING = frozenset(
+    ('describe', 'description', 'see', 'like', 'happening', 'going', *SIDE_WORDS)
+)
+_NEUTRAL = frozenset(tokenise(
+    "what how is are do does can could would you your i me my we us our the a an this it 's of in "
+    'on to at from for with and about all everything there here tell give look looks side robot '
+    'brief briefly short detail great words hey hi hello thanks current'
+))  # fmt: skip
+_REQUEST = re.compile(
+    r'^((hey|hi|hello|ok|so|robot) )*((can|could|would) you (?=describe|tell|give))?'
+)
+_WHETHER = re.compile(
+    r'^(is|are|am|was|were|do|does|did|can|could|has|have|had|should|will|would)\b|\b(if|whether)\b'
+)
+_OPEN = re.compile(
+    r'\b(what(?! time)|which|who|where|describe|description|summari[sz]e|summary|tell|list'
+    r'|how(?! (many|much|long|often|far)))\b'
+)
+_WHY = re.compile(
+    r'\b(why|how come|reasons?|caus(e|es|ed|ing)|purpose|explain|blame|what (made|makes|led))\b'
+    r'|^what\b.* for$'
+)
+_READING = re.compile(
+    r'\bwhat (does|do) the .*\b(say|read)\b|\b(written|printed)\b|^read\b'
+    r'|\bwhat (number|text|words?) (is|are) on\b|\b(number|licen[cs]e) plate\b|\bspeed limit\b'
 )
 _LENGTHS = '|'.join(word for word, (unit, _) in UNITS.items() if unit != 's' and len(word) > 1)
 _MEASURABLE = re.compile(
@@ -50,8 +81,33 @@ def is_measurable(words: tuple[str, ...], options: Sequence[str] = ()) -> bool:
 
 
 def asks_to_read(words: tuple[str, ...]) -> bool:
-    """Whether a number in the answer would be one that is written in the scene."""
-    return not _READING.isdisjoint(words)
+    """Whether it asks what is written on something."""
+    return bool(_READING.search(_bare(words)))
+
+
+def asks_why(words: tuple[str, ...]) -> bool:
+    """Whether any answer would be a cause."""
+    return bool(_WHY.search(_bare(words)))
+
+
+def asks_whether(words: tuple[str, ...]) -> bool:
+    """Whether the answer is a yes or a no."""
+    return bool(_WHETHER.search(_bare(words)))
+
+
+def asks_for_an_account(words: tuple[str, ...]) -> bool:
+    """Whether an answer could be other than a yes or no, a quantity or a cause."""
+    return bool(_OPEN.search(_bare(words))) and not (asks_whether(words) or asks_why(words))
+
+
+def asks_for_a_description(words: tuple[str, ...], in_view: Collection[str]) -> bool:
+    """Whether it asks only what the scene looks like, or something that `in_view` has words for."""
+    wanted = set(words) - _NEUTRAL - set(in_view)
+    return asks_for_an_account(words) and bool(wanted) and wanted <= _DESCRIBING | SCENE_WORDS
+
+
+def _bare(words: tuple[str, ...]) -> str:
+    return _REQUEST.sub('', ' '.join(words))
 
 
 def cued_kinds(words: tuple[str, ...]) -> list[str]:

@@ -1,6 +1,6 @@
 """Questions that need looking rather than measuring go to the VLM, with the map and the images."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ego3d_ros.core.answer import Answer, Question
@@ -11,20 +11,28 @@ from ego3d_ros.core.text_map import text_map_lines
 from ego3d_ros.core.vlm import Picture, Prompt, Vlm
 from ego3d_ros.reasoning.coverage import Coverage
 from ego3d_ros.reasoning.directions import SIDE_WORDS, side_at, way_named
-from ego3d_ros.reasoning.guesses import without_guesses
-from ego3d_ros.reasoning.intents import asks_to_read
+from ego3d_ros.reasoning.guesses import Grounds, verdict_of
+from ego3d_ros.reasoning.intents import (
+    asks_for_a_description,
+    asks_for_an_account,
+    asks_to_read,
+    asks_whether,
+)
 from ego3d_ros.reasoning.language.parser import Parser
-from ego3d_ros.reasoning.options import choose_bool, choose_text, lettered, letters, strip_letters
+from ego3d_ros.reasoning.options import choose_text, lettered, letters, strip_letters
+from ego3d_ros.reasoning.progress import drafting
 from ego3d_ros.reasoning.referring.looking import largest_view
 from ego3d_ros.reasoning.referring.resolver import Resolver
-from ego3d_ros.reasoning.refusal import NeedsLooking, Refusal
+from ego3d_ros.reasoning.refusal import Refusal
+from ego3d_ros.reasoning.subject import can_be_seen, subject_of
 from ego3d_ros.reasoning.surroundings import Body, Surroundings
 
 _INSTRUCTION = (
     "You answer questions about a robot's surroundings from its camera images and its map. "
     'Be brief. If they do not show the answer, say so. Do not estimate distances or speeds.'
 )
-_ASKS_WHETHER = ('is', 'are', 'am', 'do', 'does', 'can', 'has', 'have', 'should', 'will')
+# After the question, so that a follow-up of either kind reuses the pictures that were read.
+_WAY_OUT = '\nIf the images do not show it, reply "Unknown".'
 
 
 def ask_openly(
@@ -36,66 +44,72 @@ def ask_openly(
     vlm: Vlm,
     deadline: Deadline,
 ) -> Answer:
-    """Return the VLM's answer, unless the question is about something that is not there."""
+    """Return as much of the VLM's answer as the pictures and the map bear out.
+
+    Raises:
+        Refusal: The question is about something that is not there, or none of the reply stands.
+        WeakModelError: It asks for more than a description, of a model that only describes.
+    """
     words = parser.words(question.text)
-    bodies = []
-    for thing in parser.mentions(question.text, definite=True):
-        try:
-            bodies += resolver.ties(thing)
-        except NeedsLooking:
-            continue
-        except Refusal as refusal:
-            if refusal.answer.status != 'no_data':
-                raise
+    subject = subject_of(question.text, parser, resolver)
+    bodies = subject.bodies
     cameras = _cameras(words, bodies, around, resolver.coverage)[: around.settings.max_vlm_views]
     pictures = camera_pictures(around, scene, cameras, deadline)
     context = _map_of(cameras if pictures else [], bodies, around, resolver.coverage)
-    reply, choice = generate_answer(
-        vlm, question, deadline, _INSTRUCTION, pictures, context, around.world.agent
+    shown = _shown(around.bodies, pictures)
+    is_shown = bool(pictures and not subject.unseen and (not bodies or _shown(bodies, pictures)))
+    may_judge = is_shown and asks_whether(words) and can_be_seen(words, [*bodies, *shown])
+    grounds = Grounds(
+        question.text,
+        [('', line) for line in context],
+        may_describe=may_judge or (is_shown and asks_for_an_account(words)),
+        may_judge=may_judge,
+        may_read=is_shown and bool(bodies) and asks_to_read(words),
     )
-    if choice is None and not asks_to_read(words):
-        reply = without_guesses(reply, context)
-    if not reply:
-        raise Refusal('no_data', 'The VLM gave no usable answer.')
+    in_view = {*subject.words, *(name.lower() for name in cameras)}
+    describes = not question.options and asks_for_a_description(words, in_view)
+    prompt = Prompt(
+        instruction=_INSTRUCTION,
+        pictures=pictures,
+        context=context,
+        text=question.text + ('' if describes or question.options else _WAY_OUT),
+        needs_judgement=not describes,
+        agent=around.world.agent,
+    )
+    reply, choice = generate_answer(vlm, prompt, question.options, deadline, grounds.draft)
+    text = grounds.kept(reply) if choice is None else reply * grounds.allows(reply)
+    if not text and subject.unseen:
+        raise Refusal('no_data', f"I find nothing in view that tells of '{subject.unseen}'.")
+    if not text:
+        raise Refusal('no_data', 'The VLM said nothing that the images and the map bear out.')
     around.warn('vlm_answer', 'This is what the VLM says; it was not measured.')
-    truth = next((t for t in (True, False) if choose_bool([reply], t) is not None), None)
-    is_verdict = truth is not None and bool(words) and words[0] in _ASKS_WHETHER
+    verdict = verdict_of(text)
+    nearest = sorted(shown if pictures else around.bodies, key=lambda b: b.position @ b.position)
     return Answer(
         status='ok',
-        text=reply,
-        value=float(bool(truth)) if is_verdict else None,
-        unit='bool' if is_verdict else '',
+        text=text,
+        value=None if verdict is None else float(verdict),
+        unit='' if verdict is None else 'bool',
         choice=choice,
         method='vlm',
-        evidence=around.evidence(*bodies or _nearest_shown(around, pictures)),
+        evidence=around.evidence(*bodies or nearest[:5]),
     )
 
 
 def generate_answer(
     vlm: Vlm,
-    question: Question,
+    prompt: Prompt,
+    options: Sequence[str],
     deadline: Deadline,
-    instruction: str,
-    pictures: tuple[Picture, ...],
-    context: tuple[str, ...],
-    agent: str,
+    draft_of: Callable[[str], str],
 ) -> tuple[str, int | None]:
     """Return the VLM's reply, or with options the one that it chose and its index."""
-    options = question.options
-    tail = f'\n{lettered(options)}\nAnswer with the letter only.' if options else ''
-    prompt = Prompt(
-        instruction=instruction,
-        pictures=pictures,
-        context=context,
-        text=question.text + tail,
-        choices=letters(len(options)),
-        agent=agent,
-    )
-    reply = vlm.generate(prompt, deadline).strip()
-    if reply in prompt.choices:
-        choice: int | None = prompt.choices.index(reply)
-    else:
-        choice = choose_text(options, reply) if options else None
+    if not options:
+        return vlm.generate(prompt, deadline, drafting(draft_of)).strip(), None
+    text = f'{prompt.text}\n{lettered(options)}\nAnswer with the letter only.'
+    choices = letters(len(options))
+    reply = vlm.generate(replace(prompt, text=text, choices=choices), deadline).strip()
+    choice = choices.index(reply) if reply in choices else choose_text(options, reply)
     return (reply, None) if choice is None else (strip_letters(options)[choice], choice)
 
 
@@ -148,11 +162,9 @@ def _map_of(
     return f'The map is cut to what {" and ".join(cameras)} can see.', *text_map_lines(shown)
 
 
-def _nearest_shown(around: Surroundings, pictures: tuple[Picture, ...]) -> list[Body]:
-    shown = [
+def _shown(bodies: Sequence[Body], pictures: tuple[Picture, ...]) -> list[Body]:
+    return [
         body
-        for body in around.bodies
-        if not pictures
-        or any(p.label.startswith(f'{v.camera} (') for v in body.item.views for p in pictures)
+        for body in bodies
+        if any(p.label.startswith(f'{v.camera} (') for v in body.item.views for p in pictures)
     ]
-    return sorted(shown, key=lambda body: float(body.position @ body.position))[:5]

@@ -77,6 +77,7 @@ def plan_with_vlm(
         text=question,
         schema=plan_schema(kinds),
         max_tokens=160,
+        needs_judgement=True,
         agent=agent,
     )
     try:

@@ -9,7 +9,7 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, ModelError, UnavailableError
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
-from ego3d_ros.core.vlm import Vlm
+from ego3d_ros.core.vlm import Vlm, WeakModelError
 from ego3d_ros.reasoning.execution.executor import execute
 from ego3d_ros.reasoning.execution.run import Run
 from ego3d_ros.reasoning.intents import is_measurable
@@ -79,6 +79,8 @@ class Inquiry:
             answer = self._published() if self._question.mode == 'ego3d_vlm' else self._auto()
         except Refusal as refusal:
             answer = refusal.answer
+        except WeakModelError as error:
+            answer = Answer(status=error.status, text=error.sentence)
         except (ModelError, UnavailableError) as error:
             self._around.warn('vlm_unavailable', str(error))
             answer = Answer(status='no_data', text=f'I cannot answer that now: {error}')
@@ -130,6 +132,8 @@ class Inquiry:
             return plan_with_vlm(
                 self._question.text, self._parser, self._vlm, self._deadline, agent
             )
+        except WeakModelError as error:
+            raise Refusal(error.status, f'{_NOT_UNDERSTOOD} {error.sentence}') from None
         except (ModelError, UnavailableError, BusyError) as error:
             self._around.warn('vlm_unavailable', f'The VLM could not help: {error}')
             return None

@@ -10,7 +10,6 @@ from contextvars import ContextVar
 from ego3d_ros.core.answer import Progress
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.vlm import Prompt, Vlm
-from ego3d_ros.reasoning.guesses import draft_of
 
 OnProgress = Callable[[Progress], None]
 
@@ -34,8 +33,25 @@ def report(progress: Progress) -> None:
         listener(progress)
 
 
+def drafting(shown_of: Callable[[str], str]) -> Callable[[str], None] | None:
+    """Return an `on_text` that tells the listener what may be shown of a reply so far."""
+    listener = _listener.get()
+    if listener is None:
+        return None
+    written = shown = ''
+
+    def add(piece: str) -> None:
+        nonlocal written, shown
+        written += piece
+        if (draft := shown_of(written)) != shown:
+            shown = draft
+            listener(Progress('generating', draft))
+
+    return add
+
+
 class ReportingVlm:
-    """A `Vlm` that reports when it is used, and what it writes for a person to read."""
+    """A `Vlm` that reports when it is used."""
 
     def __init__(self, vlm: Vlm) -> None:
         self._vlm = vlm
@@ -45,16 +61,4 @@ class ReportingVlm:
     ) -> str:
         """See `Vlm`."""
         report(Progress('generating'))
-        listener = _listener.get()
-        if listener is None or on_text or prompt.schema or prompt.choices:
-            return self._vlm.generate(prompt, deadline, on_text)
-        written = shown = ''
-
-        def add(piece: str) -> None:
-            nonlocal written, shown
-            written += piece
-            if (draft := draft_of(written)) != shown:
-                shown = draft
-                listener(Progress('generating', draft))
-
-        return self._vlm.generate(prompt, deadline, add)
+        return self._vlm.generate(prompt, deadline, on_text)

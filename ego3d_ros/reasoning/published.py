@@ -11,7 +11,7 @@ from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.text_map import text_map_lines
-from ego3d_ros.core.vlm import Vlm
+from ego3d_ros.core.vlm import Prompt, Vlm
 from ego3d_ros.reasoning.coverage import Coverage
 from ego3d_ros.reasoning.language.parser import Parser
 from ego3d_ros.reasoning.language.tokens import tokenise
@@ -54,10 +54,15 @@ def ask_as_published(
     context = text_map_lines(replace(world, ego=origin, objects=tuple(objects)))
     cameras = [camera.name for camera in world.cameras if camera.state != 'missing']
     pictures = camera_pictures(around, scene, cameras, deadline)
-    reply, choice = generate_answer(
-        vlm, question, deadline, _INSTRUCTION, pictures, context, world.agent
+    prompt = Prompt(
+        instruction=_INSTRUCTION,
+        pictures=pictures,
+        context=context,
+        text=question.text,
+        agent=world.agent,
     )
-    around.warn('vlm_answer', "This is the VLM's own reasoning, as in the published method.")
+    reply, choice = generate_answer(vlm, prompt, question.options, deadline, str.strip)
+    around.warn('vlm_answer', "This is the VLM's own answer, unchecked.")
     value, unit = _value(reply, parser.words(question.text))
     return Answer(
         status='ok' if reply else 'no_data',

@@ -1,12 +1,18 @@
 """Stand-ins that give chosen replies and faults, which no real model can be made to give."""
 
+import re
+
 from ego3d_ros.core.scene import Located
 from ego3d_ros.core.vlm import Picture
 from ego3d_ros.pipeline.answering import MapScene
 
 
 class ScriptedVlm:
-    """Replies with a string, with what a function makes of the prompt, or by raising."""
+    """Stands in for a model that is large enough to judge, none of which the tests can download.
+
+    It replies with a string, a word at a time, with what a function makes of the prompt, or by
+    raising.
+    """
 
     def __init__(self, reply):
         self._reply = reply
@@ -16,7 +22,10 @@ class ScriptedVlm:
         self.prompts.append(prompt)
         if isinstance(self._reply, Exception):
             raise self._reply
-        return self._reply(prompt) if callable(self._reply) else self._reply
+        reply = self._reply(prompt) if callable(self._reply) else self._reply
+        for piece in re.findall(r'\s*\S+', reply) if on_text else ():
+            on_text(piece)
+        return reply
 
 
 class ScriptedScene(MapScene):

@@ -71,6 +71,23 @@ def test_an_open_question_is_answered_from_the_images(ask):
     assert len(answer.text.split()) > 2
 
 
+@pytest.mark.parametrize(
+    'texts',
+    [('How much charge is left?',), ('What is your temperature?',), ('Am I plugged in?',),
+     ('Is the loading ramp free of ice?',), ('Has someone left a window open?',),
+     ('Is it raining?',), ('How come the traffic is standing?',), ('What made us brake?',),
+     ('Describe the staircase to the cellar.',), ('Describe my motors.',),
+     ('What is the state of the wifi like?',), ('Tell me if the road is icy.',),
+     ('What does the odometer read?',), ('What time is it?',),
+     ('What is the weather like?', 'Sunny', 'Snowing')],
+    ids=' '.join,
+)  # fmt: skip
+def test_the_weak_model_does_no_more_than_describe(ask, texts):
+    answer = ask(texts[0], options=texts[1:])
+    assert (answer.status, answer.value, answer.choice) == ('unsupported', None, None)
+    assert 'vlm_model' in answer.text
+
+
 def test_the_published_mode_chooses_an_option(ask):
     answer = ask('Is the car close?', options=('yes', 'no'), mode='ego3d_vlm')
     assert (answer.status, answer.method, answer.choice in (0, 1)) == ('ok', 'vlm', True)

@@ -9,9 +9,12 @@ from geometry_msgs.msg import PoseStamped
 
 from ego3d_ros import msg, srv
 from ego3d_ros.client import Client, Ego3dError
+from ego3d_ros.imaging.pictures import make_picture
 from ego3d_ros.nodes import names
 from ego3d_ros.nodes.conversions.maps import map_to_msg
+from ego3d_ros.nodes.conversions.prompts import picture_to_msg
 from test.reasoning.maps import STREET, thing
+from test.ros.cameras import RED
 
 EXAMPLES = Path(__file__).parents[2] / 'examples'
 
@@ -95,7 +98,13 @@ def test_a_standing_question_is_published_when_it_changes(ros, client):
 @pytest.mark.model
 def test_the_action_streams_the_vlms_words_and_cancelling_stops_it(ros, client):
     vlm = ros.start('vlm', 'robot_a', profile='cpu')
-    Robot(ros, vlm='local', question_timeout_s=600.0)
+
+    def show(request, _):  # Stands in for perception: with no picture, no description is shown.
+        pictures = [picture_to_msg(make_picture(RED, view.label)) for view in request.views]
+        return srv.GetViews.Response(pictures=pictures)
+
+    ros.node.create_service(srv.GetViews, names.within('robot_a', names.GET_VIEWS), show)
+    Robot(ros, vlm='local', question_timeout_s=600.0, max_vlm_views=1)
     ros.wait(lambda: 'is ready' in vlm.log, 300)
 
     def interrupt(progress):

@@ -103,6 +103,7 @@ QUESTION = Question(
     now_ns=STAMP_NS,
 )
 PROMPT = Prompt(
+    needs_judgement=True,
     text='Which?',
     instruction='Be brief.',
     pictures=(Picture('front', b'\xff\xd8'),),

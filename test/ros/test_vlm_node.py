@@ -10,7 +10,7 @@ import pytest
 from ego3d_ros import msg
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import DeadlineError, ModelError, UnavailableError
-from ego3d_ros.core.vlm import Prompt
+from ego3d_ros.core.vlm import Prompt, WeakModelError
 from ego3d_ros.imaging.pictures import make_picture
 from ego3d_ros.nodes.remote_vlm import RemoteVlm
 from test.ros.cameras import RED
@@ -41,6 +41,9 @@ def test_it_follows_a_schema_streams_cancels_and_is_missed_when_it_freezes(ros):
     looking = Prompt(text='What colour is it?', pictures=(make_picture(RED, ''),), schema=schema)
     assert json.loads(vlm.generate(looking, Deadline(300))) == {'colour': 'red'}
 
+    with pytest.raises(WeakModelError, match='vlm_model'):
+        vlm.generate(Prompt(text='Why?', needs_judgement=True), Deadline(300))
+
     pieces = []
     reply = vlm.generate(Prompt(text='Name a fruit.', max_tokens=8), Deadline(300), pieces.append)
     assert ''.join(pieces) == reply != ''
@@ -48,7 +51,7 @@ def test_it_follows_a_schema_streams_cancels_and_is_missed_when_it_freezes(ros):
     deadline = Deadline(300)
     with pytest.raises(DeadlineError):
         vlm.generate(ESSAY, deadline, lambda _: deadline.cancel())
-    ros.wait(lambda: counter(ros, 'failed') == '1', 30)
+    ros.wait(lambda: counter(ros, 'failed') == '2', 30)
 
     with ThreadPoolExecutor(1) as pool:
         progress.clear()

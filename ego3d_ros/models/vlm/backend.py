@@ -12,7 +12,8 @@ from referencing.exceptions import Unresolvable
 
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, ModelError
-from ego3d_ros.core.vlm import Prompt
+from ego3d_ros.core.settings.profiles import PROFILES
+from ego3d_ros.core.vlm import Prompt, WeakModelError
 from ego3d_ros.models.vlm.prompting import Part, Photo, fit, open_picture
 from ego3d_ros.models.vlm.unchanged import keep_unchanged
 
@@ -20,6 +21,9 @@ OnText = Callable[[str], None]
 
 POLL_S = 0.05
 """How soon a cancelled deadline is noticed by something that waits."""
+
+_LEAST_PARAMETERS_TO_JUDGE = 1e9
+"""Between SmolVLM-256M, which agrees to whatever it is asked, and the smallest GPU profile's 2B."""
 
 
 class ContextOverflowError(ModelError):
@@ -34,6 +38,9 @@ class Backend(Protocol):
     """Runs a model on one laid-out message at a time."""
 
     context_tokens: int
+
+    def count_parameters(self, deadline: Deadline) -> float | None:
+        """Return the size of the model, or `None` if a server does not tell."""
 
     def count_tokens(self, parts: Sequence[Part]) -> int:
         """Return the tokens in the message, chat template included."""
@@ -67,6 +74,8 @@ class CheckedVlm:
     def generate(self, prompt: Prompt, deadline: Deadline, on_text: OnText | None = None) -> str:
         """Return the reply; see `core.vlm.Vlm`."""
         _check_prompt(prompt)
+        if prompt.needs_judgement:
+            _check_size(self._backend.count_parameters(deadline))
         photos = [open_picture(picture) for picture in prompt.pictures]
         pieces: list[str] = []
 
@@ -103,6 +112,15 @@ def _check_prompt(prompt: Prompt) -> None:
             jsonschema.Draft202012Validator.check_schema(dict(prompt.schema))
         except jsonschema.SchemaError as error:
             raise InputError(f'not a valid JSON schema: {error.message}') from error
+
+
+def _check_size(parameters: float | None) -> None:
+    if parameters is not None and parameters < _LEAST_PARAMETERS_TO_JUDGE:
+        raise WeakModelError(
+            f'a VLM of {parameters / 1e6:.0f} million parameters only describes what it sees; for '
+            f'other open questions set vlm_model to a larger one, such as '
+            f'{PROFILES["jetson"].vlm_model}'
+        )
 
 
 def _verified(reply: str, prompt: Prompt) -> str:

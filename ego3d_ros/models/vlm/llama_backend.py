@@ -86,6 +86,10 @@ class LlamaBackend:
         self._tokenizer = lltokenizer_from_vocab(vocabulary, eos_token=ends)
         self._kept: list[tuple[Passage, int]] = []  # With the position after each.
 
+    def count_parameters(self, deadline: Deadline) -> float:
+        """Return the size of the language model. llama.cpp does not tell that of the encoder."""
+        return float(llama_cpp.llama_model_n_params(self._llama.model))
+
     def count_tokens(self, parts: Sequence[Part]) -> int:
         """Return the tokens in the message, exactly."""
         count = 0

@@ -31,6 +31,7 @@ _TOKEN = re.compile(r'[A-Za-z]{1,4}|[^ ]')
 _TEMPLATE_TOKENS = 48
 _PIXELS_A_TOKEN = 28 * 28
 _LEAST_PICTURE_TOKENS = 264
+_SIZE_IN_NAME = re.compile(r'(?<![a-z\d.])(\d+(?:\.\d+)?)([mb])(?![a-z\d])', re.IGNORECASE)
 _TOO_LONG = re.compile(r'context[ _](size|length|window)|maximum model length', re.IGNORECASE)
 
 
@@ -50,6 +51,23 @@ class ServerBackend:
                 raise ModelError(f'the variable {variable} (vlm_api_key_variable) holds no key')
             self._headers['Authorization'] = f'Bearer {key}'
 
+    def count_parameters(self, deadline: Deadline) -> float | None:
+        """Return the size that the server lists, as llama-server does, or that a name states.
+
+        It is asked each time, since a server can be restarted with another model.
+        """
+        name = ''
+        with (
+            suppress(ModelError, ValueError, LookupError, TypeError),  # The list is optional.
+            self._sent('models', None, deadline) as response,
+        ):
+            models = json.loads(response.read(_LONGEST_LINE))['data']
+            [listed] = models if len(models) == 1 else [m for m in models if m['id'] == self._model]
+            name = listed['id']
+            return float(listed['meta']['n_params'])
+        size = _SIZE_IN_NAME.search(f'{self._model} {name}')
+        return float(size[1]) * (1e9 if size[2] in 'bB' else 1e6) if size else None
+
     def count_tokens(self, parts: Sequence[Part]) -> int:
         """Estimate the tokens in the message, since the API has no way to count them."""
         return _TEMPLATE_TOKENS + sum(
@@ -64,7 +82,7 @@ class ServerBackend:
     ) -> None:
         """Stream the reply. At the deadline the connection is closed, which stops the server."""
         text = ''
-        with self._posted(self._request(parts, prompt), deadline) as response:
+        with self._sent('chat/completions', self._request(parts, prompt), deadline) as response:
             for piece in self._pieces(response):
                 deadline.check()
                 text += piece
@@ -113,8 +131,8 @@ class ServerBackend:
         return request
 
     @contextmanager
-    def _posted(
-        self, request: Mapping[str, Any], deadline: Deadline
+    def _sent(
+        self, route: str, request: Mapping[str, Any] | None, deadline: Deadline
     ) -> Iterator[http.client.HTTPResponse]:
         secure = self._url.scheme == 'https'
         connect = http.client.HTTPSConnection if secure else http.client.HTTPConnection
@@ -124,8 +142,8 @@ class ServerBackend:
                 connection.connect()
                 connection.sock.settimeout(self._silence_s)
                 with _cut_at(deadline, connection.sock):
-                    path = f'{self._url.path}/chat/completions'
-                    connection.request('POST', path, json.dumps(request), self._headers)
+                    method, body = ('POST', json.dumps(request)) if request else ('GET', None)
+                    connection.request(method, f'{self._url.path}/{route}', body, self._headers)
                     with connection.getresponse() as response:
                         if response.status != HTTPStatus.OK:
                             raise self._refusal(response.status, response.read(4096))

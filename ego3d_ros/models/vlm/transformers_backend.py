@@ -50,6 +50,10 @@ class TransformersBackend:
         self._kept: list[tuple[Passage, Any]] = []  # With the KV cache up to the end of each.
         self._opening: tuple[Passage, Any] | None = None
 
+    def count_parameters(self, deadline: Deadline) -> float:
+        """Return the size of the model."""
+        return float(self._network.num_parameters())
+
     def count_tokens(self, parts: Sequence[Part]) -> int:
         """Return the tokens in the message, exactly."""
         passages = split_passages(parts, self._template)

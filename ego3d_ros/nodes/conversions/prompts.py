@@ -30,6 +30,7 @@ def prompt_to_msg(prompt: Prompt, request_id: str, timeout_s: float) -> srv.Gene
         schema_json='' if prompt.schema is None else json.dumps(dict(prompt.schema)),
         choices=list(prompt.choices),
         max_tokens=prompt.max_tokens,
+        needs_judgement=prompt.needs_judgement,
         background=prompt.priority == 'background',
         agent=prompt.agent,
         timeout=timeout_s,
@@ -50,6 +51,7 @@ def prompt_from_msg(request: srv.Generate.Request) -> Prompt:
         schema=schema,
         choices=tuple(request.choices),
         max_tokens=request.max_tokens or Prompt.max_tokens,
+        needs_judgement=request.needs_judgement,
         priority='background' if request.background else 'question',
         agent=request.agent,
     )

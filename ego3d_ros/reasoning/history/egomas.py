@@ -74,8 +74,10 @@ class EgoMas:
         if not records:
             return Answer(status='not_found', text='No event or caption matches the question.')
         lines = [*(line_of(inquiry, each, each.text) for each in captions), *lines]
-        answer = self._vlm and ask_vlm(inquiry, self._vlm, records, lines)
-        return answer or without_vlm(inquiry, Retrieved(records, _support(inquiry, records)))
+        if self._vlm and (answer := ask_vlm(inquiry, self._vlm, records, lines)):
+            inquiry.warn('vlm_answer', "This is the VLM's own answer, unchecked.")
+            return answer
+        return without_vlm(inquiry, Retrieved(records, _support(inquiry, records)))
 
     def _corpus(self, inquiry: Inquiry, agent: str) -> Corpus:
         """Return an agent's captions or, for no agent, the shared events."""

@@ -23,7 +23,7 @@ from ego3d_ros.reasoning.history.inquiry import Inquiry
 from ego3d_ros.reasoning.history.matching import neighbours, retrieve
 from ego3d_ros.reasoning.history.ordering import order
 from ego3d_ros.reasoning.history.plans import Plan
-from ego3d_ros.reasoning.history.reading import ask_vlm, shortened, without_vlm
+from ego3d_ros.reasoning.history.reading import read_with_vlm, without_vlm
 from ego3d_ros.reasoning.history.wording import Wording, read_wording
 from ego3d_ros.reasoning.options import choose_bool, choose_number, with_choice
 from ego3d_ros.reasoning.wording import listed
@@ -197,9 +197,7 @@ class History:
         if self._vlm and not retrieved.exact:
             records = list(retrieved.records)
             records[_BEST_RECORDS:_BEST_RECORDS] = neighbours(inquiry, records)
-            lines = shortened(inquiry, records)
-            if reply := ask_vlm(inquiry, self._vlm, retrieved.records, lines):
-                return reply
+            return read_with_vlm(inquiry, self._vlm, retrieved, records)
         return without_vlm(inquiry, retrieved)
 
     def _finished(self, inquiry: Inquiry, plan: Plan | None, answer: Answer) -> Answer:

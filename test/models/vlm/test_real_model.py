@@ -11,7 +11,7 @@ import pytest
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import DeadlineError, ModelError
 from ego3d_ros.core.settings.vlm import VlmSettings
-from ego3d_ros.core.vlm import Prompt
+from ego3d_ros.core.vlm import Prompt, WeakModelError
 from ego3d_ros.models.hardware import has_cuda
 from ego3d_ros.models.vlm.decoding import Decoder
 from ego3d_ros.models.vlm.loading import load_vlm
@@ -188,6 +188,11 @@ def test_a_question_interrupts_a_caption_which_still_comes_out_whole(vlm):
     assert caption.result().startswith(answer)
     assert order == ['background', 'question', 'background']
     scheduler.close()
+
+
+def test_so_small_a_model_refuses_to_judge_and_names_one_that_can(vlm):
+    with pytest.raises(WeakModelError, match=r'of [12]\d\d million .* vlm_model .* Qwen'):
+        vlm.generate(replace(STORY, needs_judgement=True), Deadline())
 
 
 @pytest.mark.llama

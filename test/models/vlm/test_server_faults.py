@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -15,7 +16,7 @@ from ego3d_ros.core.errors import (
     UnavailableError,
 )
 from ego3d_ros.core.settings.vlm import VlmSettings
-from ego3d_ros.core.vlm import Prompt
+from ego3d_ros.core.vlm import Prompt, WeakModelError
 from ego3d_ros.models.vlm.loading import load_vlm
 
 ASK = Prompt(text='What is there?')
@@ -27,6 +28,11 @@ def event(text):
 
 
 class ScriptedHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(404 if self.server.models is None else 200)
+        self.end_headers()
+        self.wfile.write(json.dumps({'data': self.server.models}).encode())
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers['Content-Length'])))
         self.server.requests.append((self.path, self.headers['Authorization'], request))
@@ -66,6 +72,32 @@ def test_the_key_and_the_model_are_sent(server, monkeypatch):
     [(path, authorisation, request)] = server.requests
     assert (path, authorisation) == ('/v1/chat/completions', 'Bearer sesame')
     assert request['model'] == 'big'
+
+
+@pytest.mark.parametrize(
+    ('name', 'models', 'is_weak'),
+    [
+        ('', [{'id': 'model.gguf', 'meta': {'n_params': 134_515_008}}], True),
+        ('', [{'id': 'tiny-256M', 'meta': {'n_params': 8e9}}], False),
+        ('', [{'id': 'org/Some-0.5B-Instruct'}], True),
+        (
+            'b',
+            [{'id': 'a', 'meta': {'n_params': 8e9}}, {'id': 'b', 'meta': {'n_params': 5e8}}],
+            True,
+        ),
+        ('some3-vl:2b-q4_K_M', [], False),
+        ('some:500m', None, True),
+        ('hosted', None, False),
+        ('hosted', ['rubbish'], False),
+    ],
+)
+def test_a_served_model_is_weak_by_its_listed_size_or_else_its_stated_one(
+    server, name, models, is_weak
+):
+    server.models, server.body = models, event('Yes.') + DONE
+    with pytest.raises(WeakModelError) if is_weak else nullcontext():
+        connect(server, vlm_model=name).generate(Prompt(text='?', needs_judgement=True), Deadline())
+    assert bool(server.requests) != is_weak
 
 
 def test_a_missing_key_is_named(server, monkeypatch):

@@ -30,8 +30,9 @@ def memory(tmp_path_factory):
 
 def test_an_open_question_goes_with_its_evidence_and_the_neighbouring_records(memory):
     vlm = ScriptedVlm('It was docked.')
-    answer = ask(memory, 'Why was the battery at 60 percent?', vlm=vlm)
+    answer = ask(memory, 'Tell me about the battery at 60 percent.', vlm=vlm)
     assert (answer.status, answer.method, answer.text) == ('ok', 'vlm', 'It was docked.')
+    assert 'vlm_answer' in codes(answer)
     assert 'battery at 60 percent' in vlm.prompts[0].context[0]
     assert any('Docked and charging' in line for line in vlm.prompts[0].context)
     assert 'battery' in answer.evidence[0].text
@@ -70,7 +71,7 @@ def test_egomas_searches_the_captions_of_the_agents_that_the_model_names(memory)
         answer = ask(
             memory, 'Who cleaned the ramp?', 'a', 'c', mode='egomas', vlm=vlm, values=values
         )
-        assert (answer.choice, answer.method) == (1, 'vlm')
+        assert (answer.choice, answer.method, 'vlm_answer' in codes(answer)) == (1, 'vlm', True)
         assert len(vlm.prompts[0].context) <= values.get('egomas_n', 20)
         assert 'ramp' in vlm.prompts[0].context[0]
         return [each.agent for each in answer.evidence if each.text in (entry[3] for entry in LOG)]
@@ -87,11 +88,16 @@ def test_egomas_without_a_model_says_what_it_left_out(memory):
 
 
 @pytest.mark.model
-def test_the_real_model_picks_an_option_from_the_evidence(memory):
+def test_the_real_weak_model_answers_from_records_only_in_the_published_mode(memory):
+    def asked(*texts, **more):
+        return ask(memory, *texts, vlm=vlm, timeout_s=800, **more)
+
     vlm = local_vlm({'profile': 'cpu'})
-    answer = ask(
-        memory, 'Why was the mechanic pleased?', 'Rain', 'A toolbox', vlm=vlm, timeout_s=800
-    )
-    assert answer.method == 'vlm'
-    assert answer.choice in (0, 1)
-    assert 'toolbox' in answer.evidence[0].text
+    for text in ('Why did robot_c open the barrier?', 'Tell me about the battery.'):
+        answer = asked(text)
+        assert (answer.status, 'vlm_model' in answer.text) == ('unsupported', True)
+        assert answer.evidence
+    choice = ('Why was the mechanic pleased?', 'Rain', 'A toolbox')
+    assert (asked(*choice).method, asked(*choice).choice) == ('memory', 1)
+    published = asked(*choice, mode='egomas')
+    assert (published.method, 'vlm_answer' in codes(published)) == ('vlm', True)
