@@ -14,6 +14,7 @@ from ego3d_ros.core.vlm import Prompt, WeakModelError
 from ego3d_ros.imaging.pictures import make_picture
 from ego3d_ros.nodes.remote_vlm import RemoteVlm
 from test.ros.cameras import RED
+from test.ros.soak.vlm_memory import resident_mb_by_round
 
 ESSAY = Prompt(text='Write a very long story about a robot.', max_tokens=1000)
 
@@ -87,3 +88,10 @@ def test_a_model_that_hangs_ends_the_node_so_that_it_is_respawned(ros):
     with pytest.raises((ModelError, UnavailableError)):
         vlm.generate(slow, Deadline(300))
     assert node.wait() == 1
+
+
+@pytest.mark.model
+def test_the_memory_that_prompts_used_goes_back_to_the_system(ros):
+    loaded_mb, after_mb = resident_mb_by_round(ros, 1)
+    # Kept, the holes in the heap come to over 200 MB.
+    assert after_mb - loaded_mb < 120

@@ -1,5 +1,6 @@
 """Shares one VLM between questions, captions and robots."""
 
+import ctypes
 import logging
 import math
 import threading
@@ -25,6 +26,15 @@ from ego3d_ros.models.vlm.pacing import PacedDeadline
 _log = logging.getLogger(__name__)
 
 _MOST_BREAKDOWNS = 3
+
+
+def _return_free_memory() -> None:
+    """Have glibc give back what a prompt freed, which it keeps if a live block lies above it.
+
+    Each prompt has tensors of other sizes, and leaves its cache among them, so the holes add up.
+    """
+    if trim := getattr(ctypes.CDLL(None), 'malloc_trim', None):
+        trim(ctypes.c_size_t(0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,6 +200,7 @@ class Scheduler:
     def _work(self) -> None:
         while run := self._next_run():
             job, outcome = run.job, self._attempt(run)
+            _return_free_memory()
             with self._changed:
                 self._run = None
                 if job.prompt.pictures and not job.background:
@@ -249,7 +260,9 @@ class Scheduler:
             if job.on_text and job.background and not job.future.done():
                 job.on_text(reply)
         except Ego3dError as error:
-            return error
+            # Its frames hold the model's tensors, and the job that will hold it: a cycle.
+            error.__cause__ = error.__context__ = None
+            return error.with_traceback(None)
         except Exception as error:  # Whatever one prompt does, the worker serves the next.
             _log.exception('The VLM failed')
             return BreakdownError(f'the VLM failed: {error!r}')

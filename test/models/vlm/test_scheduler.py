@@ -1,7 +1,9 @@
 import queue
 import threading
 import time
+import weakref
 
+import numpy as np
 import pytest
 
 from ego3d_ros.core.deadline import Deadline
@@ -206,3 +208,25 @@ def test_a_question_wakes_a_resting_caption_and_never_rests_itself():
     assert scheduler.generate(Prompt(text='question', max_tokens=3), Deadline(WAIT_S)) == 'question'
     assert not caption.done()
     scheduler.close()
+
+
+@pytest.mark.parametrize('fault', [DeadlineError, ModelError])
+def test_a_prompt_that_fails_keeps_none_of_the_models_tensors(fault):
+    held = []
+
+    class FailingVlm:
+        """Stands in for a model that is stopped with its activations in its frames."""
+
+        def generate(self, prompt, deadline, on_text):
+            activations = np.zeros(8)
+            held.append(weakref.ref(activations))
+            try:
+                raise RuntimeError
+            except RuntimeError as error:
+                raise fault('stopped') from error
+
+    scheduler = Scheduler(FailingVlm())
+    job = scheduler.submit(Prompt(text='?'), Deadline())
+    assert isinstance(job.exception(WAIT_S), fault)
+    scheduler.close()
+    assert held[0]() is None
