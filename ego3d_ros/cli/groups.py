@@ -20,7 +20,7 @@ def _group(description: str) -> typer.Typer:
 app = _group('Ask a robot, or a recording, about its surroundings and its past.')
 convert_app = _group('Convert a data set to a rosbag2.')
 eval_app = _group('Measure accuracy on a data set.')
-memory_app = _group('Import, export and copy what a memory file holds.')
+memory_app = _group('Import, export, copy and erase the records of a memory file.')
 models_app = _group('Manage model downloads.')
 
 

@@ -63,12 +63,14 @@ class Contents:
 
     Attributes:
         labels: The object classes that were seen.
+        believable_span: Without the stray records of a clock that was far out.
     """
 
     agents: tuple[str, ...]
     places: tuple[str, ...]
     labels: tuple[str, ...]
     span: Span
+    believable_span: Span
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

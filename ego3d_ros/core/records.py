@@ -7,13 +7,14 @@ long visit, stop or charge is therefore several records, each starting where the
 from __future__ import annotations
 
 import hashlib
+import secrets
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from ego3d_ros.core.arrays import Vector
 from ego3d_ros.core.cognitive_map import CognitiveMap, Motion
 from ego3d_ros.core.pose import Pose
-from ego3d_ros.core.stamps import NS_PER_S
+from ego3d_ros.core.stamps import MAX_STAMP_NS, NS_PER_S
 
 WINDOW_NS = 600 * NS_PER_S
 """Summaries and shared events each cover one window. A record belongs to the one it starts in."""
@@ -32,6 +33,11 @@ Waypoint = tuple[float, float, float, float, float]
 def record_id(*parts: object) -> str:
     """Return the id that these parts always give."""
     return hashlib.blake2b(ascii(parts).encode(), digest_size=10).hexdigest()
+
+
+def detail_id(episode_id: str, *parts: object) -> str:
+    """Return an id that sorts beside its episode's, so that storing both dirties one index page."""
+    return episode_id + record_id(*parts)[:10]
 
 
 @dataclass(frozen=True)
@@ -230,16 +236,26 @@ RECORD_TYPES: dict[str, type[Record]] = {
 
 @dataclass(frozen=True)
 class Tombstone:
-    """Erases, for good, each record of `agent` (empty: of all) that touches [start, end)."""
+    """An erasure of the records of `agent` (empty: of all) that touch [start, end).
+
+    Attributes:
+        made_ns: When it was asked for, by the clock of the store that holds it. Whatever the range
+            says, what happens after that is kept.
+        id: The same in every store that it has reached.
+    """
 
     agent: str
     start_ns: int
     end_ns: int
+    made_ns: int = MAX_STAMP_NS
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    def hides(self, agent: str, start_ns: int, end_ns: int) -> bool:
+        """Whether a stretch is forgotten. One without duration lasts a nanosecond."""
+        return self.agent in ('', agent) and (
+            max(start_ns, self.start_ns) < min(max(end_ns, start_ns + 1), self.end_ns, self.made_ns)
+        )
 
     def covers(self, record: Record) -> bool:
-        """Whether this erases the record. One without duration lasts a nanosecond."""
-        return (
-            record.start_ns < self.end_ns
-            and max(record.end_ns, record.start_ns + 1) > self.start_ns
-            and self.agent in ('', record.agent)
-        )
+        """Whether a record is of a stretch that is forgotten."""
+        return self.hides(record.agent, record.start_ns, record.end_ns)

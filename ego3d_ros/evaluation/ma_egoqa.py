@@ -18,7 +18,7 @@ from ego3d_ros.core.records import Record
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.vlm import Vlm
 from ego3d_ros.evaluation.ma_egoqa_data import Item, caption_lines, read_items
-from ego3d_ros.memory.exchange import import_jsonl
+from ego3d_ros.memory.exchange import import_file
 from ego3d_ros.memory.reader import MemoryReader
 from ego3d_ros.memory.retrieval.embedding import embed_all
 from ego3d_ros.memory.store import MemoryStore
@@ -110,7 +110,7 @@ def remembered(root: Path, model: str, track: Track) -> tuple[Path, int, str]:
     with tempfile.TemporaryDirectory() as folder, MemoryStore(memory) as store:
         records = Path(folder) / 'captions.jsonl'
         records.write_text(''.join(lines), encoding='utf-8')
-        import_jsonl(store, records)
+        import_file(store, records)
         try:
             embed_all(store, model, track)
         except ModelError as error:

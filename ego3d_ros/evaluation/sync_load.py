@@ -55,7 +55,8 @@ class _Agent:
             self.unconfirmed.append((self._head, time.monotonic()))
 
     def exchange(self, request: bytes, _: Deadline) -> bytes:
-        return replication.answer(self.store, Request.decode(request), time.time_ns()).encode()
+        asked = Request.decode(request)
+        return replication.answer(self.store, asked, time.time_ns(), replication.Terms()).encode()
 
 
 class _Base:
@@ -73,6 +74,7 @@ class _Base:
                 clock=time.time_ns,
                 bandwidth=bandwidth,
                 settings=settings,
+                terms=replication.Terms(),
             )
             for agent in agents
         ]

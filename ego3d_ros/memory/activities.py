@@ -3,9 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ego3d_ros.core.records import Activity, record_id
-from ego3d_ros.core.stamps import NS_PER_S
-
-_JUMP_NS = 86400 * NS_PER_S
+from ego3d_ros.core.stamps import DAY_NS
 
 
 @dataclass
@@ -36,7 +34,7 @@ class Ongoing:
 
     def advance(self, now_ns: int) -> list[Activity]:
         """Return the pieces that are complete by now."""
-        if any(now_ns > state.reached_ns + _JUMP_NS for state in self._states.values()):
+        if any(now_ns > state.reached_ns + DAY_NS for state in self._states.values()):
             return self.end()
         done = []
         for state in self._states.values():
@@ -65,12 +63,12 @@ class Ongoing:
         return [piece for state in self._states.values() for piece in _cut(state, state.reached_ns)]
 
 
-def identified(activity: Activity) -> Activity:
-    """Return the activity with the id that its content gives."""
+def identified(activity: Activity, store: str) -> Activity:
+    """Return the activity with its id. Robots that share a name do not share a `store`."""
     parts = activity.agent, activity.label, activity.source, activity.value, activity.start_ns
-    return replace(activity, id=record_id(*parts))
+    return replace(activity, id=record_id(store, *parts))
 
 
 def _cut(state: _State, end_ns: int) -> list[Activity]:
     piece, state.piece = state.piece, replace(state.piece, start_ns=end_ns, end_ns=end_ns)
-    return [identified(replace(piece, end_ns=end_ns))] if end_ns > piece.start_ns else []
+    return [replace(piece, end_ns=end_ns)] if end_ns > piece.start_ns else []

@@ -1,15 +1,12 @@
 """Copies a memory into one new file, while others may be writing it."""
 
-import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 from ego3d_ros.core.errors import StoreError
 from ego3d_ros.memory.files import creating_memory
-from ego3d_ros.memory.schema import APPLICATION_ID
-
-_BUSY_TIMEOUT_S = 30.0
+from ego3d_ros.memory.schema import APPLICATION_ID, PAGE_BYTES, connect_reading
 
 
 def copy_memory(source: Path, target: Path) -> None:
@@ -17,22 +14,16 @@ def copy_memory(source: Path, target: Path) -> None:
     if not source.is_file():
         raise StoreError(f'there is no memory file at {source}')
     try:
-        with closing(_connect(source.resolve())) as original:
+        with closing(connect_reading(source.resolve())) as original:
             if original.execute('PRAGMA application_id').fetchone()[0] != APPLICATION_ID:
                 raise StoreError(f'{source} is not an ego3d memory')
             with creating_memory(target) as partial:
+                original.execute(f'PRAGMA page_size = {PAGE_BYTES}')
                 # Unlike a copy of the pages, this leaves behind what lingers of erased text.
                 original.execute('VACUUM INTO ?', [partial.as_uri()])
-                with closing(_connect(partial)) as copy:
+                with closing(connect_reading(partial)) as copy:
                     (verdict,) = copy.execute('PRAGMA quick_check(1)').fetchone()
                 if verdict != 'ok':
                     raise StoreError(f'the memory file {source} is damaged: {verdict}')
     except sqlite3.Error as error:
         raise StoreError(f'cannot copy {source} to {target}: {error}') from error
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    # Not as a store, which minds the format. On read-only media SQLite can make no WAL to read by.
-    frozen = not os.access(path.parent, os.W_OK) and not Path(f'{path}-wal').exists()
-    options = 'immutable=1' if frozen else 'mode=ro'
-    return sqlite3.connect(f'{path.as_uri()}?{options}', uri=True, timeout=_BUSY_TIMEOUT_S)

@@ -77,6 +77,9 @@ class Captioner:
         )
         caption = ' '.join(self._vlm.generate(prompt, self._deadline).split())[:_MAX_CHARS]
         with self._store.transaction():
-            if caption and self._store.has_all([episode.id]):
-                text = f'{episode.text} {caption}'
-                self._store.add([replace(episode, caption=caption, text=text, revision=1)])
+            # Read again: meanwhile it may have been forgotten, or moved to the right time.
+            for held in self._store.by_id([episode.id]):
+                if caption and isinstance(held, Episode):
+                    text, revision = f'{held.text} {caption}', held.revision + 1
+                    captioned = replace(held, caption=caption, text=text, revision=revision)
+                    self._store.add([captioned], keep_out=())

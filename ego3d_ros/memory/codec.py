@@ -11,12 +11,11 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.records import MAX_NAME_CHARS, RECORD_TYPES, Activity, Record, Thumbnail
+from ego3d_ros.core.stamps import MAX_STAMP_NS
 
 MAX_TEXT_CHARS = 20_000
 MAX_DETAIL_CHARS = 500_000
 MAX_JPEG_BYTES = 200_000
-MAX_STAMP_NS = 2**62
-"""In the year 2116. Two stamps can be added without leaving SQLite's integers."""
 
 _PLAIN = ('seq', 'id', 'revision', 'agent', 'start_ns', 'end_ns', 'place', 'label', 'text')
 COLUMNS = ', '.join((*_PLAIN, 'kind', 'detail', 'jpeg'))

@@ -8,9 +8,10 @@ from typing import TypeVar, cast
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError, ModelError
 from ego3d_ros.core.records import WINDOW_NS, Event, Record, Sighting, Summary, record_id
+from ego3d_ros.core.stamps import MAX_STAMP_NS
 from ego3d_ros.core.vlm import Vlm
 from ego3d_ros.memory import events
-from ego3d_ros.memory.codec import MAX_STAMP_NS, MAX_TEXT_CHARS
+from ego3d_ros.memory.codec import MAX_TEXT_CHARS
 from ego3d_ros.memory.store import MemoryStore
 from ego3d_ros.memory.summaries import summarise
 
@@ -54,7 +55,7 @@ def consolidate(
 
 
 def _rebuild(store: MemoryStore, window_ns: int) -> bool:
-    store.add(summarise(store, window_ns))
+    store.add(summarise(store, window_ns), keep_out=())  # It is made only from what is left.
     store.query('DELETE FROM stale_windows WHERE start_ns = ?', [window_ns])
     summaries = _summaries(store, window_ns)
     if store.has_all([_event_id(summaries, 0)]):
@@ -115,10 +116,9 @@ def _event_id(summaries: Sequence[Summary], index: int) -> str:
 def _replace_events(
     store: MemoryStore, window_ns: int, summaries: Sequence[Summary], made: Sequence[Event]
 ) -> None:
-    store.erase(
-        "kind = 'event' AND start_ns >= ? AND start_ns < ?", [window_ns, window_ns + WINDOW_NS]
-    )
-    store.add(
+    store.erase_events(window_ns)
+    numbered = (
         replace(event, id=_event_id(summaries, index), text=event.text[:MAX_TEXT_CHARS])
         for index, event in enumerate(made)
     )
+    store.add(numbered, keep_out=())

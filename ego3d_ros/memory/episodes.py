@@ -17,6 +17,7 @@ from ego3d_ros.core.records import (
     Sighting,
     Visit,
     Waypoint,
+    detail_id,
     record_id,
 )
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
@@ -38,11 +39,6 @@ _METRES_A_RADIAN = 2.0
 _PHRASES = 8
 
 
-def episode_id(agent: str, first: Moment) -> str:
-    """Return the id of the episode that starts with a moment."""
-    return record_id('episode', agent, first.stamp_ns, first.space, first.position)
-
-
 def episode_records(
     agent: str, moments: Sequence[Moment], places: Places, following: Moment | None = None
 ) -> tuple[Episode, list[Record]]:
@@ -50,11 +46,11 @@ def episode_records(
     own = len(moments)
     moments = [*moments, following] if following else moments
     first, last = moments[0], moments[-1]
-    key = episode_id(agent, first)
+    key = record_id('episode', agent, first.stamp_ns, first.space, first.position, first.run)
 
     def detail(name: str, start: Moment, end: Moment) -> dict[str, Any]:
         return {
-            'id': record_id(key, name, start.stamp_ns),
+            'id': detail_id(key, name, start.stamp_ns),
             'agent': agent,
             'start_ns': start.stamp_ns,
             'end_ns': end.stamp_ns,

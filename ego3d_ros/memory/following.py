@@ -48,6 +48,7 @@ class Follower:
         clock: Callable[[], int],
         bandwidth: Bandwidth,
         settings: FleetSettings,
+        terms: replication.Terms,
     ) -> None:
         """Begin. `exchange` sends a request and returns the reply, or raises an `Ego3dError`."""
         self.transferred = 0
@@ -57,6 +58,7 @@ class Follower:
         self._clock = clock
         self._bandwidth = bandwidth
         self._settings = settings
+        self._terms = terms
         self._largest = int(min(_LARGEST_BATCH, bandwidth.bytes_per_s))
         self._batch_bytes = self._largest
         self._deadline = Deadline()
@@ -75,7 +77,7 @@ class Follower:
 
     def _step(self) -> float:
         store = self._store()
-        pull = replication.ask(store, self._agent, self._clock(), self._batch_bytes)
+        pull = replication.ask(store, self._agent, self._clock(), self._batch_bytes, self._terms)
         request = pull.request.encode()
         self._deadline = Deadline(self._settings.sync_timeout_s)
         try:
@@ -87,5 +89,5 @@ class Follower:
         self._batch_bytes = min(self._largest, self._batch_bytes + _SMALLEST_BATCH)
         self.transferred += len(request) + len(reply)
         debt_s = self._bandwidth.spend(len(request) + len(reply), time.monotonic())
-        more = replication.receive(store, pull, Reply.decode(reply), self._clock())
+        more = replication.receive(store, pull, Reply.decode(reply), self._clock(), self._terms)
         return debt_s if more else max(debt_s, self._settings.sync_period_s)

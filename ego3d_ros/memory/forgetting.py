@@ -1,66 +1,57 @@
-"""Turns a request to forget into tombstones."""
+"""Carries out a person's request to forget."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
-from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.records import Tombstone
-from ego3d_ros.memory.codec import MAX_STAMP_NS
+from ego3d_ros.core.stamps import MAX_STAMP_NS
 from ego3d_ros.memory.reader import MemoryReader
+from ego3d_ros.memory.store import MemoryStore
 
 _MAX_AGENTS = 1000
 
 
-def tombstones_for(
-    reader: MemoryReader,
+def forget_range(
+    store: MemoryStore,
     *,
     start_ns: int | None,
     end_ns: int | None,
-    agents: Sequence[str],
-    owner: str,
+    agents: Sequence[str] = (),
+    owner: str = '',
     now_ns: int,
-) -> list[Tombstone]:
-    """Return what erases a range. A tombstone lasts for good, so none is set in the future.
+) -> int:
+    """Erase what a store holds of a range, leave tombstones, and return how many records went.
 
     Args:
-        reader: The store that was asked.
+        store: The one that was asked.
         start_ns: `None` for the beginning.
-        end_ns: `None` for now.
+        end_ns: `None` for all that follows, whatever a fast clock stamped it.
         agents: Whose records; empty for all that the store holds. A robot may name only itself.
         owner: The robot whose store it is; empty for the fleet's, which speaks for everyone.
-        now_ns: The clock. Records that a fast clock stamped later are erased if they are here.
+        now_ns: The clock. Nothing that happens after it is kept out.
     """
     if start_ns is None and end_ns is None:
         raise InputError('give a start or an end; to forget everything, give a start of 1 s')
-    start_ns = max(start_ns or 0, 0)
-    if end_ns is not None and end_ns <= start_ns:
+    if min(start_ns or 0, end_ns or 0) < 0:
+        raise InputError('start and end are times since 1970, and cannot be negative')
+    start_ns, end_ns = start_ns or 0, min(MAX_STAMP_NS if end_ns is None else end_ns, MAX_STAMP_NS)
+    if end_ns <= start_ns:
         raise InputError('the range to forget must end after it starts')
-    names = [name.strip().strip('/') for name in agents]
+    names = list(dict.fromkeys(name.strip().strip('/') for name in agents))
     if len(names) > _MAX_AGENTS or not all(names):
         raise InputError(f'agents must be at most {_MAX_AGENTS} names, none of them empty')
     if owner and set(names) - {owner}:
         raise InputError(f"{owner} forgets only its own records; ask the fleet's base for others'")
-
-    end_ns = MAX_STAMP_NS if end_ns is None else end_ns
-    past_ns = min(end_ns, now_ns + 1)
-    held = _extents(reader, start_ns, end_ns)
-    whose = list(dict.fromkeys(names or ([owner, *held] if owner else [''])))
-    tombstones = [Tombstone(name, start_ns, past_ns) for name in whose if start_ns < past_ns]
-    if past_ns < end_ns:
-        from_ns = max(start_ns, past_ns)
-        tombstones += [
-            Tombstone(name, max(first_ns, from_ns), min(last_ns + 1, end_ns))
-            for name, (first_ns, last_ns) in _extents(reader, from_ns, end_ns).items()
-            if name in whose or '' in whose
-        ]
-    if not tombstones:
+    if start_ns > now_ns and not store.records(agents=names, start_ns=start_ns, limit=1):
         raise InputError('the range to forget is in the future')
-    return tombstones
+    return store.forget(Tombstone(name, start_ns, end_ns, now_ns) for name in names or [''])
 
 
-def _extents(reader: MemoryReader, start_ns: int, end_ns: int) -> dict[str, tuple[int, int]]:
-    rows = reader.query(
-        'SELECT agent, min(start_ns), max(end_ns) FROM records '
-        "WHERE kind != 'event' AND start_ns < ? AND end_ns >= ? GROUP BY agent",
-        [end_ns, start_ns],
-    )
-    return {agent: (first_ns, last_ns) for agent, first_ns, last_ns in rows}
+def last_erasure(path: Path) -> int:
+    """Return a number that changes whenever a memory forgets, for those who hold parts of it."""
+    try:
+        with MemoryReader(path) as reader:
+            return int(reader.query('SELECT coalesce(max(seq), 0) FROM tombstones')[0][0])
+    except StoreError:
+        return 0

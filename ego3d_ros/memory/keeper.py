@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 from ego3d_ros.core.deadline import Deadline
@@ -12,10 +13,12 @@ from ego3d_ros.memory.consolidation import consolidate, rewrite_events
 from ego3d_ros.memory.repeating import Repeating
 from ego3d_ros.memory.retention import prune, used_bytes
 from ego3d_ros.memory.retrieval.embedding import BackgroundEmbedder
+from ego3d_ros.memory.schema import claimed
 from ego3d_ros.memory.store import MemoryStore
 
 _UPKEEP_S = 2.0
-_PRUNE_S = 3600.0
+_HOUR_S = 3600.0
+_FULL_PAUSE_S = 600.0
 _RETRY_S = 30.0
 _VLM_TIMEOUT_S = 600.0
 _VLM_BACKLOG = 144
@@ -24,7 +27,7 @@ _VLM_BACKLOG = 144
 class Keeper:
     """Opens a store, then summarises, prunes, scrubs and embeds it in the background.
 
-    A file that cannot be used is left alone, reported, and tried again now and then.
+    A file that cannot be used, or that another node has, is left alone, reported, and tried again.
 
     Attributes:
         size_bytes: Of the file, at the last upkeep.
@@ -60,7 +63,9 @@ class Keeper:
         self._store: MemoryStore | None = None
         self._embedder: BackgroundEmbedder | None = None
         self._refusal = ''
+        self._held = ExitStack()
         self._next_prune = Deadline(0)
+        self._full = False
         self._unwritten: set[int] = set()
         self._unwritten_lock = threading.Lock()
         self._writing = Deadline()
@@ -80,6 +85,11 @@ class Keeper:
     @property
     def problem(self) -> str:
         """Why the store cannot be opened or kept up, or empty."""
+        if self._full:
+            return (
+                f'the disk is full: {self.path} is over max_disk_mb with little but notes and '
+                'imports, so all else is dropped after minutes; raise the limit, or forget some'
+            )
         return self._refusal or self._upkeep.problem
 
     @property
@@ -98,13 +108,16 @@ class Keeper:
         self._events.stop()
         if self._embedder:
             self._embedder.close()
-        if self._store:
-            with self._store:
+        with self._held:
+            if self._store:
                 consolidate(self._store)
 
     def _open(self) -> None:
         try:
-            self._store, self._refusal = MemoryStore(self.path), ''
+            with ExitStack() as stack:
+                stack.enter_context(claimed(self.path))
+                self._store, self._refusal = stack.enter_context(MemoryStore(self.path)), ''
+                self._held = stack.pop_all()
         except StoreError as error:
             self._refusal = str(error)
             return
@@ -117,16 +130,25 @@ class Keeper:
             return _RETRY_S if self._store is None else 0.0
         store = self._store
         store.check_attached()
-        self.size_bytes = used_bytes(store)
-        if self._next_prune.expired or self.size_bytes > self._settings.max_disk_mb * 1e6:
-            prune(store, self._settings, self._clock())
-            self._next_prune = Deadline(_PRUNE_S)
+        self._keep_limits(store)
         self._note(consolidate(store, until_ns=self._settled_ns()))
         if not store.scrub():
             raise StoreError(
                 f'erased text is still in {self.path}: a reader or a full disk holds it'
             )
         return _UPKEEP_S
+
+    def _keep_limits(self, store: MemoryStore) -> None:
+        settings = self._settings
+        self.size_bytes, limit = used_bytes(store), settings.max_disk_mb * 1e6
+        self._full &= self.size_bytes > limit
+        if self._next_prune.expired or (self.size_bytes > limit and not self._full):
+            prune(store, settings, self._clock())
+            self._full = used_bytes(store) > limit
+            # Each pruning rewrites the search index, so it is no more frequent than it need be.
+            days = min(filter(None, (settings.keep_detail_days, settings.keep_summary_days, 30)))
+            pause_s = max(days * 24 / 30, 1) * _HOUR_S
+            self._next_prune = Deadline(_FULL_PAUSE_S if self._full else pause_s)
 
     def _note(self, windows: list[int]) -> None:
         if self._vlm and windows:

@@ -11,7 +11,7 @@ from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.records import MAX_NAME_CHARS, Space
-from ego3d_ros.memory.codec import MAX_STAMP_NS
+from ego3d_ros.core.stamps import MAX_STAMP_NS
 from ego3d_ros.memory.places import Places
 
 _AHEAD_M = 8.0
@@ -37,6 +37,7 @@ class Moment:
         odometry: The pose in the fixed frame, which does not jump; `None` if the rig has none.
         cameras: The yaw from the heading and the field of view of each working camera.
         ahead: The nearest object in the robot's way.
+        run: Tells a simulator's run from earlier ones, which had the same stamps.
     """
 
     stamp_ns: int
@@ -50,6 +51,7 @@ class Moment:
     vocabulary: tuple[str, ...]
     seen: tuple[Seen, ...]
     ahead: MapObject | None
+    run: str = ''
 
 
 def moment_of(world: CognitiveMap, places: Places) -> Moment:

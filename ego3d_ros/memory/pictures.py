@@ -9,7 +9,7 @@ from PIL import Image
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError
-from ego3d_ros.core.records import Episode, Thumbnail, record_id
+from ego3d_ros.core.records import Episode, Thumbnail, detail_id
 from ego3d_ros.core.scene import Scene, ViewRequest
 from ego3d_ros.core.text_map import describe
 from ego3d_ros.core.vlm import Picture
@@ -81,7 +81,7 @@ class Album:
         """Return the records to keep."""
         return [
             Thumbnail(
-                id=record_id(episode.id, 'thumbnail', shot.stamp_ns),
+                id=detail_id(episode.id, 'thumbnail', shot.stamp_ns),
                 agent=episode.agent,
                 start_ns=shot.stamp_ns,
                 end_ns=shot.stamp_ns,

@@ -3,18 +3,25 @@
 import json
 import sqlite3
 import threading
+import time
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from ego3d_ros.core.errors import StoreError
-from ego3d_ros.core.records import RECORD_TYPES, Record, Thumbnail, Tombstone
+from ego3d_ros.core.errors import InputError, StoreError
+from ego3d_ros.core.records import RECORD_TYPES, Record, Thumbnail
+from ego3d_ros.core.stamps import DAY_NS, FIRST_DATED_NS, MAX_STAMP_NS
 from ego3d_ros.memory import schema
-from ego3d_ros.memory.codec import COLUMNS, MAX_STAMP_NS, from_row
+from ego3d_ros.memory.codec import COLUMNS, from_row
+from ego3d_ros.memory.drafts import unpack
 
 _R = TypeVar('_R', bound=Record)
 _Self = TypeVar('_Self', bound='MemoryReader')
+
+LONGEST_PAUSE_NS = 7 * DAY_NS
+"""A longer gap between records cannot be told from a jump of the clock."""
 
 
 class MemoryReader:
@@ -26,10 +33,20 @@ class MemoryReader:
         self._lock = threading.RLock()
         self._connection = self._open()
         self._file = _identity(path)
-        self.uuid: str = self.query('SELECT uuid FROM store')[0][0]
+        self._drafts: tuple[list[bytes], list[Record]] = [], []
 
     def _open(self) -> sqlite3.Connection:
         return schema.open_reading(self.path)
+
+    @property
+    def uuid(self) -> str:
+        """What tells this store's log from every other's."""
+        return str(self.query('SELECT uuid FROM store')[0][0])
+
+    @property
+    def head(self) -> int:
+        """The last sequence number that was given out."""
+        return int(self.query('SELECT head FROM store')[0][0])
 
     @property
     def detached(self) -> bool:
@@ -73,6 +90,21 @@ class MemoryReader:
         except (ValueError, KeyError, TypeError) as error:
             raise StoreError(f'the memory file {self.path} holds a damaged record') from error
 
+    def drafts(self) -> list[Record]:
+        """Return the records of the episode in progress, which `select` and search do not see."""
+        with self.snapshot():
+            if self.query('PRAGMA user_version') == [(1,)]:  # It has them among the records.
+                return []
+            rows = [row for (row,) in self.query('SELECT packed FROM drafts ORDER BY number')]
+            if rows != self._drafts[0]:
+                try:
+                    self._drafts = rows, unpack(rows)
+                except (zlib.error, ValueError, InputError) as error:
+                    raise StoreError(
+                        f'the memory file {self.path} holds a damaged draft'
+                    ) from error
+            return self._drafts[1]
+
     def records(
         self,
         *types: type[_R],
@@ -84,7 +116,7 @@ class MemoryReader:
         newest_first: bool = False,
         limit: int | None = None,
     ) -> list[_R]:
-        """Return records of these types that touch [start, end], in order of their start.
+        """Return records and drafts of these types that touch [start, end], by their start.
 
         A filter that is empty, `types` included, lets everything through.
         """
@@ -111,14 +143,27 @@ class MemoryReader:
             values.append(_bounded(end_ns))
         order = 'start_ns DESC, seq DESC' if newest_first else 'start_ns, seq'
         values.append(-1 if limit is None else limit)
-        found = self.select(f'{" AND ".join(clauses)} ORDER BY {order} LIMIT ?', values)
+        with self.snapshot():
+            found = self.select(f'{" AND ".join(clauses)} ORDER BY {order} LIMIT ?', values)
+            drafts = [
+                draft
+                for draft in self.drafts()
+                if all(not w or getattr(draft, key.lstrip('+')) in w for key, w in filters.items())
+                and (start_ns is None or draft.end_ns >= start_ns)
+                and (end_ns is None or draft.start_ns <= end_ns)
+            ]
+        if drafts:
+            found += drafts
+            found.sort(key=lambda each: (each.start_ns, not each.seq), reverse=newest_first)
+            found = found[:limit]
         return cast('list[_R]', found)
 
     def by_id(self, ids: Iterable[str]) -> list[Record]:
         """Return those of the records that still exist, in the order asked for."""
         wanted = list(ids)
-        found = self.select('id IN (SELECT value FROM json_each(?))', [json.dumps(wanted)])
-        known = {record.id: record for record in found}
+        with self.snapshot():
+            found = self.select('id IN (SELECT value FROM json_each(?))', [json.dumps(wanted)])
+            known = {record.id: record for record in (*self.drafts(), *found)}
         return [known[key] for key in wanted if key in known]
 
     def by_seq(self, seqs: Iterable[int]) -> list[Record]:
@@ -155,36 +200,35 @@ class MemoryReader:
             'SELECT (SELECT min(agent) FROM records WHERE agent > name) FROM next '
             'WHERE name IS NOT NULL) SELECT name FROM next WHERE name IS NOT NULL'
         )
-        return [name for (name,) in rows]
+        return sorted({name for (name,) in rows} | {draft.agent for draft in self.drafts()})
 
-    def span(self) -> tuple[int, int] | None:
-        """Return the first start and the last end of any record, or `None` if there is none."""
-        spans = [
-            self.query(
-                'SELECT (SELECT min(start_ns) FROM records WHERE kind = ?), max(end_ns) '
-                'FROM records WHERE kind = ? AND start_ns >= '
-                '(SELECT max(start_ns) FROM records WHERE kind = ?) '
-                '- (SELECT longest_ns FROM store)',
-                [kind] * 3,
-            )[0]
-            for kind in RECORD_TYPES
-            if kind != 'event'
-        ]
+    def span(self, from_ns: int = 0, to_ns: int = MAX_STAMP_NS) -> tuple[int, int] | None:
+        """Return the first start and the last end of the records that start in a range, if any."""
+        within = 'FROM records WHERE kind = ?1 AND start_ns BETWEEN ?2 AND ?3'
+        with self.snapshot():
+            spans = [
+                self.query(
+                    f'SELECT (SELECT min(start_ns) {within}), max(end_ns) FROM records '
+                    f'WHERE kind = ?1 AND start_ns BETWEEN (SELECT max(start_ns) {within}) '
+                    '- (SELECT longest_ns FROM store) AND ?3',
+                    [kind, from_ns, to_ns],
+                )[0]
+                for kind in RECORD_TYPES
+                if kind != 'event'
+            ]
+            spans += [
+                (d.start_ns, d.end_ns) for d in self.drafts() if from_ns <= d.start_ns <= to_ns
+            ]
         spans = [span for span in spans if span[0] is not None]
         return (min(span[0] for span in spans), max(span[1] for span in spans)) if spans else None
 
-    def tombstones(self) -> list[Tombstone]:
-        """Return every range that was forgotten."""
-        rows = self.query('SELECT agent, start_ns, end_ns FROM tombstones ORDER BY seq')
-        return [Tombstone(*row) for row in rows]
-
-    def is_forgotten(self, agent: str, stamp_ns: int) -> bool:
-        """Whether a moment of an agent's is in a range that was forgotten."""
-        rows = self.query(
-            "SELECT 1 FROM tombstones WHERE agent IN ('', ?) AND start_ns <= ? AND end_ns > ?",
-            [agent, stamp_ns, stamp_ns],
-        )
-        return bool(rows)
+    def believable_span(self) -> tuple[int, int] | None:
+        """Like `span`, without the strays of a clock that was not set, or had jumped ahead."""
+        now_ns = time.time_ns()
+        past, future = self.span(FIRST_DATED_NS, now_ns), self.span(max(now_ns, FIRST_DATED_NS))
+        if past and future and future[0] - past[1] <= LONGEST_PAUSE_NS:
+            return past[0], future[1]
+        return past or future or self.span()
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

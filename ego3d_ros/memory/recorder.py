@@ -11,10 +11,18 @@ from typing import Any
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
-from ego3d_ros.core.records import Activity, ActivityLabel, Episode, Note, Record, record_id
+from ego3d_ros.core.records import (
+    Activity,
+    ActivityLabel,
+    Episode,
+    Note,
+    Record,
+    Tombstone,
+    record_id,
+)
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.memory import MemorySettings
-from ego3d_ros.core.stamps import NS_PER_S, to_ns
+from ego3d_ros.core.stamps import NS_PER_S, is_dated, to_ns
 from ego3d_ros.core.vlm import Picture
 from ego3d_ros.memory import codec
 from ego3d_ros.memory.activities import Ongoing, identified
@@ -23,6 +31,7 @@ from ego3d_ros.memory.episodes import episode_records
 from ego3d_ros.memory.moments import Moment, moment_of
 from ego3d_ros.memory.pictures import Album
 from ego3d_ros.memory.places import Places
+from ego3d_ros.memory.repeats import is_echo, is_repeat
 from ego3d_ros.memory.store import MemoryStore
 
 _log = logging.getLogger(__name__)
@@ -30,7 +39,7 @@ _log = logging.getLogger(__name__)
 _UNWRITTEN_LIMIT = 10_000
 _FINISHED_LIMIT = 32
 _RETRY_S = 5.0
-_ECHO_NS = NS_PER_S
+_TICK_NS = NS_PER_S
 _SPEECH_CHARS = 4000
 
 
@@ -46,9 +55,9 @@ class Recorder:
     A write that fails raises `StoreError`; its records are kept, up to a limit, for the next.
 
     Attributes:
-        replaying: Whether the input may be a recording that was remembered before. Times that the
-            store already covers are then skipped. A live robot's never are, since a clock that
-            was set back does not undo what happens next.
+        replaying: Whether the input may be a recording that was remembered before. What the store
+            holds already, or has forgotten, is then skipped. A live robot's present never is,
+            since a clock that was set back does not undo what happens next.
         skipped: How many maps were of a time that is covered already, or was forgotten.
         dropped: How many records were given up, the oldest first, because writes kept failing.
     """
@@ -78,6 +87,9 @@ class Recorder:
         self._failure, self._pause = '', Deadline(0)
         self._drafted: list[Record] = []
         self._finished: deque[tuple[Episode, tuple[Picture, ...]]] = deque(maxlen=_FINISHED_LIMIT)
+        self._clock_ns = 0
+        self._tombstones_heard = len(store.tombstones())
+        self._fresh_tombstones: list[Tombstone] = []
 
     def add(self, world: CognitiveMap) -> None:
         """Take the next map, while its scene still holds its images."""
@@ -99,10 +111,16 @@ class Recorder:
             moment = replace(moment, seen=())
         if step_ns < 0:
             self._queue(self._ongoing[agent].end())
-        if self._store.is_forgotten(agent, moment.stamp_ns) or self._is_known(agent, moment):
+            self._fresh_tombstones.clear()
+        if previous and follows:
+            moment = replace(moment, run=previous.run)
+        stamp_ns = moment.stamp_ns
+        forgotten = any(stone.hides(agent, stamp_ns, stamp_ns) for stone in self._tombstones())
+        if forgotten or not (new := self._if_new(agent, moment)):
             self._finish(agent)
             self.skipped += 1
         else:
+            self._latest[agent] = moment = new
             if moment.stamp_ns % self._episode_ns < step_ns:
                 self._finish(agent, moment)
             if agent not in self._drafts:
@@ -111,10 +129,13 @@ class Recorder:
             draft.moments.append(moment)
             if draft.album and not repeated:
                 draft.album.consider(world)
-        self.advance(agent, moment.stamp_ns)
+        self._write(self._ongoing[agent].advance(stamp_ns))
 
     def advance(self, agent: str, now_ns: int) -> None:
-        """Let time pass for an agent's charging and actions, which go on without any map."""
+        """Take the clock, at least once a second. Charging and actions go on without any map."""
+        if now_ns < self._clock_ns:
+            self._fresh_tombstones.clear()
+        self._clock_ns = now_ns
         self._write(self._ongoing[agent].advance(now_ns))
 
     def charging(self, agent: str, stamp_ns: int, charging: bool) -> None:
@@ -141,29 +162,31 @@ class Recorder:
             raise InputError('the note is empty')
         key = record_id('note', agent, secrets.token_hex())
         note = Note(id=key, text=text.strip(), **self._here(agent, stamp_ns))
-        if self._store.add([note]).forgotten:
-            raise InputError("the note's time is in a range that was forgotten")
+        self._store.add([note], keep_out=())
         return note
 
-    def draft(self) -> None:
-        """Store what is in progress provisionally, for questions and in case of a crash."""
-        drafts: list[Record] = []
-        for agent, draft in self._drafts.items():
-            with suppress(InputError):  # It is reported when the episode ends.
-                episode, details = self._records(agent, draft)
-                drafts += [episode, *details]
-        if not self.replaying:  # A replay would take the finished piece for an echo of its draft.
-            drafts += [piece for each in self._ongoing.values() for piece in each.unfinished()]
-        if drafts != self._drafted and not self._unwritten:
-            self._store.redraft((), drafts)
-            self._drafted = drafts
+    def draft(self) -> int:
+        """Save what is in progress, for questions and in case of a crash; return its size."""
+        with self._store.transaction():
+            tombstones = self._tombstones()
+            if self._unwritten:
+                return 0
+            drafts: list[Record] = []
+            for agent, draft in self._drafts.items():
+                with suppress(InputError):  # It is reported when the episode ends.
+                    episode, details = self._records(agent, draft)
+                    drafts += [episode, *details]
+            # A replay would take the finished piece for an echo of its draft.
+            for ongoing in () if self.replaying else self._ongoing.values():
+                drafts += [identified(piece, self._store.uuid) for piece in ongoing.unfinished()]
+            self._drafted = _spared(drafts, tombstones)
+            return self._store.redraft(self._drafted)
 
     def flush(self) -> None:
         """Store the episodes and activities that are not finished."""
         self._pause.cancel()
-        for agent in list(self._drafts):
-            self._finish(agent)
-        self._write(piece for ongoing in self._ongoing.values() for piece in ongoing.flush())
+        self._cut()
+        self._write(())
 
     def _here(self, agent: str, stamp_ns: int) -> dict[str, Any]:
         fields: dict[str, Any] = {'agent': agent, 'start_ns': stamp_ns, 'end_ns': stamp_ns}
@@ -182,37 +205,51 @@ class Recorder:
         value: str = '',
     ) -> Activity:
         here = self._here(agent, stamp_ns)
-        activity = identified(
-            Activity(id='', label=label, text=text, source=source, value=value, **here)
-        )
+        activity = Activity(id='-', label=label, text=text, source=source, value=value, **here)
         codec.check(activity)
         return activity
 
-    def _is_known(self, agent: str, moment: Moment) -> bool:
-        # Live, only the first map can be: a latched one, which the last process remembered.
-        if not self.replaying and agent in self._drafts:
-            return False
+    def _tombstones(self) -> list[Tombstone]:
+        """Return the erasures that the input is subject to.
+
+        For live input, only those that came since its time last began or went back: whatever the
+        clock says, the present was not there to be erased before that.
+        """
+        held = self._store.tombstones()
+        now_ns = self._clock_ns or max((m.stamp_ns for m in self._latest.values()), default=0)
+        news, self._tombstones_heard = held[self._tombstones_heard :], len(held)
+        if news:  # Cut here, so that they take no more of what is in progress than they must.
+            self._fresh_tombstones += [
+                replace(stone, made_ns=min(stone.made_ns, now_ns + _TICK_NS)) for stone in news
+            ]
+            self._cut()
+        return held if self.replaying and is_dated(now_ns) else self._fresh_tombstones
+
+    def _if_new(self, agent: str, moment: Moment) -> Moment | None:
+        """Return the moment to record, or `None` if it is remembered already."""
+        if moment.run or (not self.replaying and agent in self._drafts):
+            return moment
         stamp_ns = moment.stamp_ns
         stored = self._store.records(Episode, agents=[agent], start_ns=stamp_ns, end_ns=stamp_ns)
-        return any(
-            episode.agent == agent
-            and episode.start_ns <= stamp_ns <= episode.end_ns
-            and (self.replaying or episode.space == moment.space)
+        spanning = [
+            episode
             for episode in (*stored, *(episode for episode, _ in self._finished))
-        )
+            if episode.agent == agent and episode.start_ns <= stamp_ns <= episode.end_ns
+        ]
+        if not spanning:
+            return moment
+        if not self.replaying:  # Only a latched map can be, which the last process remembered.
+            latched = any((e.end_ns, e.space) == (stamp_ns, moment.space) for e in spanning)
+            return None if latched else moment
+        # A date comes once, but every run of a simulator has the same stamps.
+        if is_dated(stamp_ns) or is_repeat(self._store, moment, spanning):
+            return None
+        return replace(moment, run=secrets.token_hex(8))
 
-    def _is_echo(self, activity: Activity) -> bool:
-        """Whether an earlier pass of the recording gave this activity, at nearly the same time."""
-        middle_ns = (activity.start_ns + activity.end_ns) // 2
-        slack_ns = _ECHO_NS if activity.start_ns == activity.end_ns else 0
-        earlier = self._store.records(
-            Activity,
-            agents=[activity.agent],
-            labels=[activity.label],
-            start_ns=middle_ns - slack_ns,
-            end_ns=middle_ns + slack_ns,
-        )
-        return any((old.source, old.value) == (activity.source, activity.value) for old in earlier)
+    def _cut(self) -> None:
+        for agent in list(self._drafts):
+            self._finish(agent)
+        self._queue(piece for ongoing in self._ongoing.values() for piece in ongoing.flush())
 
     def _finish(self, agent: str, following: Moment | None = None) -> None:
         if draft := self._drafts.pop(agent, None):
@@ -231,7 +268,8 @@ class Recorder:
         return episode, details
 
     def _queue(self, activities: Iterable[Activity]) -> None:
-        self._hold([a for a in activities if not (self.replaying and self._is_echo(a))])
+        new = (each for each in activities if not (self.replaying and is_echo(self._store, each)))
+        self._hold([identified(each, self._store.uuid) for each in new])
 
     def _hold(self, records: Sequence[Record]) -> None:
         self.dropped += max(len(self._unwritten) + len(records) - _UNWRITTEN_LIMIT, 0)
@@ -243,13 +281,14 @@ class Recorder:
             return
         if not self._pause.expired:
             raise StoreError(self._failure)
-        written = {record.id for record in self._unwritten}
-        drafts = [each for each in self._drafted if {each.id, each.episode}.isdisjoint(written)]
         try:
-            if len(drafts) < len(self._drafted):
-                self._store.redraft(self._unwritten, drafts)
-            else:
-                self._store.add(self._unwritten)
+            with self._store.transaction():
+                tombstones = self._tombstones()
+                written = {record.id for record in self._unwritten}
+                drafts = [d for d in self._drafted if {d.id, d.episode}.isdisjoint(written)]
+                if len(drafts) < len(self._drafted):  # First, so that its pages are used again.
+                    self._store.redraft(_spared(drafts, tombstones))
+                self._store.add(self._unwritten, keep_out=tombstones)
         except StoreError as error:
             # Each attempt writes the whole queue, which is too slow to do for every map.
             self._failure, self._pause = str(error), Deadline(_RETRY_S)
@@ -260,3 +299,7 @@ class Recorder:
             episode, pictures = self._finished.popleft()
             if self._captioner and pictures:
                 self._captioner.submit(episode, pictures)
+
+
+def _spared(records: Iterable[Record], tombstones: Sequence[Tombstone]) -> list[Record]:
+    return [each for each in records if not any(stone.covers(each) for stone in tombstones)]

@@ -7,70 +7,115 @@ lost, repeated or reordered, and either side killed, and every record still arri
 
 import json
 import logging
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice, takewhile
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.records import Record, Tombstone
+from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS, NS_PER_S, is_dated
 from ego3d_ros.memory import codec, peers
-from ego3d_ros.memory.peers import Peer
-from ego3d_ros.memory.schema import DRAFT
+from ego3d_ros.memory.namesakes import separate_namesakes
+from ego3d_ros.memory.peers import MAX_LEAD_NS, Peer
 from ego3d_ros.memory.store import MemoryStore
-from ego3d_ros.memory.wire import MAX_TOMBSTONES, Reply, Request
+from ego3d_ros.memory.wire import MAX_TOMBSTONES, Cursor, Position, Reply, Request
 
 _log = logging.getLogger(__name__)
 
 _PAGE = 50
-_STORES_A_NAME = 8
+_STORES_A_NAME = 64
+_ALIVE_NS = 60 * NS_PER_S
 
 
-def answer(store: MemoryStore, request: Request, now_ns: int) -> Reply:
+@dataclass(frozen=True)
+class Terms:
+    """On what terms one side takes part.
+
+    Attributes:
+        allow_forget: Whether the other side's tombstones may erase anything here.
+        simulated: Whether its time is simulated. Replays and real robots are never mixed.
+    """
+
+    allow_forget: bool = False
+    simulated: bool = False
+
+
+def answer(store: MemoryStore, request: Request, now_ns: int, terms: Terms) -> Reply:
     """On the agent: erase what the fleet has forgotten, and return the log's next stretch."""
-    if request.tombstones:
-        store.forget(request.tombstones)
+    if request.simulated != terms.simulated:
+        who = 'the robot' if terms.simulated else 'the base'
+        raise InputError(f'only {who} has use_sim_time, and replays are kept from real memory')
+    with store.transaction():
+        store.redate_tombstones(now_ns, simulated=terms.simulated)
+        cursor = _own_cursor(store, request)
+        ahead_ns = now_ns - request.now_ns
+        stones = [_arrived(stone, ahead_ns, now_ns) for stone in cursor.tombstones]
+        # A clock that is not set cannot tell what came before an erasure from what came after.
+        knows_when = is_dated(now_ns) or not store.span(FIRST_DATED_NS)
+        refused = not _obey(store, stones, terms.allow_forget and knows_when, now_ns)
+    if stones:
+        store.scrub()
     with store.snapshot():
-        (head,) = store.query('SELECT head FROM store')[0]
-        after, run = request.cursors.get(store.uuid, (0, ''))
-        restarted = after > head or run != _run_at(store, after)
-        if restarted:
-            after = 0
-        # Tombstones jump the queue, so that erasure does not wait behind a backlog.
-        tombstones, last = _tombstones_after(store, after)
-        reached = last if len(tombstones) == MAX_TOMBSTONES else head
-        records, reached = _records_between(store, after, reached, request.max_bytes)
+        # Tombstones have a cursor of their own, so that erasure does not wait behind a backlog.
+        own = _sendable(store, cursor.heard[0], now_ns)
+        records, reached = _records_after(store, cursor.records[0], request.max_bytes)
         return Reply(
             store=store.uuid,
-            reached=(reached, _run_at(store, reached)),
-            restarted=restarted,
-            more=reached < head,
+            reached=_position(store, reached),
+            heard=_position(store, max(own, default=cursor.heard[0])),
+            more=reached < store.head,
+            refused=refused,
             now_ns=now_ns,
-            tombstones=tombstones,
+            tombstones=list(own.values()),
             records=records,
         )
 
 
-def _run_at(store: MemoryStore, seq: int) -> str:
+def _own_cursor(store: MemoryStore, request: Request) -> Cursor:
+    cursor = request.cursors.get(store.uuid, Cursor())
+    if all(
+        at[0] <= store.head and at == _position(store, at[0])
+        for at in (cursor.records, cursor.heard)
+    ):
+        return cursor
+    # The fleet has read a log that this file does not have: it is a backup, or a clone.
+    store.query('UPDATE store SET uuid = ?', [str(uuid.uuid4())])
+    return Cursor()
+
+
+def _position(store: MemoryStore, seq: int) -> Position:
     rows = store.query(
         'SELECT token FROM runs WHERE first_seq <= ? ORDER BY first_seq DESC LIMIT 1', [seq]
     )
-    return str(rows[0][0]) if rows else ''
+    return seq, str(rows[0][0]) if rows else ''
 
 
-def _tombstones_after(store: MemoryStore, seq: int) -> tuple[list[Tombstone], int]:
-    rows = store.query(
-        'SELECT seq, agent, start_ns, end_ns FROM tombstones WHERE seq > ? ORDER BY seq LIMIT ?',
-        [seq, MAX_TOMBSTONES],
-    )
-    return [Tombstone(*row[1:]) for row in rows], rows[-1][0] if rows else seq
+def _sendable(store: MemoryStore, after: int, now_ns: int) -> dict[int, Tombstone]:
+    """Return the next tombstones. While the clock is not set, their age is unknown: they wait."""
+    later = store.tombstones_after(after).items()
+    return dict(islice(takewhile(lambda item: item[1].made_ns <= now_ns, later), MAX_TOMBSTONES))
 
 
-def _records_between(
-    store: MemoryStore, after: int, upto: int, max_bytes: int
-) -> tuple[list[object], int]:
+def _arrived(stone: Tombstone, ahead_ns: int, now_ns: int) -> Tombstone:
+    """Date a tombstone by a clock that is ahead of its sender's, and never after the present."""
+    return replace(stone, made_ns=min(max(stone.made_ns + ahead_ns, 0), now_ns))
+
+
+def _obey(
+    store: MemoryStore, stones: Sequence[Tombstone], allowed: bool, now_ns: int, skew_ns: int = 0
+) -> bool:
+    """Erase if that is allowed, and return whether nothing that they name is left."""
+    if allowed:
+        store.forget(stones, now_ns=now_ns, skew_ns=skew_ns)
+        return True
+    return not any(store.would_lose(stone, now_ns=now_ns, skew_ns=skew_ns) for stone in stones)
+
+
+def _records_after(store: MemoryStore, after: int, max_bytes: int) -> tuple[list[object], int]:
     records: list[object] = []
     size = 0
-    clauses = "seq > ? AND seq <= ? AND kind != 'event' AND origin != ? ORDER BY seq LIMIT ?"
-    while page := store.select(clauses, [after, upto, DRAFT, _PAGE]):
+    while page := store.select("seq > ? AND kind != 'event' ORDER BY seq LIMIT ?", [after, _PAGE]):
         for record in page:
             fields = codec.to_json(record)
             size += len(json.dumps(fields))
@@ -78,78 +123,119 @@ def _records_between(
                 return records, after
             records.append(fields)
             after = record.seq
-    return records, upto
+    return records, store.head
 
 
 @dataclass(frozen=True)
 class Pull:
-    """A request on its way to an agent, and what the fleet needs to make sense of the reply."""
+    """A request on its way to an agent, and what the fleet needs to make sense of the reply.
+
+    Attributes:
+        telling: For each store, up to which of the fleet's tombstones the request brings it.
+    """
 
     agent: str
     request: Request
-    sent_ns: int
-    told_after: int
-    told_upto: int
+    telling: dict[str, int]
 
 
-def ask(store: MemoryStore, agent: str, now_ns: int, max_bytes: int) -> Pull:
+def ask(store: MemoryStore, agent: str, now_ns: int, max_bytes: int, terms: Terms) -> Pull:
     """On the fleet: prepare the next request to an agent."""
-    with store.snapshot():
-        known = peers.stores_of(store, agent)[:_STORES_A_NAME]
-        told = known[0].told if known else 0
-        tombstones, upto = _tombstones_after(store, told)
-    cursors = {peer.store: (peer.cursor, peer.run) for peer in known}
-    request = Request(cursors=cursors, max_bytes=max_bytes, tombstones=tombstones)
-    return Pull(agent, request, now_ns, told, upto)
-
-
-def receive(store: MemoryStore, pull: Pull, reply: Reply, now_ns: int) -> bool:
-    """On the fleet: store a reply, and return whether to ask again at once."""
-    records = _valid(pull.agent, reply.records)
+    cursors, telling = {}, {}
     with store.transaction():
-        known = peers.stores_of(store, pull.agent)
-        peer = next((p for p in known if p.store == reply.store), Peer(pull.agent, reply.store))
-        # An agent speaks for itself. Of anyone else it can take back only what it brought.
-        erased = store.forget(stone for stone in reply.tombstones if stone.agent == pull.agent)
-        erased += store.forget(reply.tombstones, origin=reply.store)
-        # A new store is a reflashed robot. One that comes back after another is a namesake.
-        clash = reply.restarted or peer in known[1:]
+        store.redate_tombstones(now_ns, simulated=terms.simulated)
+        for rank, peer in enumerate(peers.stores_of(store, agent)[:_STORES_A_NAME]):
+            is_alive = rank == 0 or now_ns - (peer.contact_ns or 0) < _ALIVE_NS
+            untold = _sendable(store, peer.told, now_ns) if is_alive else {}
+            telling[peer.store] = max(untold, default=peer.told)
+            cursors[peer.store] = Cursor(
+                records=(peer.cursor, peer.run),
+                heard=(peer.heard, peer.heard_run),
+                tombstones=[
+                    replace(stone, agent=stone.agent and agent)
+                    for stone in untold.values()
+                    if stone.agent in ('', peer.name)
+                ],
+            )
+    request = Request(
+        cursors=cursors, max_bytes=max_bytes, now_ns=now_ns, simulated=terms.simulated
+    )
+    return Pull(agent, request, telling)
+
+
+def receive(store: MemoryStore, pull: Pull, reply: Reply, now_ns: int, terms: Terms) -> bool:
+    """On the fleet: store a reply, and return whether to ask again at once."""
+    with store.transaction():
         peer = replace(
-            peer,
+            separate_namesakes(store, pull.agent, reply.store, now_ns),
             contact_ns=now_ns,
             # The agent read its clock at some moment between the request and the reply.
-            skew_ns=reply.now_ns - min(max(reply.now_ns, pull.sent_ns), now_ns),
-            clash_ns=now_ns if clash else peer.clash_ns,
+            skew_ns=reply.now_ns - min(max(reply.now_ns, pull.request.now_ns), now_ns),
         )
-        asked = pull.request.cursors.get(reply.store, (0, ''))
-        if asked == (peer.cursor, peer.run) or reply.store not in pull.request.cursors:
-            store.add(records, origin=reply.store)
-            told = 0 if reply.restarted else peer.told
+        asked = pull.request.cursors.get(reply.store, Cursor())
+        if peer.skew_ns > MAX_LEAD_NS and not terms.simulated:
+            peers.save(store, peer)  # Which clock is wrong is not known, so its log waits.
+            return False
+        before = peer
+        if (asked.records[0], asked.heard[0]) == (peer.cursor, peer.heard) or not any(
+            asked.records
+        ):
+            peer = _take_tombstones(store, peer, reply, now_ns, terms)
+            peer = _take_records(store, peer, reply, now_ns, terms)
+            told = peer.told if reply.refused else pull.telling.get(reply.store, 0)
             peer = replace(
                 peer,
-                cursor=reply.reached[0],
-                run=reply.reached[1],
-                told=max(told, pull.told_upto) if pull.told_after <= told else told,
-                synced_ns=peer.synced_ns if reply.more else pull.sent_ns,
-                rejected=peer.rejected + len(reply.records) - len(records),
+                told=max(peer.told, told),
+                unerased_there=reply.refused,
+                synced_ns=peer.synced_ns if reply.more else pull.request.now_ns,
             )
         peers.save(store, peer)
-        untold, _ = _tombstones_after(store, peer.told)
-    if erased:
+        untold = not reply.refused and _sendable(store, peer.told, now_ns)
+    if peer.heard != before.heard:
         store.scrub()
-    return reply.more or bool(untold)
+    return reply.more or bool(untold) or peer.heard != before.heard
 
 
-def _valid(agent: str, received: Sequence[object]) -> list[Record]:
+def _take_tombstones(
+    store: MemoryStore, peer: Peer, reply: Reply, now_ns: int, terms: Terms
+) -> Peer:
+    stones = [
+        replace(_arrived(stone, -peer.skew_ns, now_ns), agent=peer.name)
+        for stone in reply.tombstones
+        if stone.agent in ('', peer.agent)  # An agent speaks for itself.
+    ]
+    if not _obey(store, stones, terms.allow_forget, now_ns, peer.skew_ns):
+        return replace(peer, unerased_here=True)
+    return replace(peer, heard=reply.heard[0], heard_run=reply.heard[1], unerased_here=False)
+
+
+def _take_records(store: MemoryStore, peer: Peer, reply: Reply, now_ns: int, terms: Terms) -> Peer:
+    is_real = is_dated(now_ns) and not terms.simulated
+    records = _valid(peer, reply.records, now_ns + MAX_LEAD_NS if is_real else MAX_STAMP_NS)
+    held = store.tombstones()
+    keep_out = [replace(stone, made_ns=stone.made_ns + peer.skew_ns) for stone in held]
+    if not is_dated(reply.now_ns):  # Its clock says nothing of the records that do have a date.
+        keep_out += [replace(stone, start_ns=max(stone.start_ns, FIRST_DATED_NS)) for stone in held]
+    store.add(records, origin=reply.store, keep_out=keep_out)
+    rejected = peer.rejected + len(reply.records) - len(records)
+    return replace(peer, cursor=reply.reached[0], run=reply.reached[1], rejected=rejected)
+
+
+def _valid(peer: Peer, received: Sequence[object], latest_ns: int) -> list[Record]:
     records, reason = [], ''
     for fields in received:
         try:
             record = codec.from_json(fields)
             if record.kind == 'event':
                 raise InputError('events are not copied')
-            records.append(record)
+            if record.agent != peer.agent:
+                raise InputError(f'one is under the name {record.agent!r}')
+            if record.end_ns > latest_ns:
+                raise InputError('one ends in the future')
+            records.append(replace(record, agent=peer.name))
         except InputError as error:
             reason = str(error)
     if reason:
-        _log.warning('%d records of %s left out: %s', len(received) - len(records), agent, reason)
+        left_out = len(received) - len(records)
+        _log.warning('%d records of %s left out: %s', left_out, peer.name, reason)
     return records

@@ -1,14 +1,17 @@
 """Keeps a store under its age and disk limits. Pruning is local: no other store hears of it."""
 
+from itertools import pairwise
+
 from ego3d_ros.core.records import WINDOW_NS
 from ego3d_ros.core.settings.memory import StoreSettings
-from ego3d_ros.core.stamps import to_ns
+from ego3d_ros.core.stamps import DAY_NS, FIRST_DATED_NS, is_dated
 from ego3d_ros.memory.consolidation import consolidate
+from ego3d_ros.memory.reader import LONGEST_PAUSE_NS
 from ego3d_ros.memory.store import MemoryStore
 
-_DETAIL = "kind IN ('episode', 'sighting', 'visit', 'activity', 'thumbnail', 'imported')"
-_LASTING = "kind IN ('summary', 'event', 'note')"
-_DAY_S = 86400
+_DETAIL = "kind IN ('episode', 'sighting', 'visit', 'activity', 'thumbnail') AND NOT imported"
+_DERIVED = "kind IN ('summary', 'event') AND NOT imported"
+_LASTING = f'NOT ({_DETAIL})'
 # Going below the limit, rather than to it, makes pruning and the merge after it rare.
 _REFILL = 0.9
 
@@ -25,35 +28,65 @@ def used_bytes(store: MemoryStore) -> int:
 def prune(store: MemoryStore, settings: StoreSettings, now_ns: int) -> int:
     """Delete whole windows, oldest first, summarising them before; return how many records went.
 
-    Age counts from the newest record if that is before `now_ns`, so that a replay of an old
-    recording is not deleted as it arrives.
+    The size limit spares what a person wrote or imported, so the store may stay over it.
     """
-    span = store.span()
-    if span is None:
-        return 0
+    return _prune_by_age(store, settings, now_ns) + _prune_by_size(store, settings, now_ns)
+
+
+def _prune_by_age(store: MemoryStore, settings: StoreSettings, now_ns: int) -> int:
     pruned = 0
     for tier, days in (
         (_DETAIL, settings.keep_detail_days),
         (_LASTING, settings.keep_summary_days),
     ):
-        if days:
-            oldest_ns = min(now_ns, span[1]) - to_ns(days * _DAY_S)
-            pruned += _erase_before(store, tier, oldest_ns // WINDOW_NS * WINDOW_NS)
-
-    limit = settings.max_disk_mb * 1e6
-    if used_bytes(store) > limit:
-        for tier in (_DETAIL, _LASTING):
-            while (excess := 1 - _REFILL * limit / used_bytes(store)) > 0:
-                oldest = store.query(
-                    f'SELECT start_ns FROM records WHERE {tier} ORDER BY start_ns LIMIT 1 OFFSET '
-                    f'(SELECT CAST(count(*) * ? AS INTEGER) FROM records WHERE {tier})',
-                    [excess / 2],
+        if days and (before_ns := _age_limit_ns(store, round(days * DAY_NS), now_ns)):
+            if is_dated(now_ns):
+                # A record with no date is as old as those that were stored around it.
+                ((oldest_kept,),) = store.query(
+                    'SELECT min(seq) FROM records WHERE start_ns >= ?',
+                    [max(before_ns, FIRST_DATED_NS)],
                 )
-                if not oldest:
-                    break
-                pruned += _erase_before(store, tier, (oldest[0][0] // WINDOW_NS + 1) * WINDOW_NS)
-            if used_bytes(store) <= limit:
+                tier += f' AND (start_ns >= {FIRST_DATED_NS} OR seq < {oldest_kept or 0})'
+            pruned += _erase_before(store, tier, before_ns)
+    return pruned
+
+
+def _age_limit_ns(store: MemoryStore, keep_ns: int, now_ns: int) -> int:
+    """Count back along the records, from the newest that is not in the future; 0 if none is old.
+
+    The clock alone cannot be trusted with this. A gap that may be a jump of it counts as nothing.
+    """
+    rows = store.query(
+        f'SELECT DISTINCT start_ns / {WINDOW_NS} * {WINDOW_NS} FROM records '
+        "WHERE kind IN ('episode', 'note', 'imported', 'summary') AND start_ns <= ? "
+        'ORDER BY 1 DESC',
+        [now_ns],
+    )
+    longest_ns = max(min(LONGEST_PAUSE_NS, keep_ns), WINDOW_NS)
+    for (later_ns,), (earlier_ns,) in pairwise(rows):
+        if later_ns - earlier_ns <= longest_ns:
+            keep_ns -= later_ns - earlier_ns
+            if keep_ns < 0:
+                return int(earlier_ns + WINDOW_NS)
+    return 0
+
+
+def _prune_by_size(store: MemoryStore, settings: StoreSettings, now_ns: int) -> int:
+    pruned, limit = 0, settings.max_disk_mb * 1e6
+    # The last minutes stay, so that a robot whose disk is full still knows what has just happened.
+    spared = f'start_ns NOT BETWEEN {(now_ns // WINDOW_NS - 1) * WINDOW_NS} AND {now_ns}'
+    for tier in (f'{_DETAIL} AND {spared}', f'{_DERIVED} AND {spared}'):
+        if used_bytes(store) <= limit:
+            break
+        while (excess := 1 - _REFILL * limit / used_bytes(store)) > 0:
+            oldest = store.query(
+                f'SELECT start_ns FROM records WHERE {tier} ORDER BY start_ns LIMIT 1 OFFSET '
+                f'(SELECT CAST(count(*) * ? AS INTEGER) FROM records WHERE {tier})',
+                [excess / 2],
+            )
+            if not oldest:
                 break
+            pruned += _erase_before(store, tier, (oldest[0][0] // WINDOW_NS + 1) * WINDOW_NS)
     return pruned
 
 

@@ -1,5 +1,6 @@
 """The memory file's format, and how to open one without ever harming it."""
 
+import fcntl
 import os
 import sqlite3
 import uuid
@@ -10,9 +11,10 @@ from pathlib import Path
 from ego3d_ros.core.errors import StoreError
 
 APPLICATION_ID = int.from_bytes(b'Eg3D', 'big')
-DRAFT = 'draft'
-"""The `origin` of an episode in progress, which is never copied, exported or summarised."""
 _BUSY_TIMEOUT_S = 30.0
+_WAL_BYTES = 16 * 2**20
+PAGE_BYTES = 1024
+"""A commit writes a whole page of each index that it touches, so small ones spare an SD card."""
 
 # Step i takes a file from version i to i + 1. A released step is never edited: add another.
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
@@ -88,6 +90,40 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             UNIQUE (agent, store)
         )""",
     ),
+    (
+        # Drafts leave the indexed table, and those that a crash left there count as finished.
+        "CREATE TABLE drafts_left AS SELECT * FROM records WHERE origin = 'draft'",
+        "DELETE FROM records WHERE origin = 'draft'",
+        "UPDATE drafts_left SET origin = '', seq = rowid + (SELECT head FROM store)",
+        'INSERT INTO records SELECT * FROM drafts_left',
+        'INSERT INTO search (rowid, text) SELECT seq, text FROM drafts_left WHERE searchable',
+        'REPLACE INTO stale_windows SELECT start_ns - start_ns % 600000000000, seq '
+        'FROM drafts_left',
+        'UPDATE store SET head = head + (SELECT count(*) FROM drafts_left)',
+        'DROP TABLE drafts_left',
+        'DROP INDEX drafts',
+        'CREATE TABLE drafts (number INTEGER PRIMARY KEY, packed BLOB NOT NULL)',
+        'ALTER TABLE records ADD COLUMN imported INTEGER NOT NULL DEFAULT 0',
+        'ALTER TABLE tombstones RENAME TO undated_tombstones',
+        """CREATE TABLE tombstones (
+            seq INTEGER PRIMARY KEY,
+            agent TEXT NOT NULL,
+            start_ns INTEGER NOT NULL,
+            end_ns INTEGER NOT NULL,
+            made_ns INTEGER NOT NULL,
+            id TEXT NOT NULL
+        )""",
+        # When they were made is not known. A node brings that down to its own present.
+        """INSERT INTO tombstones SELECT *, 1 << 62, printf('%x-%x', start_ns, end_ns)
+            FROM undated_tombstones""",
+        'DROP TABLE undated_tombstones',
+        "ALTER TABLE peers ADD COLUMN alias TEXT NOT NULL DEFAULT ''",
+        'ALTER TABLE peers ADD COLUMN heard INTEGER NOT NULL DEFAULT 0',
+        "ALTER TABLE peers ADD COLUMN heard_run TEXT NOT NULL DEFAULT ''",
+        'ALTER TABLE peers ADD COLUMN unerased_there INTEGER NOT NULL DEFAULT 0',
+        'ALTER TABLE peers ADD COLUMN unerased_here INTEGER NOT NULL DEFAULT 0',
+        'UPDATE peers SET heard = cursor, heard_run = run',
+    ),
 )
 
 
@@ -109,18 +145,12 @@ def is_memory(path: Path) -> bool:
 
 
 def open_reading(path: Path) -> sqlite3.Connection:
-    """Open a memory file in a way that cannot change it."""
+    """Open a memory file, of any format so far, in a way that cannot change it."""
     if not path.is_file():
         raise StoreError(f'there is no memory file at {path}')
-    with named_errors(path), _closed_on_error(_connect_reading(path)) as connection:
-        version = _version(connection, path)
-        if version == 0:
+    with named_errors(path), _closed_on_error(connect_reading(path)) as connection:
+        if _version(connection, path) == 0:
             raise StoreError(f'the memory file {path} is empty')
-        if version < len(MIGRATIONS):
-            raise StoreError(
-                f'the memory file {path} has the older format {version}; starting its node, '
-                'or importing into it, upgrades it'
-            )
         return connection
 
 
@@ -128,7 +158,7 @@ def open_writing(path: Path) -> sqlite3.Connection:
     """Open a memory file, creating or upgrading it. One that is refused is left as it was."""
     _create_private(path)
     with named_errors(path):
-        with closing(_connect_reading(path)) as probe:
+        with closing(connect_reading(path)) as probe:
             version = _version(probe, path)
             if (verdict := probe.execute('PRAGMA quick_check(1)').fetchone()[0]) != 'ok':
                 raise StoreError(f'the memory file {path} is damaged: {" ".join(verdict.split())}')
@@ -137,18 +167,40 @@ def open_writing(path: Path) -> sqlite3.Connection:
                 path.chmod(0o600)
                 # With no rollback journal, a kill here leaves nothing that needs recovering.
                 connection.execute('PRAGMA journal_mode = MEMORY')
+                connection.execute(f'PRAGMA page_size = {PAGE_BYTES}')
                 connection.execute('PRAGMA auto_vacuum = INCREMENTAL')
+            (page_bytes,) = connection.execute('PRAGMA page_size').fetchone()
             for pragma in (
                 'journal_mode = WAL',
                 'synchronous = FULL',
-                'secure_delete = ON',
-                'journal_size_limit = 4194304',
+                'secure_delete = FAST',
+                f'wal_autocheckpoint = {_WAL_BYTES // page_bytes}',
+                f'journal_size_limit = {_WAL_BYTES}',
                 'cache_size = -16384',
             ):
                 connection.execute(f'PRAGMA {pragma}')
             if version < len(MIGRATIONS):
                 _migrate(connection, path)
             return connection
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Keep other nodes off a file. Connect only inside: leaving drops SQLite's own locks on it."""
+    _create_private(path)
+    try:
+        file = path.open('rb')
+    except OSError as error:
+        raise StoreError(f'the memory file {path} cannot be opened: {error.strerror}') from error
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            raise StoreError(
+                f'another node is using the memory file {path}; '
+                'give each its own namespace or memory_file'
+            ) from None
+        yield
 
 
 def _create_private(path: Path) -> None:
@@ -179,7 +231,8 @@ def _connect(path: Path, options: str) -> sqlite3.Connection:
     )
 
 
-def _connect_reading(path: Path) -> sqlite3.Connection:
+def connect_reading(path: Path) -> sqlite3.Connection:
+    """Open any database read-only, whatever its format."""
     # A WAL reader must create a file beside the database, which read-only media do not allow.
     frozen = not os.access(path.parent, os.W_OK) and not Path(f'{path}-wal').exists()
     return _connect(path, 'immutable=1' if frozen else 'mode=ro')

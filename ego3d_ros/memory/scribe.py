@@ -16,10 +16,17 @@ from ego3d_ros.memory.repeating import Repeating
 _QUEUE = 500
 _TICK_S = 0.5
 _DRAFT_S = 3.0
+_DRAFT_BYTES_PER_S = 600
+"""A crowded scene is saved less often, which bounds the wear on an SD card."""
 _LEAST_SILENCE_S = 3.0
 _GAPS_OF_SILENCE = 3
 
 Job = Callable[[Recorder], None]
+
+
+def draft_pause_s(size_bytes: int) -> float:
+    """Return how long to wait after a draft, before the next."""
+    return max(_DRAFT_S, size_bytes / _DRAFT_BYTES_PER_S)
 
 
 class Scribe:
@@ -117,8 +124,7 @@ class Scribe:
                 self._silent_at_s = math.inf
                 recorder.flush()
             if self._next_draft.expired:
-                recorder.draft()
-                self._next_draft = Deadline(_DRAFT_S)
+                self._next_draft = Deadline(draft_pause_s(recorder.draft()))
         if silent:
             self._on_silence()
         return _TICK_S

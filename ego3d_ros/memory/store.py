@@ -4,18 +4,22 @@ import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.records import MAX_NAME_CHARS, WINDOW_NS, Record, Tombstone
+from ego3d_ros.core.stamps import MAX_STAMP_NS, is_dated
 from ego3d_ros.memory import codec, schema
+from ego3d_ros.memory.drafts import pack
 from ego3d_ros.memory.reader import MemoryReader
 
 _INSERT = (
-    f'INSERT INTO records ({codec.COLUMNS}, searchable, origin) VALUES ({", ".join("?" * 14)})'
+    f'INSERT INTO records ({codec.COLUMNS}, searchable, origin, imported) '
+    f'VALUES ({", ".join("?" * 15)})'
 )
-_DRAFTS = f"origin = '{schema.DRAFT}'"
+_PUT_DRAFT = 'INSERT INTO drafts VALUES (?1, ?2) ON CONFLICT (number) DO UPDATE SET packed = ?2'
+_TOMBSTONE = 'agent, start_ns, end_ns, made_ns, id'
 _REMOVALS_KEPT = 20_000
 _SCRUB_WAIT_MS = 2000
 _PRUNED, _FORGOTTEN = 1, 2
@@ -41,6 +45,13 @@ class MemoryStore(MemoryReader):
     def _open(self) -> sqlite3.Connection:
         return schema.open_writing(self.path)
 
+    def close(self) -> None:
+        """Release the file, with everything in it. SQLite sees to that only if nobody reads it."""
+        with self._lock:
+            with suppress(StoreError):
+                self._empty_wal()
+            super().close()
+
     def check_attached(self) -> None:
         """Refuse to go on, as SQLite would, with a file that nobody could open again."""
         if self.detached:
@@ -64,56 +75,74 @@ class MemoryStore(MemoryReader):
             finally:
                 self._connection.rollback()
 
-    def add(self, records: Iterable[Record], *, origin: str = '') -> Added:
+    def add(
+        self,
+        records: Iterable[Record],
+        *,
+        origin: str = '',
+        imported: bool = False,
+        keep_out: Sequence[Tombstone] | None = None,
+    ) -> Added:
         """Store the records that are new, or newer revisions, all or none.
 
         Args:
             records: May be a generator; if it raises, nothing is stored.
-            origin: The UUID of the store that they are copies from. It can revise no other's.
+            origin: The UUID of the store that they are copies from. A copy can revise only a record
+                of its own agent.
+            imported: A person brought them here, so they outlast the limits on detail and size.
+            keep_out: The erasures that they are subject to; by default, all.
         """
         repeated = forgotten = longest_ns = 0
-        windows = set()
+        windows: set[int] = set()
         with self.transaction():
             run = self._connection.execute
-            tombstones = self.tombstones()
-            before = indexed = seq = self._head()
+            tombstones = self.tombstones() if keep_out is None else keep_out
+            before = indexed = seq = self.head
             for record in records:
                 codec.check(record)
-                # An event may span a gap, since it is only ever made from what is left.
-                if record.kind != 'event' and any(stone.covers(record) for stone in tombstones):
+                if any(stone.covers(record) for stone in tombstones):
                     forgotten += 1
                     continue
                 held = run(
-                    'SELECT revision, seq, origin FROM records WHERE id = ?', [record.id]
+                    'SELECT revision, seq, agent, start_ns FROM records WHERE id = ?', [record.id]
                 ).fetchone()
-                if held and (held[0] >= record.revision or origin not in ('', held[2])):
+                if held and (held[0] >= record.revision or (origin and held[2] != record.agent)):
                     repeated += 1
                     continue
                 if held:
                     indexed = self._index(indexed, seq)  # Only what is indexed can be removed.
                     self.erase('seq = ?', [held[1]])
                 seq += 1
-                run(_INSERT, (*codec.to_row(record, seq), codec.is_searchable(record), origin))
+                searchable = codec.is_searchable(record)
+                run(_INSERT, (*codec.to_row(record, seq), searchable, origin, imported))
                 longest_ns = max(longest_ns, record.end_ns - record.start_ns)
                 if record.kind not in ('event', 'thumbnail'):
-                    windows.add(record.start_ns // WINDOW_NS * WINDOW_NS)
+                    starts_ns = (record.start_ns, held[3]) if held else (record.start_ns,)
+                    windows.update(each // WINDOW_NS * WINDOW_NS for each in starts_ns)
             if seq > before:
                 self._index(indexed, seq)
                 run('UPDATE store SET longest_ns = max(longest_ns, ?)', [longest_ns])
                 self._advance(seq, windows)
         return Added(seq - before, repeated, forgotten)
 
-    def redraft(self, finished: Iterable[Record], drafts: Iterable[Record] = ()) -> None:
-        """Store what is finished, and put new drafts of what is not in place of the old."""
+    def redraft(self, drafts: Iterable[Record]) -> int:
+        """Put new drafts in place of the old, and return their packed size without pictures."""
+        rows = pack(drafts)
         with self.transaction():
-            self.erase(_DRAFTS)
-            self.add(finished)
-            self.add(drafts, origin=schema.DRAFT)
+            held = dict(self.query('SELECT number, packed FROM drafts'))
+            for number, row in enumerate(rows):
+                # SQLite overwrites a value of the same length in place, and only where it differs.
+                padded = row.ljust(len(held.get(number, b'')), b'\0')
+                if padded != held.get(number):
+                    self.query(_PUT_DRAFT, [number, padded])
+            self.query('DELETE FROM drafts WHERE number >= ?', [len(rows)])
+        return len(rows[0])
 
     def keep_drafts(self) -> None:
         """Take the drafts that a writer left when it died as finished."""
         with self.transaction():
-            self.redraft(self.select(f'{_DRAFTS} ORDER BY seq'))
+            self.add(self.drafts(), keep_out=())
+            self.redraft(())
 
     def _index(self, after: int, upto: int) -> int:
         # In one statement: from a trigger, FTS5 would write a segment for every row.
@@ -123,51 +152,102 @@ class MemoryStore(MemoryReader):
         )
         return upto
 
-    def forget(self, tombstones: Iterable[Tombstone], *, origin: str = '') -> int:
-        """Erase ranges now and whenever their records turn up again; return how many went.
+    def tombstones(self) -> list[Tombstone]:
+        """Return every erasure, in the order in which they arrived."""
+        return list(self.tombstones_after(0).values())
 
-        With an `origin`, only the copies from that store go, and the tombstones are not kept.
+    def tombstones_after(self, seq: int) -> dict[int, Tombstone]:
+        """Return the later erasures, by their sequence numbers."""
+        rows = self.query(
+            f'SELECT seq, {_TOMBSTONE} FROM tombstones WHERE seq > ? ORDER BY seq', [seq]
+        )
+        return {row[0]: Tombstone(*row[1:]) for row in rows}
+
+    def redate_tombstones(self, now_ns: int, *, simulated: bool) -> None:
+        """Keep the erasures that were made while the clock was fast out of the future."""
+        if simulated and is_dated(now_ns):
+            return  # A bag has looped, and what was erased of it must stay out.
+        with self.transaction():
+            for seq, stone in self.tombstones_after(0).items():
+                # A clock that is not set says nothing of a date.
+                if stone.made_ns > now_ns and is_dated(stone.made_ns) == is_dated(now_ns):
+                    self.query('UPDATE tombstones SET made_ns = ? WHERE seq = ?', [now_ns, seq])
+
+    def forget(
+        self, tombstones: Iterable[Tombstone], *, now_ns: int | None = None, skew_ns: int = 0
+    ) -> int:
+        """Erase ranges, and keep their records out from then on; return how many went.
+
         Inside a transaction, call `scrub` after it.
+
+        Args:
+            tombstones: One that is here already does nothing.
+            now_ns: For erasures that were made earlier, elsewhere. What was recorded between then
+                and now stays. What is stamped later still can only be from before, and goes.
+            skew_ns: How far the clock that stamped the records is ahead of this store's.
         """
         with self._lock:
             with self.transaction():
-                erased = sum(self._bury(tombstone, origin) for tombstone in tombstones)
+                erased = sum(self._bury(tombstone, now_ns, skew_ns) for tombstone in tombstones)
             if erased and not self._connection.in_transaction:
                 self.scrub()
         return erased
 
-    def _bury(self, tombstone: Tombstone, origin: str) -> int:
+    def would_lose(self, tombstone: Tombstone, *, now_ns: int, skew_ns: int = 0) -> bool:
+        """Whether `forget` would erase anything."""
+        with self.snapshot():
+            return not self._has(tombstone) and any(self._doomed(tombstone, now_ns, skew_ns))
+
+    def _has(self, tombstone: Tombstone) -> bool:
+        known = "SELECT 1 FROM tombstones WHERE id = ? AND agent IN ('', ?)"
+        return bool(self.query(known, [tombstone.id, tombstone.agent]))
+
+    def _doomed(
+        self, tombstone: Tombstone, now_ns: int | None, skew_ns: int
+    ) -> tuple[dict[int, int], list[Record]]:
+        """Return the start of each record that an erasure takes, by `seq`, and the drafts."""
         agent, start_ns, end_ns = tombstone.agent, tombstone.start_ns, tombstone.end_ns
-        if not 0 <= start_ns < end_ns <= codec.MAX_STAMP_NS:
+        if not 0 <= start_ns < end_ns <= MAX_STAMP_NS:
             raise InputError('the range to forget must end after it starts, within 1970 to 2116')
-        if len(agent) > MAX_NAME_CHARS:
+        if max(len(agent), len(tombstone.id)) > MAX_NAME_CHARS:
             raise InputError(f'agent is longer than the limit of {MAX_NAME_CHARS} characters')
-        stone = [agent, start_ns, end_ns]
-        if self.query('SELECT 1 FROM tombstones WHERE (agent, start_ns, end_ns) = (?,?,?)', stone):
-            return 0
-        seq = self._head() + 1
-        if not origin:
-            self.query('INSERT INTO tombstones VALUES (?, ?, ?, ?)', [seq, *stone])
-        touched = (
-            "? IN ('', agent) AND max(end_ns, start_ns + 1) > ? AND start_ns < ? "
-            "AND ? IN ('', origin)"
-        )
-        values = [*stone, origin]
+        made_ns = tombstone.made_ns
+        spared = range(made_ns + 1 + skew_ns, (made_ns if now_ns is None else now_ns) + skew_ns)
         rows = self.query(
-            f'SELECT DISTINCT start_ns / {WINDOW_NS} * {WINDOW_NS} FROM records WHERE {touched}',
-            values,
+            "SELECT seq, start_ns FROM records WHERE kind != 'event' AND ? IN ('', agent) "
+            'AND max(end_ns, start_ns + 1) > ? AND start_ns < ?',
+            [agent, start_ns, end_ns],
         )
-        windows = {window for (window,) in rows}
-        erased = self.erase(touched, values)
+        whole = Tombstone(agent, start_ns, end_ns)
+        return (
+            {seq: first_ns for seq, first_ns in rows if max(first_ns, start_ns) not in spared},
+            [
+                draft
+                for draft in self.drafts()
+                if whole.covers(draft) and max(draft.start_ns, start_ns) not in spared
+            ],
+        )
+
+    def _bury(self, tombstone: Tombstone, now_ns: int | None, skew_ns: int) -> int:
+        if self._has(tombstone):
+            return 0
+        starts_ns, drafts = self._doomed(tombstone, now_ns, skew_ns)
+        seq = self.head + 1
+        self.query('INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?)', [seq, *astuple(tombstone)])
+        erased = self.erase('seq IN (SELECT value FROM json_each(?))', [str(list(starts_ns))])
+        self.redraft(draft for draft in self.drafts() if draft not in drafts)
+        windows = {start_ns // WINDOW_NS * WINDOW_NS for start_ns in starts_ns.values()}
         # A VLM saw every summary of the window, so any of its events may repeat what was erased.
-        for window in windows:
-            self.erase(
-                "kind = 'event' AND start_ns >= ? AND start_ns < ?", [window, window + WINDOW_NS]
-            )
+        erased += sum(map(self.erase_events, windows)) + len(drafts)
         if erased:
             self.query('UPDATE store SET unscrubbed = ?', [_FORGOTTEN])
         self._advance(seq, windows)
         return erased
+
+    def erase_events(self, window_ns: int) -> int:
+        """Delete a window's shared events, and return their number."""
+        within = "kind = 'event' AND start_ns >= ? AND start_ns < ?"
+        return self.erase(within, [window_ns, window_ns + WINDOW_NS])
 
     def erase(self, clauses: str, values: Sequence[object] = ()) -> int:
         """Delete the records `WHERE <clauses>` from this file alone, and return their number."""
@@ -193,9 +273,9 @@ class MemoryStore(MemoryReader):
     def scrub(self) -> bool:
         """Remove the traces of erased text, and return whether none is left.
 
-        Deleted rows are overwritten with zeros at once. But their words stay in the search index
-        until it is merged, their old pages in the WAL until no reader holds it, and stray copies
-        in pages that SQLite once moved them out of until the file is rewritten. That last step is
+        Its words stay in the search index until that is merged, its pages in the file until they
+        are cut off, their old versions in the WAL until no reader holds it, and stray copies in
+        pages that SQLite once moved it out of until the file is rewritten. That last step is
         costly, so only forgetting takes it. What cannot be done now, as on a full disk, stays
         noted in the file for the next call.
         """
@@ -233,9 +313,6 @@ class MemoryStore(MemoryReader):
                 'SELECT seq, ?, ? FROM records WHERE seq = ?',
                 ((model, vector, seq) for seq, vector in vectors),
             )
-
-    def _head(self) -> int:
-        return int(self.query('SELECT head FROM store')[0][0])
 
     def _advance(self, head: int, stale_windows: Iterable[int]) -> None:
         self.query(

@@ -4,8 +4,7 @@ import re
 from datetime import datetime, timedelta, timezone, tzinfo
 
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.stamps import NS_PER_S, to_ns
-from ego3d_ros.memory.codec import MAX_STAMP_NS
+from ego3d_ros.core.stamps import MAX_STAMP_NS, NS_PER_S, to_ns
 
 # Python 3.10's own parser takes neither `Z` nor nanoseconds, nor any of the usual loose forms.
 _DATE = re.compile(

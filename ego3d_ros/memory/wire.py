@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.records import Tombstone
-from ego3d_ros.memory.codec import MAX_STAMP_NS
+from ego3d_ros.core.stamps import MAX_STAMP_NS
 
-FORMAT = 1
+FORMAT = 2
 MAX_TOMBSTONES = 500
 MAX_BATCH_BYTES = 2**20
 _MAX_MESSAGE_BYTES = 8 * 2**20
@@ -50,34 +50,52 @@ class _Message(BaseModel):
             raise InputError("the peer's message is damaged or too large") from None
 
 
+class Cursor(BaseModel):
+    """Where the fleet stands with one store.
+
+    Attributes:
+        records: Its records have been copied up to here.
+        heard: Its tombstones have been dealt with up to here.
+        tombstones: What the fleet has forgotten, and it may not have.
+    """
+
+    records: Position = (0, '')
+    heard: Position = (0, '')
+    tombstones: list[Tombstone] = Field([], max_length=MAX_TOMBSTONES)
+
+
 class Request(_Message):
     """From the fleet to an agent.
 
     Attributes:
-        cursors: How far each store known under that name has been copied, by its UUID.
+        cursors: Of each store known under that name, by its UUID; the last to answer comes first.
         max_bytes: Stop adding records past this size, before compression.
-        tombstones: What the fleet has forgotten, and the agent may not have.
+        now_ns: The fleet's clock.
+        simulated: Whether that is simulated time.
     """
 
-    cursors: dict[_Token, Position] = {}
+    cursors: dict[_Token, Cursor] = {}
     max_bytes: int = Field(ge=0, le=MAX_BATCH_BYTES)
-    tombstones: list[Tombstone] = Field([], max_length=MAX_TOMBSTONES)
+    now_ns: _Count
+    simulated: bool = False
 
 
 class Reply(_Message):
-    """From an agent, which has by now erased what the request told it to.
+    """From an agent.
 
     Attributes:
-        reached: The records and tombstones complete the log up to here.
-        restarted: The cursor was not of this log, so the records are from its beginning.
-        more: Whether the log goes on past `reached`.
+        reached: The records complete the log up to here.
+        heard: The tombstones do, up to here.
+        more: Whether the records go on past `reached`.
+        refused: It still holds something that the request told it to erase.
         now_ns: The agent's clock.
     """
 
     store: _Token = Field(pattern=r'^[0-9a-f-]+$')
     reached: Position
-    restarted: bool = False
+    heard: Position = (0, '')
     more: bool = False
+    refused: bool = False
     now_ns: _Count
     tombstones: list[Tombstone] = Field([], max_length=MAX_TOMBSTONES)
     records: list[Any] = []

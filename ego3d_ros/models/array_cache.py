@@ -39,7 +39,7 @@ class ArrayCache:
                 return dict(stored)
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             outputs: dict[str, Any] = dict(compute())
-        self._folder.mkdir(parents=True, exist_ok=True)
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         partial = entry.with_suffix(f'.{os.getpid()}.npz')
         np.savez(partial, **outputs)
         partial.replace(entry)

@@ -81,6 +81,7 @@ def sync_fleet(fleet: Path, agents: Mapping[str, Path], *, vlm: Vlm | None = Non
     for path in agents.values():
         if not path.is_file():
             raise StoreError(f'there is no memory file at {path}')
+    terms = replication.Terms(allow_forget=True)
     with ExitStack() as stack:
         base = stack.enter_context(MemoryStore(fleet))
         stores = {agent: stack.enter_context(MemoryStore(path)) for agent, path in agents.items()}
@@ -89,8 +90,8 @@ def sync_fleet(fleet: Path, agents: Mapping[str, Path], *, vlm: Vlm | None = Non
         for agent, store in [*stores.items()] * 2:
             more = True
             while more:
-                pull = replication.ask(base, agent, now_ns, MAX_BATCH_BYTES)
-                reply = replication.answer(store, pull.request, now_ns)
-                more = replication.receive(base, pull, reply, now_ns)
+                pull = replication.ask(base, agent, now_ns, MAX_BATCH_BYTES, terms)
+                reply = replication.answer(store, pull.request, now_ns, terms)
+                more = replication.receive(base, pull, reply, now_ns, terms)
             consolidate(store)
         consolidate(base, vlm)

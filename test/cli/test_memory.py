@@ -35,3 +35,19 @@ def test_a_failed_import_leaves_no_new_memory_and_a_good_one_a_single_private_fi
     assert memory('import', file, '--memory', db).stdout == '1 imported, 0 already there\n'
     assert (sorted(tmp_path.iterdir()), db.stat().st_mode & 0o777) == ([db, file], 0o600)
     assert json.loads(memory('export', '--memory', db).stdout)['text'] == 'Beep'
+
+
+def test_forget_erases_a_range_for_good_and_refuses_a_wrong_one(tmp_path):
+    file, db = tmp_path / 'log.csv', tmp_path / 'a.db'
+    file.write_text('agent,start,text\na,2024-05-01 09:30,xylophone\na,2024-05-01 10:00,kept\n')
+    memory('import', file, '--memory', db)
+    for wrong in ([], ['--start', '-600'], ['--end', 'soon'], ['--start', '2099-01-01']):
+        refused = memory('forget', '--memory', db, *wrong)
+        assert (refused.returncode, refused.stderr.count('\n')) == (2, 1)
+    assert memory('forget', '--memory', tmp_path / 'absent.db', '--start', '1').returncode == 2
+
+    hour = '--start', '2024-05-01 11:00', '--end', '2024-05-01 12:00'
+    assert memory('forget', '--memory', db, *hour, '-p', 'time_zone:=Europe/Berlin').returncode == 0
+    assert (b'lophon' in db.read_bytes(), sorted(tmp_path.iterdir())) == (False, [db, file])
+    assert '1 left out' in memory('import', file, '--memory', db).stdout
+    assert json.loads(memory('export', '--memory', db).stdout)['text'] == 'kept'

@@ -5,7 +5,7 @@ import subprocess
 
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject, View
 from ego3d_ros.core.pose import Pose
-from ego3d_ros.core.records import Event, Imported, Note, Summary
+from ego3d_ros.core.records import Episode, Event, Imported, Note, Summary
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.memory import replication
 from ego3d_ros.memory.places import Places
@@ -13,6 +13,11 @@ from ego3d_ros.memory.wire import Reply, Request
 
 START_S = 1_700_000_400  # A window starts here.
 START_NS = to_ns(START_S)
+DAY_S = 86400
+YEAR_S = 365 * DAY_S
+LATER_S = 100 * DAY_S  # The present, unless a test says otherwise.
+LATER_NS = to_ns(START_S + LATER_S)
+OPEN = replication.Terms(allow_forget=True)
 YARD = Places(
     {'dock': ((-1, -5), (10, -5), (10, 5), (-1, 5)), 'gate': ((30, -5), (60, -5), (60, 5), (30, 5))}
 )
@@ -24,12 +29,19 @@ def at(seconds):
 
 def note(text, seconds=0, agent='a'):
     stamp_ns = at(seconds)
-    return Note(id=f'{agent} {text}', agent=agent, start_ns=stamp_ns, end_ns=stamp_ns, text=text)
+    return Note(
+        id=f'{agent} {text}'[:99], agent=agent, start_ns=stamp_ns, end_ns=stamp_ns, text=text
+    )
 
 
 def line(text, seconds=0, agent='a', place=''):
     span = {'start_ns': at(seconds), 'end_ns': at(seconds + 30)}
     return Imported(id=f'{agent} {seconds}', agent=agent, text=text, place=place, **span)
+
+
+def episode(text, seconds=0, agent='a'):
+    span = {'start_ns': at(seconds), 'end_ns': at(seconds + 30)}
+    return Episode(id=f'{agent} episode {seconds}', agent=agent, text=text, caption=text, **span)
 
 
 def thing(name, label, x, y=0.0, **fields):
@@ -56,11 +68,14 @@ def drive(**fields):
         yield world(seconds, x, near, vocabulary=('truck', 'person'), **fields)
 
 
-def exchange(fleet, agent, store, now_ns=START_NS, max_bytes=100_000, agent_ns=None):
+def exchange(
+    fleet, agent, store, now_ns=LATER_NS, max_bytes=100_000, agent_ns=None, base=OPEN, robot=OPEN
+):
     """One round of replication through the wire format. Returns whether there is more."""
-    pull = replication.ask(fleet, agent, now_ns, max_bytes)
-    reply = replication.answer(store, Request.decode(pull.request.encode()), agent_ns or now_ns)
-    return replication.receive(fleet, pull, Reply.decode(reply.encode()), now_ns)
+    pull = replication.ask(fleet, agent, now_ns, max_bytes, base)
+    request = Request.decode(pull.request.encode())
+    reply = replication.answer(store, request, agent_ns or now_ns, robot)
+    return replication.receive(fleet, pull, Reply.decode(reply.encode()), now_ns, base)
 
 
 def catch_up(fleet, agent, store, **options):

@@ -1,15 +1,12 @@
 import json
-import random
 from dataclasses import replace
 
 import pytest
 
-from ego3d_ros.core.records import Event, Imported, Note, Sighting, Space, Summary, Tombstone
-from ego3d_ros.core.settings.memory import StoreSettings
+from ego3d_ros.core.records import Event, Sighting, Space, Summary, Tombstone
 from ego3d_ros.memory.consolidation import consolidate
 from ego3d_ros.memory.merging import same_objects
-from ego3d_ros.memory.retention import prune
-from test.memory.samples import at, line, note, raw_bytes, texts
+from test.memory.samples import at, line, texts
 
 DAY_S = 86400
 
@@ -114,44 +111,3 @@ def passing(agent, seconds, start_x):
 )
 def test_which_sightings_are_of_one_object(sightings, sizes):
     assert [len(group) for group in same_objects(sightings)] == sizes
-
-
-def test_old_detail_goes_and_its_summary_stays_even_when_more_arrives(store):
-    old = line('Played a tune. The xylophone. Then left the hall for good.', 0)
-    store.add([old, note('Keys are in the drawer.', 5), line('Recent.', 40 * DAY_S)])
-    assert prune(store, StoreSettings(), at(40 * DAY_S)) == 1
-    assert texts(store) == ['Keys are in the drawer.', 'Recent.']
-    assert b'lophon' not in raw_bytes(store.path)
-    store.add([line('Late.', 60)])
-    consolidate(store)
-    assert texts(store, Summary)[:2] == [
-        'Keys are in the drawer. Then left the hall for good.',
-        'Late.',
-    ]
-    prune(store, StoreSettings(keep_summary_days=35), at(40 * DAY_S))
-    assert [record.start_ns for record in store.records()] == [at(40 * DAY_S)] * 3
-
-
-def test_an_old_recording_is_not_pruned_as_it_arrives(store):
-    store.add([line('Old.', 0)])
-    assert prune(store, StoreSettings(), at(3000 * DAY_S)) == 0
-
-
-def test_the_disk_limit_takes_the_oldest_detail_first(store):
-    chance = random.Random(0)
-    store.add([note('Keep me.')])
-    store.add(line(f'Step {i}. {chance.randbytes(700).hex()}', 30 * i) for i in range(1000))
-    consolidate(store)
-    assert prune(store, StoreSettings(max_disk_mb=2), at(30_000))
-    assert 1.2e6 < len(raw_bytes(store.path)) < 2e6
-    kept = store.records(Imported)
-    assert [r.start_ns for r in kept] == [at(30 * i) for i in range(1000 - len(kept), 1000)]
-    assert (len(store.records(Summary)), texts(store, Note)) == (50, ['Keep me.'])
-
-
-def test_summaries_go_when_nothing_else_is_left(store):
-    store.add(note(f'{i} ' + 'word ' * 30, 600 * i) for i in range(1500))
-    consolidate(store)
-    prune(store, StoreSettings(max_disk_mb=1), at(0))
-    assert len(raw_bytes(store.path)) < 1e6
-    assert store.records(Summary)[-1].start_ns == at(600 * 1499)

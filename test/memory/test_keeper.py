@@ -3,13 +3,13 @@ import time
 import pytest
 
 from ego3d_ros.core.errors import StoreError, UnavailableError
-from ego3d_ros.core.records import Event, Imported
+from ego3d_ros.core.records import Episode, Event, Note, Tombstone
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.memory import keeper as keeper_module
 from ego3d_ros.memory.keeper import Keeper
 from ego3d_ros.memory.store import MemoryStore
-from test.memory.samples import at, line, texts
-from test.memory.test_consolidation import DAY_S, ScriptedVlm
+from test.memory.samples import DAY_S, at, episode, line, note, texts
+from test.memory.test_consolidation import ScriptedVlm
 
 
 @pytest.fixture
@@ -18,9 +18,9 @@ def keep(tmp_path, monkeypatch):
     monkeypatch.setattr(keeper_module, '_RETRY_S', 0.02)
     keepers = []
 
-    def keep(vlm=None):
+    def keep(vlm=None, **limits):
         options = {'embedding_model': 'none', 'settled_ns': later, 'vlm': vlm}
-        keepers.append(Keeper(tmp_path / 'a.db', StoreSettings(), later, **options))
+        keepers.append(Keeper(tmp_path / 'a.db', StoreSettings(**limits), later, **options))
         return keepers[-1]
 
     yield keep
@@ -51,10 +51,19 @@ def test_a_file_that_is_moved_aside_lets_memory_begin_again(keep, tmp_path):
 
 def test_limits_apply_from_the_start(keep, tmp_path):
     with MemoryStore(tmp_path / 'a.db') as store:
-        store.add([line('Old.'), line('New.', 49 * DAY_S)])
+        store.add(episode(str(day), day * DAY_S) for day in range(0, 50, 7))
     keeper = keep()
-    wait(lambda: texts(keeper.store, Imported) == ['New.'])
-    wait(lambda: len(keeper.store.records(Event)) == 2)
+    wait(lambda: texts(keeper.store, Episode) == ['21', '28', '35', '42', '49'])
+    wait(lambda: len(keeper.store.records(Event)) == 8)
+
+
+def test_a_disk_full_of_notes_is_reported_until_there_is_room(keep):
+    keeper = keep(max_disk_mb=1)
+    keeper.store.add(note(f'{i} ' + 'word ' * 200, i) for i in range(1000))
+    wait(lambda: 'the disk is full' in keeper.problem)
+    assert len(keeper.store.records(Note)) == 1000
+    keeper.store.forget([Tombstone('', at(0), at(900))])
+    wait(lambda: not keeper.problem)
 
 
 def test_events_are_extractive_until_the_vlm_can_be_reached(keep):

@@ -22,7 +22,7 @@ from test.reasoning.history.logs import ask
 
 DAYS = float(os.environ.get('EGO3D_DAYS', '0.25'))
 LIMITS = StoreSettings(max_disk_mb=1 + 4 * DAYS)
-WAL_MB = 5
+WAL_MB = 18
 UPKEEP_NS = 60 * 10**9
 HOUR_NS = 3600 * 10**9
 

@@ -165,14 +165,9 @@ def test_a_note_knows_where_the_robot_was_if_that_is_recent(store):
     recorder = record(store, [world(0, 3)])
     assert recorder.note('a', 'spill', at(5)).place == 'dock'
     assert recorder.note('a', 'spill', at(500)).position is None
-    store.forget([Tombstone('a', at(600), at(700))])
-    for text, seconds, reason in [
-        (' ', 0, 'empty'),
-        ('x' * 10**6, 0, '20,000'),
-        ('x', 650, 'forgotten'),
-    ]:
+    for text, reason in [(' ', 'empty'), ('x' * 10**6, '20,000')]:
         with pytest.raises(InputError, match=reason):
-            recorder.note('a', text, at(seconds))
+            recorder.note('a', text, at(0))
 
 
 def test_a_forgotten_range_costs_no_more_than_itself(store):
@@ -221,7 +216,7 @@ def test_records_that_a_full_disk_costs_are_counted(store, monkeypatch):
 
 @pytest.mark.parametrize('replaying', [False, True])
 def test_drafts_can_be_read_at_once_and_leave_no_trace(store, open_store, fleet, replaying):
-    plain = open_store('plain')
+    (plain := open_store('plain')).query('UPDATE store SET uuid = ?', [store.uuid])
     recorders = [Recorder(each, MemorySettings(), YARD) for each in (store, plain)]
     for step, each in enumerate(drive()):
         for recorder in recorders:

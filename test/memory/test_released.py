@@ -8,7 +8,8 @@ import pytest
 
 from ego3d_ros.api import Ego3d
 from ego3d_ros.core.records import RECORD_TYPES
-from ego3d_ros.memory.exchange import export_jsonl, import_jsonl
+from ego3d_ros.memory.exchange import export_jsonl, import_file
+from ego3d_ros.memory.reader import MemoryReader
 from ego3d_ros.memory.schema import MIGRATIONS
 from ego3d_ros.memory.store import MemoryStore
 
@@ -23,11 +24,12 @@ def assert_holds_the_export(store, version):
         assert json.loads(now).items() >= json.loads(before).items()
 
 
-def test_the_file_opens_whole_and_answers(version, tmp_path):
+@pytest.mark.parametrize('opener', [MemoryReader, MemoryStore])
+def test_the_file_opens_whole_and_answers(version, opener, tmp_path):
     file = Path(shutil.copy(RELEASED / f'version_{version}.sqlite', tmp_path))
-    with MemoryStore(file) as store:
+    with opener(file) as store:
         assert {record.kind for record in store.records()} == set(RECORD_TYPES)
-        assert len(store.tombstones()) == 2
+        assert len(store.query('SELECT * FROM tombstones')) == 2
         assert_holds_the_export(store, version)
     with Ego3d({'embedding_model': 'none'}, memory=file, use_vlm=False) as ego3d:
         assert ego3d.ask('How many robots saw the red truck?').value == 2
@@ -36,5 +38,5 @@ def test_the_file_opens_whole_and_answers(version, tmp_path):
 
 
 def test_its_export_imports(version, store):
-    import_jsonl(store, RELEASED / f'version_{version}.jsonl')
+    import_file(store, RELEASED / f'version_{version}.jsonl')
     assert {'episode', 'thumbnail', 'note', 'imported'} <= {each.kind for each in store.records()}

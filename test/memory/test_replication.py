@@ -11,18 +11,32 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ego3d_ros.core.errors import DeadlineError, InputError
-from ego3d_ros.core.records import Event, Note, Summary, Tombstone
-from ego3d_ros.core.settings.memory import FleetSettings
+from ego3d_ros.core.records import Activity, Event, Note, Summary, Tombstone
+from ego3d_ros.core.settings.memory import FleetSettings, MemorySettings
 from ego3d_ros.memory import codec, peers, replication
 from ego3d_ros.memory.consolidation import consolidate
 from ego3d_ros.memory.following import Bandwidth, Follower
+from ego3d_ros.memory.recorder import Recorder
 from ego3d_ros.memory.store import MemoryStore
 from ego3d_ros.memory.wire import Reply, Request
-from test.memory.samples import at, catch_up, exchange, line, note, raw_bytes, texts
+from test.memory.samples import (
+    LATER_NS,
+    LATER_S,
+    OPEN,
+    YARD,
+    YEAR_S,
+    at,
+    catch_up,
+    exchange,
+    line,
+    note,
+    raw_bytes,
+    texts,
+)
 
 
 def codes(fleet, seconds=0):
-    return [notice.code for notice in peers.sync_notices(fleet, at(seconds))]
+    return [notice.code for notice in peers.sync_notices(fleet, at(LATER_S + seconds))]
 
 
 class Network:
@@ -48,13 +62,15 @@ class Network:
             self.stores[name].close()
             self.stores[name] = self.open(name)
         elif action == 'ask':
-            self.requests.append(replication.ask(fleet, agent, at(0), number * 60))
+            self.requests.append(replication.ask(fleet, agent, LATER_NS, number * 60, OPEN))
         elif action == 'answer' and self.requests:
             pull = self.requests[-1 - number % len(self.requests)]
-            reply = replication.answer(self.stores[pull.agent], pull.request, at(0))
+            reply = replication.answer(self.stores[pull.agent], pull.request, LATER_NS, OPEN)
             self.replies.append((pull, reply))
         elif action == 'receive' and self.replies:
-            replication.receive(fleet, *self.replies[-1 - number % len(self.replies)], at(0))
+            replication.receive(
+                fleet, *self.replies[-1 - number % len(self.replies)], LATER_NS, OPEN
+            )
             consolidate(fleet)
 
 
@@ -111,34 +127,75 @@ def test_a_file_restored_from_a_backup_is_copied_again_in_full(fleet, open_store
     assert 'secret' not in texts(restored)
 
 
-def test_namesakes_are_both_copied_and_reported(fleet, open_store):
+@pytest.mark.parametrize('cloned', [False, True])
+def test_namesakes_are_kept_apart_and_reported(fleet, open_store, tmp_path, cloned):
+    if cloned:  # Both robots were flashed from one image.
+        open_store('one').close()
+        shutil.copy(tmp_path / 'one.db', tmp_path / 'two.db')
     twins = [open_store('one'), open_store('two')]
     for turn in range(4):
         twins[turn % 2].add([note(str(turn), turn)])
+        consolidate(twins[turn % 2])
         catch_up(fleet, 'a', twins[turn % 2])
-    assert texts(fleet) == ['0', '1', '2', '3']
-    assert codes(fleet) == ['agent_name_clash']
+        consolidate(fleet)
+    assert [each.agent for each in fleet.records(Note)] == ['a', 'a-2', 'a', 'a-2']
+    assert {who for event in fleet.records(Event) for who in event.who} == {'a', 'a-2'}
+    assert set(codes(fleet)) == {'agent_name_clash'}
+
+    fleet.forget([Tombstone('a-2', at(0), at(2))])
+    twins[0].forget([Tombstone('', at(2), at(9))])
+    for twin in twins * 2:
+        catch_up(fleet, 'a', twin)
+    assert [texts(store) for store in (fleet, *twins)] == [['0', '3'], ['0'], ['3']]
+
+
+def test_namesakes_that_charge_together_are_both_copied(fleet, open_store):
+    twins = [open_store('one'), open_store('two')]
+    for twin in twins:
+        recorder = Recorder(twin, MemorySettings(), YARD)
+        recorder.charging('a', at(0), True)
+        recorder.charging('a', at(20), False)
+    for twin in twins * 2:
+        catch_up(fleet, 'a', twin)
+    assert sorted(each.agent for each in fleet.records(Activity)) == ['a', 'a-2']
+
+
+def test_a_robot_more_than_a_day_ahead_waits_and_loses_nothing(fleet, store):
+    store.add([note('kept')])
+    catch_up(fleet, 'a', store, agent_ns=at(LATER_S + YEAR_S))
+    assert not texts(fleet)
+    assert 'not copied until' in peers.sync_notices(fleet, LATER_NS)[-1].text
+    catch_up(fleet, 'a', store)
+    assert (texts(fleet), codes(fleet)) == (['kept'], [])
+
+
+@pytest.mark.parametrize('side', ['robot', 'base'])
+def test_a_replay_and_a_real_memory_never_meet(fleet, store, side):
+    store.add([note('kept')])
+    with pytest.raises(InputError, match=f'only the {side} has use_sim_time'):
+        exchange(fleet, 'a', store, **{side: replication.Terms(simulated=True)})
+    assert (fleet.records(), peers.peers(fleet)) == ([], [])
 
 
 def test_a_wrong_clock_is_reported_and_loses_nothing(fleet, store):
     for seconds in (7200, -7200):
         store.add([note(str(seconds), seconds)])
-        catch_up(fleet, 'a', store, agent_ns=at(seconds))
+        catch_up(fleet, 'a', store, agent_ns=at(LATER_S + seconds))
     assert texts(fleet) == ['-7200', '7200']
-    assert '2 h behind' in peers.sync_notices(fleet, at(0))[0].text
+    assert '2 h behind' in peers.sync_notices(fleet, LATER_NS)[0].text
 
 
 def test_agents_are_out_of_date_until_caught_up_and_after_a_silence(fleet, store):
     peers.expect(fleet, ['a', 'b'])
     store.add(note(str(i), i) for i in range(3))
     assert exchange(fleet, 'a', store, max_bytes=0)
-    assert [n.text for n in peers.sync_notices(fleet, at(0))] == [
+    assert [n.text for n in peers.sync_notices(fleet, LATER_NS)] == [
         "a's memory is still being copied.",
         "b's memory has never been reached.",
     ]
     catch_up(fleet, 'a', store)
-    assert not peers.sync_notices(fleet, at(59), ['a'])
-    assert 'last copied 60 min ago' in peers.sync_notices(fleet, at(3600), ['a'])[0].text
+    assert not peers.sync_notices(fleet, at(LATER_S + 59), ['a'])
+    assert 'last copied 60 min ago' in peers.sync_notices(fleet, at(LATER_S + 3600), ['a'])[0].text
 
 
 @pytest.mark.parametrize('side', ['robot', 'fleet'])
@@ -161,20 +218,19 @@ def test_forgetting_reaches_every_copy_after_a_partition(fleet, store, side):
 
 
 @pytest.mark.parametrize('whose', ['b', ''])
-def test_a_robot_takes_back_only_what_it_brought_of_another(fleet, store, open_store, whose):
+def test_a_robot_neither_adds_to_nor_erases_anothers_memory(fleet, store, open_store, whose):
     (other := open_store('b')).add([note('its own', 1, 'b')])
-    store.add([note('xylophone', 2, 'b')])
+    store.add([note('forged', 2, 'b')])
     for _ in range(2):
         catch_up(fleet, 'a', store)
         catch_up(fleet, 'b', other)
+        assert texts(fleet) == texts(other) == ['its own']
         store.forget([Tombstone(whose, at(0), at(9))])
-    assert texts(fleet) == texts(other) == ['its own']
-    assert b'lophon' not in raw_bytes(fleet.path)
 
 
 def test_a_robot_cannot_rewrite_anothers_record(fleet, store, open_store):
     (other := open_store('b')).add([true := note('true', agent='b')])
-    store.add([replace(true, text='false', revision=9)])
+    store.add([replace(true, agent='a', text='false', revision=9)])
     catch_up(fleet, 'b', other)
     catch_up(fleet, 'a', store)
     assert texts(fleet) == ['true']
@@ -197,16 +253,18 @@ def test_a_peers_bad_records_are_counted_and_do_not_block_the_rest(fleet):
         {'start_ns': 2**70, 'end_ns': 2**70},
         {'position': [float('nan'), 0, 0]},
         {'agent': ''},
+        {'agent': 'b'},
+        {'end_ns': 2**62},
         {'kind': ['note']},
         {'kind': 'thumbnail', 'camera': 'c', 'jpeg': 5},
         {'kind': 'event', 'what': 'x', 'who': ['a']},
     ]
     records = [None, *(good | change for change in changes), good]
-    reply = Reply(store='5', reached=(9, 'r'), now_ns=at(0), records=records)
-    pull = replication.ask(fleet, 'a', at(0), 1000)
-    replication.receive(fleet, pull, Reply.decode(reply.encode()), at(0))
+    reply = Reply(store='5', reached=(9, 'r'), now_ns=LATER_NS, records=records)
+    pull = replication.ask(fleet, 'a', LATER_NS, 1000, OPEN)
+    replication.receive(fleet, pull, Reply.decode(reply.encode()), LATER_NS, OPEN)
     assert [record.text for record in fleet.records()] == ['good']
-    assert peers.sync_notices(fleet, at(0))[0].text.startswith("9 of a's records")
+    assert peers.sync_notices(fleet, LATER_NS)[0].text.startswith("11 of a's records")
 
 
 @pytest.mark.parametrize(
@@ -215,9 +273,9 @@ def test_a_peers_bad_records_are_counted_and_do_not_block_the_rest(fleet):
         (b'', 'damaged'),
         (b'rubbish', 'damaged'),
         (zlib.compress(b'[]'), 'damaged'),
-        (zlib.compress(b'{"format": 1, "x": "' + b' ' * 2**24 + b'"}'), 'too large'),
-        (zlib.compress(b'{"format": 2}'), 'format 2'),
-        (zlib.compress(b'{"format": 1, "max_bytes": -1}'), 'max_bytes'),
+        (zlib.compress(b'{"format": 2, "x": "' + b' ' * 2**24 + b'"}'), 'too large'),
+        (zlib.compress(b'{"format": 3}'), 'format 3'),
+        (zlib.compress(b'{"format": 2, "max_bytes": -1}'), 'max_bytes'),
     ],
     ids=range(6),
 )
@@ -242,13 +300,14 @@ def test_a_link_that_loses_large_replies_gets_small_ones(fleet, store):
             raise DeadlineError('lost')
         if len(texts(fleet)) == 40:
             done.set()
-        return replication.answer(store, request, at(0)).encode()
+        return replication.answer(store, request, LATER_NS, OPEN).encode()
 
     follower = Follower(
         'a',
         lossy,
         store=lambda: fleet,
-        clock=lambda: at(0),
+        clock=lambda: LATER_NS,
+        terms=OPEN,
         bandwidth=Bandwidth(1e7),
         settings=FleetSettings(sync_period_s=0.001),
     )

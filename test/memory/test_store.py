@@ -1,6 +1,7 @@
 import random
 import re
 import sqlite3
+import subprocess
 from contextlib import closing
 from dataclasses import replace
 
@@ -11,7 +12,6 @@ from ego3d_ros.core.records import Imported, Tombstone
 from ego3d_ros.memory import schema
 from ego3d_ros.memory import store as store_module
 from ego3d_ros.memory.consolidation import consolidate
-from ego3d_ros.memory.forgetting import tombstones_for
 from ego3d_ros.memory.reader import MemoryReader
 from ego3d_ros.memory.store import Added, MemoryStore
 from test.memory.samples import at, line, note, raw_bytes, texts
@@ -110,15 +110,16 @@ def test_an_older_file_is_upgraded_whole_or_not_at_all(tmp_path, monkeypatch):
     path = tmp_path / 'a.db'
     with MemoryStore(path) as store:
         store.add([note('kept')])
+        uuid = store.uuid
     released, step = schema.MIGRATIONS, 'CREATE TABLE later (x)'
     monkeypatch.setattr(schema, 'MIGRATIONS', (*released, (step, 'NONSENSE')))
     with pytest.raises(StoreError):
         MemoryStore(path)
-    with pytest.raises(StoreError, match='older format'):
-        MemoryReader(path)
+    with MemoryReader(path) as reader:
+        assert texts(reader) == ['kept']
     monkeypatch.setattr(schema, 'MIGRATIONS', (*released, (step,)))
     with MemoryStore(path) as upgraded:
-        assert (texts(upgraded), upgraded.uuid) == (['kept'], store.uuid)
+        assert (texts(upgraded), upgraded.uuid) == (['kept'], uuid)
         assert upgraded.query('PRAGMA user_version') == [(len(released) + 1,)]
 
 
@@ -202,25 +203,11 @@ def test_scrubbing_waits_for_a_reader_and_is_not_forgotten(store, monkeypatch):
     assert b'lophon' not in raw_bytes(store.path)
 
 
-def test_a_request_to_forget_never_blinds_the_future(store):
-    store.add([note('mine', 5), note('imported', 6, 'b'), note('fast clock', 900, 'c')])
-
-    def stones(**request):
-        usual = {'start_ns': at(0), 'end_ns': at(9999), 'agents': [], 'owner': 'a'}
-        return tombstones_for(store, now_ns=at(10), **usual | request)
-
-    assert stones(owner='') == [
-        Tombstone('', at(0), at(10) + 1),
-        Tombstone('c', at(900), at(900) + 1),
-    ]
-    assert [stone.agent for stone in stones(end_ns=at(8))] == ['a', 'b']
-    assert stones(agents=['/b'], start_ns=None, owner='') == [Tombstone('b', 0, at(10) + 1)]
-    for wrong, reason in [
-        ({'start_ns': None, 'end_ns': None}, 'give a start'),
-        ({'end_ns': at(-1)}, 'must end after'),
-        ({'start_ns': at(1000)}, 'future'),
-        ({'agents': ['']}, 'empty'),
-        ({'agents': ['a', 'b']}, 'only its own'),
-    ]:
-        with pytest.raises(InputError, match=reason):
-            stones(**wrong)
+def test_the_file_alone_holds_everything_after_a_close_though_it_is_being_read(tmp_path):
+    with MemoryStore(tmp_path / 'a.db') as store, MemoryReader(store.path) as reader:
+        store.add([note('kept')])
+        assert reader.records()
+        store.close()
+        subprocess.run(['cp', store.path, tmp_path / 'copy.db'], check=True)
+    with MemoryReader(tmp_path / 'copy.db') as copy:
+        assert texts(copy) == ['kept']

@@ -53,7 +53,7 @@ def output(ros, *command, status=0):
 
 
 def test_it_asks_remembers_and_forgets(ros, client):
-    ros.start('memory', 'robot_a', vlm='none', embedding_model='none')
+    ros.start('memory', 'robot_a', vlm='none', embedding_model='none', allow_forget=True)
     Robot(ros)
     assert client.ask('How far is the truck?', options=['5 m', '25 m']).choice == 1
     progress = []

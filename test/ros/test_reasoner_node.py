@@ -5,12 +5,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from visualization_msgs.msg import MarkerArray
 
 from ego3d_ros import msg, srv
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject, View
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
-from ego3d_ros.memory.exchange import import_jsonl
+from ego3d_ros.memory.exchange import import_file
+from ego3d_ros.memory.forgetting import forget_range
 from ego3d_ros.memory.store import MemoryStore
 from ego3d_ros.nodes import names
 from ego3d_ros.nodes.conversions.maps import map_to_msg
@@ -48,12 +50,17 @@ def publish_map(ros, age_s=0):
     return publisher
 
 
+def latched(ros, kind, topic):
+    """Return the first message that a new subscriber gets."""
+    return ros.wait(ros.collect(kind, names.within('robot_a', topic), names.MAP_QOS).copy)[0]
+
+
 def remember(ros, file, agent, text):
     start = to_seconds(ros.node.get_clock().now().nanoseconds) - 600
     lines = file.with_suffix('.jsonl')
     lines.write_text(json.dumps({'agent': agent, 'start': start, 'end': start + 30, 'text': text}))
     with MemoryStore(file) as store:
-        import_jsonl(store, lines)
+        import_file(store, lines)
     return start
 
 
@@ -126,7 +133,7 @@ def test_a_flood_gets_busy_and_a_hung_perception_gets_timeout(ros):
 
 def test_a_robot_forwards_fleet_questions_and_answers_for_itself_when_cut_off(ros, tmp_path):
     own, everyones = tmp_path / 'robot_a.db', tmp_path / 'fleet.db'
-    ros.start('reasoner', 'robot_a', memory_file=own, **LEXICAL)
+    ros.start('reasoner', 'robot_a', memory_file=own, join_fleet=True, **LEXICAL)
     assert ask(ros, 'When did I open the gate?').status == 'no_data'
     opened = remember(ros, own, 'robot_a', 'I opened the gate.')
     assert ask(ros, 'When did I open the gate?').time.sec == pytest.approx(opened, abs=31)
@@ -137,8 +144,15 @@ def test_a_robot_forwards_fleet_questions_and_answers_for_itself_when_cut_off(ro
     about_b = 'When did robot_b unload the pallet?'
     assert ask(ros, about_b, 'fleet').evidence[0].agent == 'robot_b'
     ros.wait(lambda: ask(ros, about_b).status == 'ok', 30)
+    ros.start('reasoner', 'stranger', **LEXICAL)
+    assert ask(ros, about_b, 'stranger').status == 'no_data'
+    assert 'fleet_reachable' not in str(
+        ros.wait(lambda: ros.diagnostics().get('stranger/reasoner: questions'))
+    )
 
     publish_map(ros)
+    assert ask(ros, about_b).status == 'ok'
+    ros.wait(lambda: not latched(ros, MarkerArray, names.ANSWER_MARKERS_TOPIC).markers)
     ros.wait(lambda: ask(ros, HOW_FAR, 'fleet', agents=['robot_a']).value == 5.0, 30)
     assert "'robot_z' cannot be reached" in ask(ros, HOW_FAR, 'fleet', agents=['robot_z']).text
 
@@ -146,3 +160,37 @@ def test_a_robot_forwards_fleet_questions_and_answers_for_itself_when_cut_off(ro
     alone = ask(ros, 'When did anyone open the gate?', timeout=16.0)
     assert (alone.status, alone.evidence[0].agent) == ('ok', 'robot_a')
     assert alone.warnings
+
+
+def test_latched_topics_let_go_of_what_is_forgotten(ros, tmp_path):
+    remember(ros, file := tmp_path / 'robot_a.db', 'robot_a', 'I tuned the xylophone.')
+    ros.start('reasoner', 'robot_a', memory_file=file, **LEXICAL)
+    publish_map(ros)
+    watch = '/robot_a/ego3d/watch'
+    ros.call(srv.Watch, watch, question='a truck is within 9 m', id='before')
+    assert ask(ros, 'When did I tune the xylophone?').status == 'ok'
+    assert 'xylophone' in str(latched(ros, MarkerArray, names.ANSWER_MARKERS_TOPIC))
+    ros.call(srv.Watch, watch, command='remove', id='before')
+
+    with MemoryStore(file) as store:
+        forget_range(store, start_ns=1, end_ns=None, now_ns=ros.node.get_clock().now().nanoseconds)
+    ros.wait(lambda: 'xylophone' not in str(latched(ros, MarkerArray, names.ANSWER_MARKERS_TOPIC)))
+    ros.call(srv.Watch, watch, question='a truck is within 8 m', id='after')
+    alerts = ros.collect(msg.Alert, '/robot_a/ego3d/alerts', names.ALERTS_QOS)
+    assert ros.wait(lambda: alerts)[0].id == 'after'
+
+
+def test_standing_questions_outlast_the_reasoner(ros):
+    def watch(**fields):
+        return ros.call(srv.Watch, '/robot_a/ego3d/watch', **fields)
+
+    node = ros.start('reasoner', 'robot_a', **LEXICAL)
+    for name in ('kept', 'removed'):
+        assert watch(question='a person is within 3 m', id=name, hold_s=2.0).status == 'ok'
+    watch(command='remove', id='removed')
+    assert node.stop() == 0
+    node = ros.start('reasoner', 'robot_a', **LEXICAL)
+    ros.wait(lambda: ros.node.count_publishers('/robot_a/ego3d/alerts'))
+    assert [(each.id, each.question) for each in watch().watches] == [
+        ('kept', 'a person is within 3 m')
+    ]

@@ -1,5 +1,6 @@
-"""`ego3d memory import`, `export`, `copy` and `embed`."""
+"""`ego3d memory import`, `export`, `copy`, `forget` and `embed`."""
 
+import time
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -64,6 +65,47 @@ def copy(
 
     copy_memory(memory, to)
     say(f'Wrote {to}')
+
+
+@memory_app.command('forget')
+def forget(
+    memory: _MemoryOption,
+    start: Annotated[
+        str | None, typer.Option(metavar='TIME', help='The first moment to erase.')
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option(metavar='TIME', help='The first moment to keep.')
+    ] = None,
+    agents: Annotated[
+        list[str] | None, typer.Option('--agent', help="Only this agent's records. Repeat it.")
+    ] = None,
+    params_file: ParamsOption = None,
+    overrides: SetOption = None,
+) -> None:
+    """Erase a time range for good, also while nodes run. Times are ISO 8601 or epoch seconds."""
+    from ego3d_ros.core.errors import StoreError
+    from ego3d_ros.core.settings.history import HistorySettings
+    from ego3d_ros.memory.consolidation import consolidate
+    from ego3d_ros.memory.forgetting import forget_range
+    from ego3d_ros.memory.store import MemoryStore
+    from ego3d_ros.memory.times import parse_time
+    from ego3d_ros.pipeline.parameters import load_parameters
+
+    zone = HistorySettings.pick(load_parameters(params_file, overrides)).zone
+    start_ns, end_ns = (None if text is None else parse_time(text, zone) for text in (start, end))
+    if not memory.is_file():
+        raise StoreError(f'there is no memory file at {memory}')
+    with MemoryStore(memory) as store:
+        erased = forget_range(
+            store, start_ns=start_ns, end_ns=end_ns, agents=agents or (), now_ns=time.time_ns()
+        )
+        consolidate(store)
+        if not store.scrub():
+            raise StoreError(
+                f'{erased} erased, but a reader or a full disk keeps their text in {memory}; '
+                'run this again'
+            )
+    say(f'{erased} erased')
 
 
 @memory_app.command('embed')

@@ -3,6 +3,4 @@
 from ego3d_ros.memory.exchange.exporter import export_jsonl
 from ego3d_ros.memory.exchange.importer import import_file, read_records
 
-import_jsonl = import_file
-
-__all__ = ['export_jsonl', 'import_file', 'import_jsonl', 'read_records']
+__all__ = ['export_jsonl', 'import_file', 'read_records']

@@ -7,7 +7,6 @@ from typing import Any
 from ego3d_ros.core.records import Imported, Record, Summary
 from ego3d_ros.memory import codec
 from ego3d_ros.memory.reader import MemoryReader
-from ego3d_ros.memory.schema import DRAFT
 from ego3d_ros.memory.times import format_time
 
 _PAGE = 1000
@@ -16,10 +15,7 @@ _PAGE = 1000
 def export_jsonl(reader: MemoryReader) -> Iterator[str]:
     """Yield a line for each record that import could not rebuild, in order of time."""
     with reader.snapshot():
-        order = reader.query(
-            "SELECT seq FROM records WHERE kind != 'event' AND origin != ? ORDER BY start_ns, seq",
-            [DRAFT],
-        )
+        order = reader.query("SELECT seq FROM records WHERE kind != 'event' ORDER BY start_ns, seq")
         for first in range(0, len(order), _PAGE):
             for record in reader.by_seq(seq for (seq,) in order[first : first + _PAGE]):
                 if not isinstance(record, Summary) or not reader.has_all(record.sources):

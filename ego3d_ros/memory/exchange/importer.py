@@ -29,7 +29,7 @@ def import_file(store: MemoryStore, path: Path, zone: tzinfo = timezone.utc) -> 
     Raises:
         InputError: Naming the first line that is wrong.
     """
-    added = store.add(read_records(path, zone))
+    added = store.add(read_records(path, zone), imported=True)
     consolidate(store)
     return added
 

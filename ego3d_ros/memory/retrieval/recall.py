@@ -68,20 +68,22 @@ class StoredRecall:
             if self._reader.detached:  # Each question starts here, and must see the new file.
                 self._open(self._reader.path)
         with self._reader.snapshot():
-            (version,) = self._reader.query(
-                'SELECT head, (SELECT max(number) FROM removals) FROM store'
-            )
+            head = self._reader.head
+            removed = self._reader.query('SELECT max(number) FROM removals')
+            version = head, removed, self._reader.drafts()
             if version != self._contents[0]:
                 self._contents = version, self._read_contents()
-                self._named_upto = version[0]
+                self._named_upto = head
             return self._contents[1]
 
     def _read_contents(self) -> Contents | None:
-        for place, label in self._reader.query(
+        named = self._reader.query(
             "SELECT DISTINCT place, CASE kind WHEN 'sighting' THEN label ELSE '' END "
             'FROM records WHERE seq > ?',
             [self._named_upto],
-        ):
+        )
+        named += [(d.place, d.label * (d.kind == 'sighting')) for d in self._reader.drafts()]
+        for place, label in named:
             self._places.add(place)
             self._labels.add(label)
         span = self._reader.span()
@@ -90,6 +92,7 @@ class StoredRecall:
             places=tuple(sorted(self._places - {''})),
             labels=tuple(sorted(self._labels - {''})),
             span=Span(*span),
+            believable_span=Span(*self._reader.believable_span() or span),
         )
 
     def records(

@@ -9,9 +9,8 @@ import ego3d_ros.srv as srv
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.settings.memory import FleetSettings
-from ego3d_ros.core.stamps import to_seconds
+from ego3d_ros.core.stamps import MAX_STAMP_NS, to_seconds
 from ego3d_ros.memory import peers
-from ego3d_ros.memory.codec import MAX_STAMP_NS
 from ego3d_ros.memory.following import Bandwidth, Follower
 from ego3d_ros.memory.repeating import Repeating
 from ego3d_ros.nodes import names
@@ -90,20 +89,21 @@ class FleetNode(StoreNode):
             clock=self.now_ns,
             bandwidth=self._bandwidth,
             settings=self._settings,
+            terms=self.terms,
         )
         _log.info('Following %s', agent)
 
     def _read_peers(self) -> float:
         if self._peers is None:
             peers.expect(self._keeper.store, self._listed)
-        self._peers = {peer.agent: peer for peer in peers.peers(self._keeper.store)}
+        self._peers = {peer.name: peer for peer in peers.peers(self._keeper.store)}
         return _LOOK_S
 
     def _health(self) -> Iterator[Health]:
         yield from store_health(self._keeper)
         known, now_ns = self._peers or {}, self.now_ns()
         if not known and not self._followers:
-            yield Health('agents', 'warn', f'No agent found: nothing serves {names.SYNC}')
+            yield Health('agents', 'warn', 'No robot found: start them with join_fleet:=true')
         for agent in sorted({*known, *self._followers}):
             peer, follower = known.get(agent), self._followers.get(agent)
             values: dict[str, object] = {'bytes': follower.transferred if follower else 0}
@@ -116,6 +116,8 @@ class FleetNode(StoreNode):
                     values['lag_s'] = round(to_seconds(now_ns - peer.synced_ns), 1)
             if follower and follower.problem:
                 problems.append(f'{agent} cannot be copied: {follower.problem}.')
+                if names.SYNC in follower.problem:
+                    problems.append('Is it running, with join_fleet:=true?')
             text = ' '.join(problems) or ('Up to date' if peer else 'Connecting')
             yield Health(f'agent {agent}', 'warn' if problems else 'ok', text, values)
 

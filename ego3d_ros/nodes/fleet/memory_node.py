@@ -4,18 +4,19 @@ import logging
 import time
 from array import array
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import ego3d_ros.srv as srv
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.errors import Ego3dError, StoreError, UnavailableError
+from ego3d_ros.core.errors import Ego3dError, InputError, StoreError, UnavailableError
 from ego3d_ros.core.records import Space
 from ego3d_ros.core.settings.memory import MemorySettings
 from ego3d_ros.core.stamps import to_ns, to_seconds
 from ego3d_ros.memory import replication
 from ego3d_ros.memory.captions import Captioner
+from ego3d_ros.memory.clock_steps import ClockSteps
 from ego3d_ros.memory.consolidation import consolidate
 from ego3d_ros.memory.recorder import Recorder
 from ego3d_ros.memory.scribe import Scribe
@@ -37,11 +38,12 @@ _log = logging.getLogger(__name__)
 _TIMEOUT_S = 60.0
 _REPLAY_S = 600.0
 _YIELD_S = 0.2
+_REFUSAL_YIELD_S = 1.0
 _LOSS_REPORTED_S = 60.0
 
 
 class MemoryNode(StoreNode):
-    """Records, and serves `remember`, `forget` and the fleet's requests."""
+    """Records, and serves `remember`, `forget` and, once it has joined a fleet, its base."""
 
     def __init__(self) -> None:
         super().__init__('memory')
@@ -51,7 +53,9 @@ class MemoryNode(StoreNode):
         self._vlm = connect_vlm(self)
         self._scene = RemoteScene(self, self._on_map)
         self._captioner: Captioner | None = None
+        self._clock_steps: ClockSteps | None = None
         self._map_problem = ''
+        self._refusing = False
         self._skipped = self._dropped = 0
         self._loss_reported = Deadline(0)
         self._activity = ActivityInputs(
@@ -60,20 +64,21 @@ class MemoryNode(StoreNode):
         self._keeper = self.keep(lambda: self.now_ns() - to_ns(settings.episode_s))
         self._scribe: Scribe = Scribe(
             self._make_recorder,
-            tick=lambda recorder: recorder.advance(self._agent, self.now_ns()),
+            tick=self._tick,
             on_silence=lambda: consolidate(self._keeper.store),
             episode_s=settings.episode_s,
         )
         self.serve_forget(self._keeper, self._agent, before=self._flush)
-        serve(
-            self,
-            srv.Sync,
-            names.SYNC,
-            self._sync,
-            lambda error: srv.Sync.Response(error=error_to_msg(error)),
-            workers=Workers(2, 4),
-            timeout_s=lambda _: _TIMEOUT_S,
-        )
+        if self.store_settings.join_fleet:
+            serve(
+                self,
+                srv.Sync,
+                names.SYNC,
+                self._sync,
+                lambda error: srv.Sync.Response(error=error_to_msg(error)),
+                workers=Workers(2, 4),
+                timeout_s=lambda _: _TIMEOUT_S,
+            )
         serve(
             self,
             srv.Remember,
@@ -88,10 +93,10 @@ class MemoryNode(StoreNode):
     def destroy_node(self) -> None:
         """Store the unfinished episode."""
         try:
-            self._scribe.close()
-            if self._captioner:
-                self._captioner.close(wait=False)
-            self._keeper.close()
+            with closing(self._keeper):
+                if self._captioner:
+                    self._captioner.close(wait=False)
+                self._scribe.close()
         except StoreError as error:
             _log.error('The last records were not stored: %s', error)
         super().destroy_node()
@@ -105,7 +110,17 @@ class MemoryNode(StoreNode):
             store, self._settings, self._places, scene=self._scene, captioner=self._captioner
         )
         recorder.replaying = self.sim_time
+        if not self.sim_time:
+            self._clock_steps = ClockSteps(store, self.now_ns(), _uptime_ns())
         return recorder
+
+    def _tick(self, recorder: Recorder) -> None:
+        now_ns, uptime_ns = self.now_ns(), _uptime_ns()
+        if self._clock_steps and self._clock_steps.has_stepped(now_ns, uptime_ns):
+            recorder.flush()
+            moved = self._clock_steps.restamp(now_ns, uptime_ns)
+            _log.warning('The clock has jumped; %d records were moved with it', moved)
+        recorder.advance(self._agent, now_ns)
 
     def _on_map(self, world: CognitiveMap) -> None:
         off_s = abs(to_seconds(self.now_ns() - world.stamp_ns))
@@ -134,13 +149,18 @@ class MemoryNode(StoreNode):
 
     def _sync(self, message: srv.Sync.Request, _: object) -> srv.Sync.Response:
         request = Request.decode(bytes(message.payload))
-        if request.tombstones:
+        if self.terms.allow_forget and any(each.tombstones for each in request.cursors.values()):
             self._flush()
-        reply = replication.answer(self._keeper.store, request, self.now_ns())
-        if request.cursors.get(reply.store) == reply.reached:
-            # If two robots share this name both are asked, and the first reply wins. Let the
-            # one with news be first.
-            time.sleep(_YIELD_S)
+        # If two robots have this name both are asked, and the first reply wins. So one that
+        # refuses, or that won last time, lets the other be first.
+        try:
+            reply = replication.answer(self._keeper.store, request, self.now_ns(), self.terms)
+        except InputError:
+            time.sleep(_REFUSAL_YIELD_S)
+            raise
+        self._refusing = reply.refused
+        if reply.store in request.cursors and not reply.more:
+            time.sleep(_YIELD_S / (1 + list(request.cursors).index(reply.store)))
         return srv.Sync.Response(payload=array('B', reply.encode()))
 
     def _health(self) -> Iterator[Health]:
@@ -160,9 +180,16 @@ class MemoryNode(StoreNode):
         else:
             text = 'Recording' if self._scene.latest_map() else 'No map yet'
             yield Health('episodes', 'ok', text, values)
+        if self._refusing:
+            text = 'The base asks for an erasure, which needs allow_forget:=true and a set clock'
+            yield Health('erasure', 'warn', text)
         if self._captioner and self._captioner.problem:
             yield Health('captions', 'warn', f'Episodes get no caption: {self._captioner.problem}')
         yield from self._activity.health()
+
+
+def _uptime_ns() -> int:
+    return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
 
 
 def _refuse_note(error: Ego3dError) -> srv.Remember.Response:

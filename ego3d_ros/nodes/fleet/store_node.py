@@ -1,5 +1,6 @@
 """What the `memory` and `fleet` nodes have in common: a store, its health, and `forget`."""
 
+import logging
 from collections.abc import Callable, Iterator
 
 from rclpy.node import Node
@@ -9,8 +10,9 @@ from ego3d_ros.core.errors import Ego3dError
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.vlm import Vlm
-from ego3d_ros.memory.forgetting import tombstones_for
+from ego3d_ros.memory.forgetting import forget_range
 from ego3d_ros.memory.keeper import Keeper
+from ego3d_ros.memory.replication import Terms
 from ego3d_ros.nodes import names
 from ego3d_ros.nodes.conversions.basic import optional_time_from_msg
 from ego3d_ros.nodes.diagnostics import Health
@@ -19,7 +21,13 @@ from ego3d_ros.nodes.running import agent_name, now_ns
 from ego3d_ros.nodes.services import Workers, serve
 from ego3d_ros.pipeline.remembering import memory_path
 
+_log = logging.getLogger(__name__)
+
 _FORGET_TIMEOUT_S = 600.0
+_NOT_ALLOWED = (
+    'Nothing was erased: erasing over ROS is off. Start this node with allow_forget:=true, '
+    'or run `ego3d memory forget` on its machine.'
+)
 _WITHOUT = {
     'events': 'Shared events are extractive',
     'embeddings': 'New records are searched by their words alone',
@@ -34,6 +42,7 @@ class StoreNode(Node):
         self.store_settings = declare(self, StoreSettings)
         self.history_settings = declare(self, HistorySettings)
         self.sim_time = bool(self.get_parameter('use_sim_time').value)
+        self.terms = Terms(self.store_settings.allow_forget, self.sim_time)
 
     def now_ns(self) -> int:
         """Read the ROS clock, which is zero until simulated time begins."""
@@ -50,7 +59,7 @@ class StoreNode(Node):
             vlm=vlm,
         )
         if not keeper.problem:
-            self.get_logger().info(f'Remembering in {keeper.path}')
+            _log.info('Remembering in %s', keeper.path)
         return keeper
 
     def serve_forget(
@@ -59,20 +68,19 @@ class StoreNode(Node):
         """Offer `forget`, for a robot's store or, with no owner, the fleet's."""
 
         def forget(request: srv.Forget.Request, _: object) -> srv.Forget.Response:
+            if not self.terms.allow_forget:
+                return srv.Forget.Response(status='invalid', text=_NOT_ALLOWED)
             before()
-            store = keeper.store
-            tombstones = tombstones_for(
-                store,
+            erased = forget_range(
+                keeper.store,
                 start_ns=optional_time_from_msg(request.start),
                 end_ns=optional_time_from_msg(request.end),
                 agents=request.agents,
                 owner=owner,
                 now_ns=self.now_ns(),
             )
-            erased = store.forget(tombstones)
-            whose = ', '.join(dict.fromkeys(stone.agent or 'every agent' for stone in tombstones))
-            text = f'Records of {whose} erased here: {erased}. Other copies follow when reached.'
-            self.get_logger().info(text)
+            text = f'Records erased here: {erased}. Other copies that allow it follow when reached.'
+            _log.info('%s', text)
             return srv.Forget.Response(status='ok', text=text, erased=erased)
 
         def refuse(error: Ego3dError) -> srv.Forget.Response:

@@ -135,7 +135,7 @@ class History:
         return self._finished(inquiry, plan, answer)
 
     def _calendar(self, question: Question, contents: Contents) -> Calendar:
-        span = contents.span
+        span = contents.believable_span
         calendar = Calendar(self._settings.zone, question.now_ns or span.end_ns, span.start_ns)
         # A memory that ends at midnight has nothing of the day that then begins.
         if (

@@ -34,7 +34,9 @@ _ANY_DAY_NS = 1_700_000_000 * 10**9
 def wording_alone(question: Question, agent: str = '') -> Wording:
     """Mark up a question with no memory to say which names there are."""
     span = Span(_ANY_DAY_NS, _ANY_DAY_NS)
-    contents = Contents(agents=(agent,) if agent else (), places=(), labels=(), span=span)
+    contents = Contents(
+        agents=(agent,) if agent else (), places=(), labels=(), span=span, believable_span=span
+    )
     calendar = Calendar(timezone.utc, _ANY_DAY_NS, _ANY_DAY_NS)
     try:
         return read_wording(question.text, contents, calendar, lambda _: False)

@@ -5,7 +5,7 @@ from contextlib import closing
 from datetime import datetime, timezone
 
 from ego3d_ros.core.answer import Question
-from ego3d_ros.memory.exchange import import_jsonl
+from ego3d_ros.memory.exchange import import_file
 from ego3d_ros.memory.store import MemoryStore
 from ego3d_ros.pipeline.answering import MapScene, build_reasoner
 
@@ -46,7 +46,7 @@ def write_memory(path, log=LOG):
             record = {'agent': agent, 'start': start, 'end': start + 60, 'place': place}
             print(json.dumps({**record, 'text': text}), file=file)
     with MemoryStore(path) as store:
-        import_jsonl(store, lines)
+        import_file(store, lines)
     return path
 
 

@@ -15,8 +15,9 @@ class Site:
     def path(self, name):
         return self._folder / f'{name}.db'
 
-    def start(self, name, **parameters):
+    def start(self, name, joined=True, **parameters):
         usual = {'memory_file': self.path(name), 'vlm': 'none', 'embedding_model': 'none'}
+        usual |= {'join_fleet': True} if joined else {}
         executable = 'fleet' if name == 'fleet' else 'memory'
         return self._ros.start(executable, name, **{'sync_period_s': 0.2, **usual, **parameters})
 

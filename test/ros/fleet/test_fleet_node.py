@@ -4,6 +4,7 @@ import time
 from collections import Counter
 
 import pytest
+from builtin_interfaces.msg import Time
 
 from ego3d_ros import srv
 from ego3d_ros.core.deadline import Deadline
@@ -84,15 +85,18 @@ def test_forget_crosses_a_partition_in_both_directions(ros, site):
         response = ros.call(srv.Forget, f'/{name}/ego3d/forget', start=noted.time, end=end)
         assert (response.status, bool(response.erased)) == ('ok', True)
 
-    robot, base = site.start('robot_a'), site.start('fleet')
+    def start(name):
+        return site.start(name, allow_forget=True)
+
+    robot, base = start('robot_a'), start('fleet')
     first, _, last = (site.remember('robot_a', text) for text in ('xylophone', 'keep', 'marzipan'))
     ros.wait(lambda: len(site.records('fleet', Note)) == 3)
     assert robot.stop() == 0
     forget('fleet', first)
     assert base.stop() == 0
-    site.start('robot_a')
+    start('robot_a')
     forget('robot_a', last)
-    site.start('fleet')
+    start('fleet')
 
     def left(name):
         return [note.text for note in site.records(name, Note)]
@@ -100,19 +104,56 @@ def test_forget_crosses_a_partition_in_both_directions(ros, site):
     ros.wait(lambda: left('fleet') == left('robot_a') == ['keep'])
     for name in ('fleet', 'robot_a'):  # Each rewrites its file just after the records have gone.
         ros.wait(lambda name=name: not re.search(b'lophon|rzipan', raw_bytes(site.path(name))))
-    assert ros.call(srv.Forget, '/fleet/ego3d/forget').status == 'invalid'
+    for wrong in ({}, {'start': Time(sec=-600)}):
+        assert ros.call(srv.Forget, '/fleet/ego3d/forget', **wrong).status == 'invalid'
+    assert left('fleet') == ['keep']
 
 
-def test_a_fixed_list_names_who_is_missing_and_namesakes_are_both_copied(ros, site):
+def test_by_default_a_robot_shares_nothing_and_nobody_can_erase_it(ros, site):
+    robot = site.start('robot_a', joined=False)
+    site.start('fleet', allow_forget=True)
+    site.remember('robot_a', 'xylophone')
+    refusal = ros.call(srv.Forget, '/robot_a/ego3d/forget', start=Time(sec=1))
+    assert (refusal.status, 'allow_forget:=true' in refusal.text) == ('invalid', True)
+    assert not [name for name, _ in ros.node.get_service_names_and_types() if 'sync' in name]
+    site.await_health('fleet/fleet: agents', 'join_fleet:=true')
+
+    assert robot.stop() == 0
+    site.start('robot_a')
+    ros.wait(lambda: site.records('fleet', Note))
+    assert ros.call(srv.Forget, '/fleet/ego3d/forget', start=Time(sec=1)).erased
+    site.await_health('fleet/fleet: agent robot_a', 'allow_forget:=true')
+    site.await_health('robot_a/memory: erasure', 'allow_forget:=true')
+    site.remember('robot_a', 'later')
+    ros.wait(lambda: [each.text for each in site.records('fleet', Note)] == ['later'])
+    assert [each.text for each in site.records('robot_a', Note)] == ['xylophone', 'later']
+
+
+def test_a_replay_is_not_copied_and_does_not_hold_up_the_real_robot(ros, site):
+    with MemoryStore(site.path('replay')) as store:
+        store.add([line('Replayed.')])
+    site.start('a', memory_file=site.path('replay'), use_sim_time=True)
+    site.start('fleet')
+    site.await_health('fleet/fleet: agent a', 'only the robot has use_sim_time')
+    with MemoryStore(site.path('a')) as store:
+        store.add([line('Real.', 60)])
+    site.start('a')
+    assert [each.text for each in ros.wait(lambda: site.records('fleet', Imported))] == ['Real.']
+
+
+def test_a_fixed_list_names_who_is_missing_and_namesakes_are_kept_apart(ros, site):
     for name in ('one', 'two', 'unlisted'):
         with MemoryStore(site.path(name)) as store:
-            store.add(line(f'{name} {i}', i + 500 * (name == 'two')) for i in range(50))
+            store.add(line(f'{name} {i}', i + 500 * (name == 'two'), 'twin') for i in range(50))
         site.start('unlisted' if name == 'unlisted' else 'twin', memory_file=site.path(name))
     site.start('fleet', fleet_agents=['twin', '/absent'])
     site.await_health('fleet/fleet: agent absent', 'never been reached')
     site.await_health('fleet/fleet: agent twin', 'Two robots are named twin')
     ros.wait(lambda: len(site.records('fleet', Imported)) == 100)
-    assert {record.text[:3] for record in site.records('fleet', Imported)} == {'one', 'two'}
+    agents, files = zip(
+        *{(r.agent, r.text[:3]) for r in site.records('fleet', Imported)}, strict=True
+    )
+    assert (sorted(agents), sorted(files)) == (['twin', 'twin-2'], ['one', 'two'])
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import subprocess
 import time
 from dataclasses import replace
 
@@ -49,7 +50,8 @@ def test_an_episode_in_progress_is_stored_on_ctrl_c(ros, site, tmp_path):
     ros.wait(lambda: perception.views_served)
     assert site.remember('a', 'Oil on the floor').text == 'Noted at dock.'
     assert site.remember('a', 'x' * 10**6).status == site.remember('a', '').status == 'invalid'
-    assert not site.records('a', Episode)
+    with MemoryReader(site.path('a')) as reader:
+        assert not reader.select("kind = 'episode'")
 
     assert node.stop() == 0
     assert [r.text for r in site.records('a', Episode, Sighting, Note)] == [
@@ -122,3 +124,31 @@ def test_a_damaged_file_is_reported_and_left_alone(ros, site):
     assert (response.status, str(site.path('a')) in response.text) == ('no_data', True)
     site.await_health('a/memory: store', 'not a database')
     assert site.path('a').read_bytes() == damaged
+
+
+def test_a_second_node_on_one_file_is_refused(ros, site):
+    site.start('a')
+    site.remember('a', 'mine')
+    site.start('b', memory_file=site.path('a'))
+    site.await_health('b/memory: store', 'another node is using')
+    assert site.remember('b', 'theirs').status == 'no_data'
+    assert [each.text for each in site.records('a', Note)] == ['mine']
+
+
+def test_after_ctrl_c_the_file_alone_holds_everything(ros, site):
+    node = site.start('a')
+    site.remember('a', 'kept')
+    with MemoryReader(site.path('a')):  # As the reasoner, which may stop later, has it open.
+        assert node.stop() == 0
+        subprocess.run(['cp', site.path('a'), site.path('copy')], check=True)
+    assert [each.text for each in site.records('copy', Note)] == ['kept']
+
+
+def test_each_run_of_a_simulator_is_recorded(ros, site):
+    perception = Perception(ros)
+    site.start('a', use_sim_time=True)
+    site.await_health('a/memory: episodes', 'No map yet')
+    for label in ('truck', 'bus'):
+        seen = [thing('1', label, 5)]
+        perception.publish(replace(world(0, 0, seen), stamp_ns=s * 10**9) for s in range(1, 25))
+    ros.wait(lambda: {each.label for each in site.records('a', Sighting)} == {'truck', 'bus'})
