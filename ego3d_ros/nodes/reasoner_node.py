@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from rclpy.node import Node
@@ -20,6 +21,7 @@ from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.settings.nodes import ReasonerNodeSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
+from ego3d_ros.memory.forgetting import last_erasure
 from ego3d_ros.nodes import names
 from ego3d_ros.nodes.answer_markers import AnswerMarkers
 from ego3d_ros.nodes.conversions import basic
@@ -31,7 +33,7 @@ from ego3d_ros.nodes.parameters import declare
 from ego3d_ros.nodes.query_action import QueryServer
 from ego3d_ros.nodes.remote_scene import RemoteScene
 from ego3d_ros.nodes.remote_vlm import connect_vlm
-from ego3d_ros.nodes.running import agent_name, now_ns, run_node
+from ego3d_ros.nodes.running import agent_name, every, now_ns, run_node
 from ego3d_ros.nodes.services import Workers, serve, timeout_or
 from ego3d_ros.nodes.watching import Watching
 from ego3d_ros.pipeline.answering import MapScene
@@ -41,6 +43,8 @@ from ego3d_ros.reasoning.history.history import History, about_the_past, needs_f
 from ego3d_ros.reasoning.limits import what_is_wrong
 from ego3d_ros.reasoning.progress import ReportingVlm
 from ego3d_ros.reasoning.reasoner import Reasoner
+
+_ERASURE_CHECK_S = 0.5
 
 
 class ReasonerNode(Node):
@@ -52,11 +56,10 @@ class ReasonerNode(Node):
         self._settings = declare(self, ReasonerSettings)
         self._history_settings = declare(self, HistorySettings)
         self._agent = agent_name(self)
-        self._memory_file = memory_path(
-            declare(self, StoreSettings),
-            self._agent,
-            sim_time=self.get_parameter('use_sim_time').value,
-        )
+        store = declare(self, StoreSettings)
+        sim_time = self.get_parameter('use_sim_time').value
+        self._memory_file = memory_path(store, self._agent, sim_time=sim_time)
+        self._last_erasure = last_erasure(self._memory_file)
         self._remote_vlm = connect_vlm(self)
         self._vlm = ReportingVlm(self._remote_vlm) if self._remote_vlm else None
         self._history: History | None = None
@@ -65,9 +68,10 @@ class ReasonerNode(Node):
         self._statuses: Counter[str] = Counter()
 
         self._is_base = self._agent == options.fleet_namespace.strip('/')
-        in_fleet = not self._is_base and options.fleet_namespace != 'none'
+        in_fleet = store.join_fleet and not self._is_base and options.fleet_namespace != 'none'
         self._scene = None if self._is_base else RemoteScene(self, self._on_map)
-        self._watching = Watching(self, self._scene, self._settings) if self._scene else None
+        watch_file = Path(f'{self._memory_file}.watches.json')
+        self._watching = self._scene and Watching(self, self._scene, self._settings, watch_file)
         self._fleet = FleetLink(self, options.fleet_namespace) if in_fleet else None
         self._robots = RobotLinks(self)
         self._markers = AnswerMarkers(self)
@@ -83,6 +87,7 @@ class ReasonerNode(Node):
         if self._is_base:
             # Threads of its own: a question that the base passed to a robot may come back here.
             self._serve(srv.Forward, names.FORWARD, self._ask_for_robot, make_workers())
+        every(self, _ERASURE_CHECK_S, self._follow_erasures)
         Diagnostics(self, self._health)
 
     def _serve(
@@ -108,21 +113,36 @@ class ReasonerNode(Node):
         if self._watching:
             self._watching.offer(world)
 
+    def _follow_erasures(self) -> None:
+        """Latched topics would go on handing out what has been forgotten."""
+        before, self._last_erasure = self._last_erasure, last_erasure(self._memory_file)
+        self._markers.expire(self._last_erasure)
+        if self._watching and self._last_erasure != before:
+            self._watching.drop_past_alerts()
+
     def _ask_for_user(self, request: srv.Ask.Request, deadline: Deadline) -> Answer:
         question = _checked(question_from_msg(request, now_ns(self)))
+        erasure, from_base = last_erasure(self._memory_file), None
         if self._scene is None:
             answer = self._ask_fleet(question, None, deadline)
         else:
-            answer = self._ask_on_robot(question, self._scene, deadline)
-        self._markers.show(answer, self._scene.latest_map() if self._scene else None)
+            from_base = self._ask_base(question, self._scene, deadline)
+            answer = self._ask_on_robot(question, self._scene, from_base, deadline)
+        world = self._scene.latest_map() if self._scene else None
+        self._markers.show(answer, world, erasure, own=answer is not from_base)
         return answer
 
-    def _ask_on_robot(self, question: Question, scene: RemoteScene, deadline: Deadline) -> Answer:
-        history, from_base = self._open_history(), None
+    def _ask_base(self, question: Question, scene: Scene, deadline: Deadline) -> Answer | None:
+        history = self._open_history()
         if self._fleet and (
             history.needs_fleet(question) if history else needs_fleet(question, self._agent)
         ):
-            from_base = self._fleet.ask(question, scene.latest_map(), deadline)
+            return self._fleet.ask(question, scene.latest_map(), deadline)
+        return None
+
+    def _ask_on_robot(
+        self, question: Question, scene: RemoteScene, from_base: Answer | None, deadline: Deadline
+    ) -> Answer:
         # A base that has just been set up has no memory, or none of this robot's yet.
         if from_base and (from_base.status != 'no_data' or from_base.evidence):
             return from_base

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections import Counter
 from concurrent.futures import Future
+from pathlib import Path
 
 from rclpy.node import Node
 
@@ -24,6 +25,7 @@ from ego3d_ros.nodes.parameters import declare
 from ego3d_ros.nodes.running import agent_name, every, now_ns
 from ego3d_ros.nodes.services import Workers, serve
 from ego3d_ros.reasoning.refusal import Refusal
+from ego3d_ros.reasoning.standing.watch_file import SavedWatch, WatchFile
 from ego3d_ros.reasoning.standing.watches import Watches
 
 _log = logging.getLogger(__name__)
@@ -37,14 +39,15 @@ _AGE_CHECK_S = 0.25
 class Watching:
     """Has threads of its own, so that no number of slow questions can hold up an alert."""
 
-    def __init__(self, node: Node, scene: Scene, settings: ReasonerSettings) -> None:
-        """Raise `InputError` if one of the parameter `watches` is not understood."""
+    def __init__(self, node: Node, scene: Scene, settings: ReasonerSettings, file: Path) -> None:
+        """Resume those in `file`. Raise `InputError` if one of `watches` is not understood."""
         self._node = node
         self._scene = scene
         self._lock = threading.Lock()
         self._checker = Workers(1, _WAITING_MAPS)
         self._checking: Future[None] | None = None
         self._skipped = 0
+        self._publishing = threading.Lock()
         self._publisher = node.create_publisher(msg.Alert, names.ALERTS_TOPIC, names.ALERTS_QOS)
         options = declare(node, WatchSettings)
         self._watches = Watches(
@@ -55,6 +58,12 @@ class Watching:
                 self._watches.add(Question(text=text), now_ns(node))
             except Refusal as refusal:
                 raise InputError(f"parameter 'watches' has '{text}': {refusal}") from None
+        self._file = WatchFile(file)
+        for watch_id, saved in self._file.watches.items():
+            try:
+                self._add(watch_id, saved)
+            except Refusal as refusal:
+                _log.error("The standing question '%s' cannot be resumed: %s", watch_id, refusal)
         serve(
             node,
             srv.Watch,
@@ -80,7 +89,17 @@ class Watching:
         """Say how many are in each state."""
         states = Counter(alert.state for alert in self._watches.alerts)
         values = {**{str(state): n for state, n in states.items()}, 'maps_skipped': self._skipped}
+        if problem := self._file.problem:
+            return Health('watches', 'warn', f'They will not outlast a restart: {problem}', values)
         return Health('watches', 'ok', f'{states.total()} standing questions', values)
+
+    def drop_past_alerts(self) -> None:
+        """Stop sending new subscribers what is latched. Call this from the executor's thread."""
+        with self._publishing:
+            self._node.destroy_publisher(self._publisher)
+            self._publisher = self._node.create_publisher(
+                msg.Alert, names.ALERTS_TOPIC, names.ALERTS_QOS
+            )
 
     def _check_age(self) -> None:
         """No map arrives to say that the maps have stopped."""
@@ -93,7 +112,8 @@ class Watching:
 
     def _publish(self, alert: Alert) -> None:
         _log.debug("'%s' is %s: %s", alert.question, alert.state, alert.answer.text)
-        self._publisher.publish(alert_to_msg(alert))
+        with self._publishing:
+            self._publisher.publish(alert_to_msg(alert))
 
     def _serve(self, request: srv.Watch.Request, deadline: Deadline) -> srv.Watch.Response:
         command = request.command or ('add' if request.question else 'list')
@@ -113,15 +133,26 @@ class Watching:
 
     def _change(self, command: str, request: srv.Watch.Request) -> tuple[Alert, str]:
         if command == 'remove':
+            self._file.put(request.id, None)
             removed = self._watches.remove(request.id, now_ns(self._node))
             return removed, removed.answer.text
         if command != 'add':
             raise InputError(f"the command '{command[:40]}' is unknown; use add, list or remove")
-        question = Question(text=request.question, reference_frame=request.reference_frame)
-        alert = self._watches.add(
-            question, now_ns(self._node), watch_id=request.id, hold_s=request.hold_s
+        watch = SavedWatch(
+            question=request.question,
+            reference_frame=request.reference_frame,
+            hold_s=request.hold_s,
         )
-        return alert, f'Watching. It is {alert.state} now. {alert.answer.text}'
+        alert = self._add(request.id, watch)
+        self._file.put(alert.id, watch)
+        until = f', but only until a restart: {self._file.problem}' if self._file.problem else ''
+        return alert, f'Watching{until}. It is {alert.state} now. {alert.answer.text}'
+
+    def _add(self, watch_id: str, watch: SavedWatch) -> Alert:
+        question = Question(text=watch.question, reference_frame=watch.reference_frame)
+        return self._watches.add(
+            question, now_ns(self._node), watch_id=watch_id, hold_s=watch.hold_s
+        )
 
 
 def _refuse(error: Ego3dError) -> srv.Watch.Response:

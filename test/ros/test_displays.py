@@ -69,7 +69,7 @@ def test_a_camera_that_is_down_is_named_in_text_that_rviz_can_draw(street):
 
 def test_the_last_answer_cages_its_evidence_for_a_viewer_that_comes_later(ros, street):
     answer = build_reasoner({}, scene=MapScene(street)).ask(Question(text='How far is the car?'))
-    AnswerMarkers(ros.node).show(answer, street)
+    AnswerMarkers(ros.node).show(answer, street, 0, own=True)
     arrays = ros.collect(MarkerArray, names.ANSWER_MARKERS_TOPIC, names.MAP_QOS)
     (cage,) = group(ros.wait(lambda: arrays)[0], 'evidence')
     assert cage.header.frame_id == 'odom'
