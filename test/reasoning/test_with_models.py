@@ -73,8 +73,8 @@ def test_an_open_question_is_answered_from_the_images(ask):
 
 @pytest.mark.parametrize(
     'texts',
-    [('How much charge is left?',), ('What is your temperature?',), ('Am I plugged in?',),
-     ('Is the loading ramp free of ice?',), ('Has someone left a window open?',),
+    [('Battery?',), ('What is your temperature?',), ('Am I plugged in?',),
+     ('Is the loading ramp free of ice?',), ('Is the kitchen door open?',),
      ('Is it raining?',), ('How come the traffic is standing?',), ('What made us brake?',),
      ('Describe the staircase to the cellar.',), ('Describe my motors.',),
      ('What is the state of the wifi like?',), ('Tell me if the road is icy.',),
