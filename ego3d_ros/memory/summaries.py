@@ -8,7 +8,6 @@ from itertools import groupby
 from ego3d_ros.core.records import (
     WINDOW_NS,
     Activity,
-    Episode,
     Imported,
     Note,
     Record,
@@ -98,9 +97,6 @@ def _sentences(records: Sequence[Record]) -> list[str]:
     told = [record.text for record in records if isinstance(record, Note)]
     told += [piece.text for piece in activities if piece.source or piece.object_id]
     prose = [record.text for record in records if isinstance(record, Imported)]
-    prose += [
-        record.caption for record in records if isinstance(record, Episode) and record.caption
-    ]
     return [
         f'At {", then ".join(route[:20])}.' if route else '',
         f'Was {listed(doing)}.' if doing else '',

@@ -23,7 +23,7 @@ from ego3d_ros.pipeline.answering import build_reasoner
 
 _PLACES = ('ahead', 'behind', 'on the left')
 _FIRST = 'What is the road surface like {}?'
-_FOLLOW_UP = 'Does it look safe {}?'
+_FOLLOW_UP = 'Describe the view {}.'
 _LATER = 'What is the light like {}?'
 _NO_PLACE = 'What is the weather like?'
 _WARM_UP = Prompt(text='Say hello.', max_tokens=4)

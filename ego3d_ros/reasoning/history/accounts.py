@@ -85,7 +85,7 @@ def _tracked(details: Sequence[Occurrence]) -> list[str]:
 
 
 def _written(records: Sequence[Record], from_start: bool) -> list[str]:
-    said = (r.caption if isinstance(r, Episode) else r.text for r in records if r.kind != 'visit')
+    said = (r.text for r in records if not isinstance(r, Episode | Visit))
     texts = list(dict.fromkeys(filter(None, said)))
     shown = texts[:_QUOTED] if from_start else texts[-_QUOTED:]
     more = f' and {len(texts) - _QUOTED} more' if texts[_QUOTED:] else ''

@@ -24,6 +24,7 @@ from ego3d_ros.reasoning.history.inquiry import Inquiry
 from ego3d_ros.reasoning.history.mentions import Wanted, mentions, split_colours
 from ego3d_ros.reasoning.history.occurrences import Occurrence, Piece, chained, overlaps
 from ego3d_ros.reasoning.history.plans import Clause
+from ego3d_ros.reasoning.history.search import uncaptioned
 from ego3d_ros.reasoning.language.nouns import is_a, may_be_a, singular
 
 _MINUTE_NS = 60 * NS_PER_S
@@ -117,7 +118,7 @@ def _written(
 ) -> list[Piece]:
     """Return what any agent's text says, where the record is of the clause's place or names it."""
     records = inquiry.recall.containing(wanted.groups, inquiry.scope(span), types)
-    return _placed(inquiry, ((record, record.text) for record in records), wanted, clause.place)
+    return _placed(inquiry, ((each, uncaptioned(each)) for each in records), wanted, clause.place)
 
 
 def _placed(
@@ -171,12 +172,6 @@ def _sightings(inquiry: Inquiry, clause: Clause, scope: Scope) -> list[Piece]:
         return [*map(Piece.of, seen), *(replace(Piece.of(r), quote=r.text) for r in plain)]
     wanted = Wanted.thing(clause.thing)
     pieces = [*map(Piece.of, seen), *_written(inquiry, wanted, clause, scope.span, _PLAIN)]
-    if not labels:  # The detector never saw one, but a caption may have.
-        episodes = recall.containing(wanted.groups, replace(scope, places=()), [Episode])
-        texts = [(each, each.caption) for each in episodes if isinstance(each, Episode)]
-        if captioned := _placed(inquiry, texts, wanted, clause.place):
-            inquiry.warn('weak_evidence', "This rests on a VLM's captions, not on the detector.")
-            pieces += captioned
     return _same_as(inquiry, clause.same_as, pieces) if clause.same_as else pieces
 
 

@@ -17,7 +17,7 @@ from ego3d_ros.reasoning.history.finding import find
 from ego3d_ros.reasoning.history.inquiry import Inquiry
 from ego3d_ros.reasoning.history.phrasing import gerund
 from ego3d_ros.reasoning.history.plans import Clause, Plan
-from ego3d_ros.reasoning.history.search import Match, best_rows, match_events
+from ego3d_ros.reasoning.history.search import Match, best_rows, is_hearsay, match_events
 
 _TEMPERATURE = 0.035
 """A record that scores this much less is e times less likely to be the event."""
@@ -116,7 +116,10 @@ def _place(
         timeline = inquiry.timeline
         draws = generator.choice(timeline.start_ns, _DRAWS, p=likelihood(match))
         rows = best_rows(timeline, match.score, inquiry.limit // len(items) + 1)
-        placed.append(_Placed(name, draws, inquiry.recall.fetch(timeline, rows)))
+        likeliest = inquiry.recall.fetch(timeline, rows)
+        if likeliest and is_hearsay(likeliest[0], item.phrase):
+            raise Absent(item)
+        placed.append(_Placed(name, draws, likeliest))
     return placed
 
 

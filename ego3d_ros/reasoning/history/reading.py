@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.errors import BusyError, ModelError, Status, UnavailableError
-from ego3d_ros.core.records import Episode, Record
+from ego3d_ros.core.records import Record
 from ego3d_ros.core.vlm import Picture, Prompt, Vlm, WeakModelError
 from ego3d_ros.memory.retrieval.words import terms_of
 from ego3d_ros.reasoning.guesses import Grounds
 from ego3d_ros.reasoning.history.inquiry import Inquiry
 from ego3d_ros.reasoning.history.matching import Retrieved
 from ego3d_ros.reasoning.history.phrasing import quoted
-from ego3d_ros.reasoning.history.search import excerpt
+from ego3d_ros.reasoning.history.search import excerpt, uncaptioned
 from ego3d_ros.reasoning.intents import asks_for_an_account
 from ego3d_ros.reasoning.language.tokens import tokenise
 from ego3d_ros.reasoning.options import lettered, letters
@@ -35,10 +35,6 @@ def line_of(inquiry: Inquiry, record: Record, text: str) -> str:
 def _heading(inquiry: Inquiry, record: Record) -> str:
     at = f', {record.place}' if record.place else ''
     return ' '.join(f'{record.agent}, {inquiry.calendar.say(record.start_ns)}{at}'.split())
-
-
-def _uncaptioned(record: Record) -> str:
-    return record.text.removesuffix(record.caption if isinstance(record, Episode) else '')
 
 
 def ask_vlm(
@@ -96,7 +92,7 @@ def read_with_vlm(
     wanted = ' '.join([question, *inquiry.options])
     # Only their relevant sentences, so that more of them fit. A caption is itself a model's word.
     lines = [line_of(inquiry, each, excerpt(each, wanted, _SENTENCES)) for each in records]
-    facts = [(_heading(inquiry, each), _uncaptioned(each)) for each in records]
+    facts = [(_heading(inquiry, each), uncaptioned(each)) for each in records]
     grounds = Grounds(question, facts, may_describe=asks_for_an_account(tokenise(question)))
     try:
         answer = ask_vlm(inquiry, vlm, retrieved.records, lines, grounds)
@@ -144,7 +140,7 @@ def without_vlm(
     if not retrieved.exact:
         chosen = set(terms_of(wanted))
         if any(chosen.intersection(terms_of(r.text)) for r in retrieved.records) and not any(
-            chosen.intersection(terms_of(_uncaptioned(r))) for r in retrieved.records
+            chosen.intersection(terms_of(uncaptioned(r))) for r in retrieved.records
         ):
             text = f"Only a VLM's caption supports an option. {closest}"
             return Answer(status='ambiguous', text=text, evidence=evidence, candidates=evidence)

@@ -9,7 +9,7 @@ import numpy as np
 from ego3d_ros.core.arrays import Bools, Floats
 from ego3d_ros.core.colours import COLOUR_WORDS
 from ego3d_ros.core.recall import ALWAYS, SLOT_NS, Relevance, Span, Timeline
-from ego3d_ros.core.records import Record
+from ego3d_ros.core.records import Episode, Record
 from ego3d_ros.memory.retrieval.passages import sentences
 from ego3d_ros.memory.retrieval.words import terms_of, words_of
 from ego3d_ros.reasoning.history.inquiry import Inquiry
@@ -83,9 +83,21 @@ def best_match(inquiry: Inquiry, clause: Clause, span: Span) -> list[Occurrence]
     exact = {word for word in clause.words if word in COLOUR_WORDS or not word.isalpha()}
     records = inquiry.recall.fetch(inquiry.timeline, rows)
     records = [record for record in records if exact <= set(words_of(record.text))]
+    records = [record for record in records if not is_hearsay(record, clause.phrase)]
     if records:
         inquiry.warn('weak_evidence', f'No record says "{clause.phrase}"; this one comes nearest.')
     return chained(replace(Piece.of(each), quote=excerpt(each, clause.phrase)) for each in records)
+
+
+def uncaptioned(record: Record) -> str:
+    """Return a record's text without what a VLM wrote, on which nothing computed may rest."""
+    return record.text.removesuffix(record.caption if isinstance(record, Episode) else '')
+
+
+def is_hearsay(record: Record, phrase: str) -> bool:
+    """Whether a record that was found for a phrase may owe that to its caption."""
+    own = uncaptioned(record)
+    return own != record.text and not set(terms_of(phrase)) <= set(terms_of(own))
 
 
 def excerpt(record: Record, text: str, count: int = 1) -> str:

@@ -156,6 +156,7 @@ class Looker:
             'several do.',
             choices=(*numbers, '0'),
             max_tokens=2,
+            needs_judgement=True,
             agent=self._around.world.agent,
         )
 
