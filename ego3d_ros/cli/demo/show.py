@@ -8,16 +8,18 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rich.console import Console
 from rich.text import Text
 
+from ego3d_ros.cli.console import PrintableConsole
 from ego3d_ros.cli.demo.drive import Drive, drive
 from ego3d_ros.cli.demo.fleet_questions import fleet_cases
 from ego3d_ros.cli.demo.poster import draw_poster
 from ego3d_ros.cli.demo.questions import Case, present_cases
+from ego3d_ros.cli.outputs import open_output
 from ego3d_ros.core.answer import Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.map_json import map_to_line
+from ego3d_ros.core.private_file import replacing
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
@@ -52,7 +54,7 @@ class Show:
         self._zone = HistorySettings.pick(values).zone
         self._asked: list[Asked] = []
         self._vlm = local_vlm(values) if with_vlm else None
-        self._console = Console(markup=False, highlight=False, emoji=False)
+        self._console = PrintableConsole(soft_wrap=False)
         self._console.width = min(self._console.width, _WIDEST_COLUMNS)
 
     def recording(self, source: Path, *, scene: str | None, lidar: bool) -> None:
@@ -132,9 +134,10 @@ class Show:
 
     def _save(self, drives: Sequence[Drive], worlds: Sequence[CognitiveMap]) -> None:
         picture, maps = self._out / 'demo.jpg', self._out / 'demo-map.jsonl'
-        draw_poster(drives).save(picture, quality=92, subsampling=0)
-        lines = ''.join(f'{map_to_line(world)}\n' for world in worlds)
-        maps.write_text(lines, encoding='utf-8')
+        with replacing(picture) as new:
+            draw_poster(drives).save(new, quality=92, subsampling=0)
+        with open_output(maps) as lines:
+            lines.writelines(f'{map_to_line(world)}\n' for world in worlds)
         self._console.print(f'The views and the map are in {picture}', soft_wrap=True)
         self._console.print('Ask your own questions:')
         self._suggest('What is on my left?', '--map', maps)
@@ -151,7 +154,8 @@ class Show:
         ]
         page = render_report(title, memory, drawn=drawn, asked=self._asked, zone=self._zone)
         file = self._out / 'demo.html'
-        file.write_text(page, encoding='utf-8')
+        with open_output(file) as html:
+            html.write(page)
         self._console.print(f'Open the report: {file.resolve().as_uri()}', soft_wrap=True)
 
     def _suggest(self, question: str, option: str, file: Path) -> None:

@@ -20,6 +20,7 @@ _NODES = (
 # The networks run seldom, so that two cores can carry the whole graph beside other work.
 _PARAMETERS = {
     'autostart': True,
+    'join_fleet': True,
     'profile': 'cpu',
     'tiling': False,
     'compute_budget': 0.025,
