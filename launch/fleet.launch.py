@@ -5,8 +5,9 @@ passed to an include for everything that comes after it.
 """
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, EmitEvent, GroupAction, LogInfo, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, EmitEvent, GroupAction, OpaqueFunction
 from launch.events.process import ShutdownProcess
+from launch.logging import get_logger
 from launch_ros.actions import Node
 
 from ego3d_ros.core.errors import InputError
@@ -62,7 +63,8 @@ def start_nodes(context):
         }
         parameters = parameter_files(given['params_file'], values)
     except InputError as error:
-        return [LogInfo(msg=f'ego3d_ros is not started: {error}')]
+        get_logger('ego3d_ros').error(f'ego3d_ros is not started: {error}')
+        return []
 
     def stop_on_refusal(event, _):
         """Respawning does not mend a wrong parameter, so stop these nodes, and no others."""
