@@ -42,6 +42,7 @@ class Keeper:
         embedding_model: str,
         settled_ns: Callable[[], int],
         vlm: Vlm | None = None,
+        simulated: bool = False,
     ) -> None:
         """Open the store and begin.
 
@@ -52,6 +53,7 @@ class Keeper:
             embedding_model: What embeds the records, or `none`.
             settled_ns: Gives the time before which windows are worth summarising.
             vlm: What rewrites the shared events.
+            simulated: Whether `clock` is simulated time.
         """
         self.path = path
         self.size_bytes = 0
@@ -60,6 +62,7 @@ class Keeper:
         self._embedding_model = embedding_model
         self._settled_ns = settled_ns
         self._vlm = vlm
+        self._simulated = simulated
         self._store: MemoryStore | None = None
         self._embedder: BackgroundEmbedder | None = None
         self._refusal = ''
@@ -116,7 +119,8 @@ class Keeper:
         try:
             with ExitStack() as stack:
                 stack.enter_context(claimed(self.path))
-                self._store, self._refusal = stack.enter_context(MemoryStore(self.path)), ''
+                store = stack.enter_context(MemoryStore(self.path, simulated=self._simulated))
+                self._store, self._refusal = store, ''
                 self._held = stack.pop_all()
         except StoreError as error:
             self._refusal = str(error)

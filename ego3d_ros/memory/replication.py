@@ -18,7 +18,7 @@ from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS, NS_PER_S, is_dat
 from ego3d_ros.memory import codec, peers
 from ego3d_ros.memory.namesakes import separate_namesakes
 from ego3d_ros.memory.peers import MAX_LEAD_NS, Peer
-from ego3d_ros.memory.store import MemoryStore
+from ego3d_ros.memory.store import SIMULATED_RUN, MemoryStore
 from ego3d_ros.memory.wire import MAX_TOMBSTONES, Cursor, Position, Reply, Request
 
 _log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ def answer(store: MemoryStore, request: Request, now_ns: int, terms: Terms) -> R
     with store.snapshot():
         # Tombstones have a cursor of their own, so that erasure does not wait behind a backlog.
         own = _sendable(store, cursor.heard[0], now_ns)
-        records, reached = _records_after(store, cursor.records[0], request.max_bytes)
+        records, reached = _records_after(store, cursor.records[0], request)
         return Reply(
             store=store.uuid,
             reached=_position(store, reached),
@@ -112,14 +112,20 @@ def _obey(
     return not any(store.would_lose(stone, now_ns=now_ns, skew_ns=skew_ns) for stone in stones)
 
 
-def _records_after(store: MemoryStore, after: int, max_bytes: int) -> tuple[list[object], int]:
+def _records_after(store: MemoryStore, after: int, request: Request) -> tuple[list[object], int]:
     records: list[object] = []
     size = 0
-    while page := store.select("seq > ? AND kind != 'event' ORDER BY seq LIMIT ?", [after, _PAGE]):
+    clauses = (
+        "seq > ? AND kind != 'event' AND (? OR coalesce((SELECT token FROM runs "
+        'WHERE first_seq <= seq '
+        f"ORDER BY first_seq DESC LIMIT 1), '') NOT LIKE '{SIMULATED_RUN}%') "
+        'ORDER BY seq LIMIT ?'
+    )
+    while page := store.select(clauses, [after, request.simulated, _PAGE]):
         for record in page:
             fields = codec.to_json(record)
             size += len(json.dumps(fields))
-            if records and size > max_bytes:
+            if records and size > request.max_bytes:
                 return records, after
             records.append(fields)
             after = record.seq

@@ -14,6 +14,8 @@ from ego3d_ros.memory import codec, schema
 from ego3d_ros.memory.drafts import pack
 from ego3d_ros.memory.reader import MemoryReader
 
+SIMULATED_RUN = 'sim-'
+"""How the token in `runs` starts, for a writer on simulated time."""
 _INSERT = (
     f'INSERT INTO records ({codec.COLUMNS}, searchable, origin, imported) '
     f'VALUES ({", ".join("?" * 15)})'
@@ -37,10 +39,13 @@ class Added:
 class MemoryStore(MemoryReader):
     """A memory file open for writing, created if it does not exist."""
 
-    def __init__(self, path: Path) -> None:
-        """Open the file. A damaged, foreign or newer one raises `StoreError`, untouched."""
+    def __init__(self, path: Path, *, simulated: bool = False) -> None:
+        """Open the file. A damaged, foreign or newer one raises `StoreError`, untouched.
+
+        What a `simulated` writer adds is never copied to a real fleet, whichever file it is in.
+        """
         super().__init__(path)
-        self._run = secrets.token_hex(8)
+        self._run = SIMULATED_RUN * simulated + secrets.token_hex(8)
 
     def _open(self) -> sqlite3.Connection:
         return schema.open_writing(self.path)

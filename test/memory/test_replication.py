@@ -177,6 +177,18 @@ def test_a_replay_and_a_real_memory_never_meet(fleet, store, side):
     assert (fleet.records(), peers.peers(fleet)) == ([], [])
 
 
+def test_a_replay_into_a_robots_own_file_stays_out_of_the_real_fleet(fleet, store, open_store):
+    store.add([note('before')])
+    with MemoryStore(store.path, simulated=True) as replay:
+        replay.add([note('replayed', 1)])
+    store.add([note('after', 2)])
+    catch_up(fleet, 'a', store)
+    assert texts(fleet) == ['before', 'after']
+    simulated = replication.Terms(simulated=True)
+    catch_up(pretend := open_store('pretend'), 'a', store, base=simulated, robot=simulated)
+    assert 'replayed' in texts(pretend)
+
+
 def test_a_wrong_clock_is_reported_and_loses_nothing(fleet, store):
     for seconds in (7200, -7200):
         store.add([note(str(seconds), seconds)])

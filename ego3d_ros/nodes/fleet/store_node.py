@@ -57,6 +57,7 @@ class StoreNode(Node):
             embedding_model=self.history_settings.embedding_model,
             settled_ns=settled_ns,
             vlm=vlm,
+            simulated=self.sim_time,
         )
         if not keeper.problem:
             _log.info('Remembering in %s', keeper.path)
