@@ -31,6 +31,7 @@ _log = logging.getLogger(__name__)
 _FRAME_POSE_TIMEOUT_S = 2.0
 _STALLED_S = 1.0
 _SILENT_S = 10.0
+_REPORTS_TO_DISCOVER = 3
 
 
 class RemoteScene:
@@ -44,6 +45,7 @@ class RemoteScene:
         self._latest: CognitiveMap | None = None
         self._mapped_s = self._heard_s = time.monotonic()
         self._faults: list[str] = []
+        self._reports = 0
         self._detect = Caller(node, srv.Detect, names.DETECT)
         self._get_views = Caller(node, srv.GetViews, names.GET_VIEWS)
         self._get_frame_pose = Caller(node, srv.GetFramePose, names.GET_FRAME_POSE)
@@ -117,6 +119,10 @@ class RemoteScene:
         self._on_map(self._latest)
 
     def _on_health(self, array: DiagnosticArray) -> None:
+        self._reports += 1
+        if self._latest is None and self._reports == _REPORTS_TO_DISCOVER:
+            # A latched map would be here by now. Simulated time, which begins late, cannot tell.
+            self._pace = Pace(0)
         faults = [each.message for each in array.status if each.level != DiagnosticStatus.OK]
         state = next((each.message for each in array.status if each.name.endswith(': state')), '')
         if not faults and state != 'active':

@@ -3,8 +3,10 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from visualization_msgs.msg import MarkerArray
 
 from ego3d_ros import msg, srv
@@ -16,6 +18,7 @@ from ego3d_ros.memory.forgetting import forget_range
 from ego3d_ros.memory.store import MemoryStore
 from ego3d_ros.nodes import names
 from ego3d_ros.nodes.conversions.maps import map_to_msg
+from ego3d_ros.nodes.diagnostics import health_topic
 from ego3d_ros.nodes.services import Workers, serve
 
 TRUCK = MapObject(
@@ -94,6 +97,22 @@ def test_proximity_needs_maps_that_keep_coming_also_through_the_base(ros, tmp_pa
     publisher.publish(aged_map(ros, 20))  # As a slow machine's arrive.
     ros.wait(lambda: ask(ros, near).status == 'ok')
     assert through_the_base().value == 1
+
+
+def test_the_first_map_of_a_perception_that_had_none_sets_the_pace(ros):
+    ros.start('reasoner', 'robot_a', **LEXICAL)
+    topic = names.within('robot_a', health_topic('perception'))
+    health = ros.node.create_publisher(DiagnosticArray, topic, 1)
+
+    def is_heard(text):
+        status = DiagnosticStatus(level=DiagnosticStatus.WARN, message=text)
+        health.publish(DiagnosticArray(status=[status]))
+        return text in [warning.text for warning in ask(ros, HOW_FAR).warnings]
+
+    for text in ('starting', 'loading', 'waiting for cameras'):
+        ros.wait(partial(is_heard, text))
+    publish_map(ros, age_s=60)
+    assert ask(ros, 'Is a truck within 6 m?').value == 1
 
 
 def test_a_flood_gets_busy_and_a_hung_perception_gets_timeout(ros):
