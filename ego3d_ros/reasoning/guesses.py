@@ -6,7 +6,7 @@ in other words, which costs less than passing a false one.
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ego3d_ros.memory.retrieval.passages import sentences
@@ -28,6 +28,7 @@ _AMOUNT = re.compile(
 _CAUSE = r'because|due to|owing to|thanks to|caus(?:e|es|ed|ing)|reason|therefore|so that|in order'
 _CLAIMS_CAUSE = re.compile(rf'\b(?:{_CAUSE}|since|as a result|to (?:avoid|let|allow|prevent))\b')
 _GIVES_CAUSE = re.compile(rf'\b(?:{_CAUSE}|since|so|for(?! \d)|to(?! (?:the|an?|\d+)\b))\b')
+_CLAUSE_END = re.compile(r'(?i)[,;] | (?:and|but|while|because|although) ')
 _DENIALS = frozenset(('no', 'not', 'never', 'nothing', 'nobody', 'none', 'without', 'neither'))
 _IDLE_WORDS = STOP_WORDS | frozenset(tokenise(
     "am any 's many much because due owing thanks reason since order record records says said "
@@ -40,13 +41,18 @@ class _Statement:
     """A sentence, as far as it can be compared with another.
 
     Attributes:
+        order: Its words that matter, as they come.
         figures: Each number, with its unit or with what it counts.
     """
 
-    terms: frozenset[str]
+    order: tuple[str, ...]
     figures: frozenset[tuple[str, str]]
     denies: bool
     said: str
+
+    @property
+    def terms(self) -> frozenset[str]:
+        return frozenset(self.order)
 
     @classmethod
     def of(cls, text: str, *, reach: int = 1, counted: str = '') -> '_Statement':
@@ -57,7 +63,7 @@ class _Statement:
             figures |= {(whole, ''), (whole[:5] if reach > 1 and ':' in whole else whole, '')}
         plain = _CLOCK_OR_DATE.sub(' ', text).replace('%', ' percent ')
         words = tokenise(re.sub(r'(?i)\bper cent\b', 'percent', plain))
-        terms, at = set(), 0
+        terms, at = [], 0
         while at < len(words):
             if number := read_number(words, at):
                 value, at = f'{number[0]:f}', number[1]
@@ -73,10 +79,10 @@ class _Statement:
             if _AMOUNT.fullmatch(words[at]):
                 figures.add((words[at], ''))
             elif words[at] not in _IDLE_WORDS | _DENIALS:
-                terms.add(stem(words[at]))
+                terms.append(stem(words[at]))
             at += 1
         denies = not _DENIALS.isdisjoint(words)
-        return cls(frozenset(terms), frozenset(figures), denies, ' '.join(words))
+        return cls(tuple(terms), frozenset(figures), denies, ' '.join(words))
 
 
 class Grounds:
@@ -85,7 +91,7 @@ class Grounds:
     def __init__(
         self,
         question: str,
-        evidence: Iterable[tuple[str, str]],
+        evidence: Sequence[tuple[str, str]],
         *,
         may_describe: bool,
         may_judge: bool = False,
@@ -111,6 +117,12 @@ class Grounds:
             (_Statement.of(f'{heading} : {sentence}', reach=3), _Statement.of(sentence))
             for heading, text in evidence
             for sentence in sentences(text)
+        ]
+        self._clauses = [
+            (_Statement.of(heading, reach=3), _Statement.of(clause, reach=3))
+            for heading, text in evidence
+            for sentence in sentences(text)
+            for clause in _CLAUSE_END.split(sentence)
         ]
         self._subject = asked.terms & {term for fact, _ in self._facts for term in fact.terms}
 
@@ -151,11 +163,9 @@ class Grounds:
 
     def _stands(self, sentence: str) -> bool:
         if (verdict := verdict_of(sentence)) is not None:
-            asked = self._asked
             return self._may_judge or (
-                bool(asked.terms)
-                and not (self._why or asked.denies)
-                and any(_holds(fact, asked) and fact.denies != verdict for fact, _ in self._facts)
+                not (self._why or self._asked.denies)
+                and any(self._decides(*each) == verdict for each in self._clauses)
             )
         if self._is_free(sentence):
             return True
@@ -170,6 +180,14 @@ class Grounds:
             and (not is_cause or _GIVES_CAUSE.search(own.said))
             for fact, own in self._facts
         )
+
+    def _decides(self, heading: _Statement, clause: _Statement) -> bool | None:
+        """Return a clause's yes or no, if it starts with the question's words in their order."""
+        asked = [term for term in self._asked.order if term not in heading.terms]
+        told = [term for term in clause.order if term not in heading.terms]
+        is_same = asked and told[: len(asked)] == asked
+        figures = heading.figures | clause.figures
+        return not clause.denies if is_same and self._asked.figures <= figures else None
 
 
 def verdict_of(reply: str) -> bool | None:

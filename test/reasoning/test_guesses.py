@@ -127,6 +127,8 @@ def test_a_chosen_option_is_checked_like_a_reply():
         ("What was robot_a's battery level?", 'It was 70%.'),
         ("What was robot_a's battery level?", 'Eighty percent.'),
         ("What was robot_b's battery level?", '60 percent.'),
+        ("What was robot_a's battery level?", 'The battery was full.'),
+        ('Tell me about the ramp.', 'A forklift slid down the ramp.'),
         ('Tell me about the pallets.', 'There were 7 pallets.'),
         ('Tell me about the pallets.', 'There were two pallets.'),  # A 2 is in every date.
         ('Tell me about the fire alarm.', 'The fire alarm rang at 14:20.'),
@@ -167,13 +169,27 @@ def test_what_a_record_says_stands(memory, question, reply):
         ('Was the gate locked?', 'Yes, the gate was locked.', ''),
         ('Was the gate painted?', 'No.', ''),
         ('Was the gate ajar?', 'Yes, the gate was not locked.', 'The gate was not locked.'),
-        ('Were 3 pallets counted?', 'Yes.', 'Yes.'),
-        ('Were 4 pallets counted?', 'Yes.', ''),
+        ('Did robot_b count 3 pallets?', 'Yes.', 'Yes.'),
+        ('Did robot_b count 4 pallets?', 'Yes.', ''),
     ],
 )
 def test_a_verdict_on_records_needs_a_sentence_that_gives_it(question, reply, kept):
     facts = [(agent, text) for agent, _, _, text in LOG]
     assert Grounds(question, facts, may_describe=False).kept(reply) == kept
+
+
+@pytest.mark.parametrize(
+    ('question', 'record', 'verdicts'),
+    [
+        ('Was the door locked?', 'The door was locked, with no damage.', ['Yes.']),
+        ('Was the door open?', 'The door was closed and the window was open.', []),
+        ('Did robot_a hit the pallet?', 'Almost hit the pallet.', []),
+        ('Did Ana follow Ben?', 'Ben followed Ana.', []),
+    ],
+)
+def test_the_questions_words_alone_make_no_verdict(question, record, verdicts):
+    grounds = Grounds(question, [('robot_a', record)], may_describe=False)
+    assert list(filter(grounds.kept, ('Yes.', 'No.'))) == verdicts
 
 
 def test_an_option_that_no_record_bears_out_is_not_the_models_to_choose(memory):

@@ -14,8 +14,6 @@ from ego3d_ros.reasoning.history.inquiry import Inquiry
 from ego3d_ros.reasoning.history.matching import Retrieved
 from ego3d_ros.reasoning.history.phrasing import quoted
 from ego3d_ros.reasoning.history.search import excerpt, uncaptioned
-from ego3d_ros.reasoning.intents import asks_for_an_account
-from ego3d_ros.reasoning.language.tokens import tokenise
 from ego3d_ros.reasoning.options import lettered, letters
 from ego3d_ros.reasoning.progress import drafting
 
@@ -93,7 +91,7 @@ def read_with_vlm(
     # Only their relevant sentences, so that more of them fit. A caption is itself a model's word.
     lines = [line_of(inquiry, each, excerpt(each, wanted, _SENTENCES)) for each in records]
     facts = [(_heading(inquiry, each), uncaptioned(each)) for each in records]
-    grounds = Grounds(question, facts, may_describe=asks_for_an_account(tokenise(question)))
+    grounds = Grounds(question, facts, may_describe=False)
     try:
         answer = ask_vlm(inquiry, vlm, retrieved.records, lines, grounds)
     except WeakModelError as error:

@@ -29,9 +29,13 @@ def memory(tmp_path_factory):
 
 
 def test_an_open_question_goes_with_its_evidence_and_the_neighbouring_records(memory):
-    vlm = ScriptedVlm('It was docked.')
+    vlm = ScriptedVlm('The battery was at 60 percent.')
     answer = ask(memory, 'Tell me about the battery at 60 percent.', vlm=vlm)
-    assert (answer.status, answer.method, answer.text) == ('ok', 'vlm', 'It was docked.')
+    assert (answer.status, answer.method, answer.text) == (
+        'ok',
+        'vlm',
+        'The battery was at 60 percent.',
+    )
     assert 'vlm_answer' in codes(answer)
     assert 'battery at 60 percent' in vlm.prompts[0].context[0]
     assert any('Docked and charging' in line for line in vlm.prompts[0].context)
