@@ -47,6 +47,7 @@ class Watching:
         self._checker = Workers(1, _WAITING_MAPS)
         self._checking: Future[None] | None = None
         self._skipped = 0
+        self._vocabulary: tuple[str, ...] | None = None
         self._publishing = threading.Lock()
         self._publisher = node.create_publisher(msg.Alert, names.ALERTS_TOPIC, names.ALERTS_QOS)
         options = declare(node, WatchSettings)
@@ -59,11 +60,8 @@ class Watching:
             except Refusal as refusal:
                 raise InputError(f"parameter 'watches' has '{text}': {refusal}") from None
         self._file = WatchFile(file)
-        for watch_id, saved in self._file.watches.items():
-            try:
-                self._add(watch_id, saved)
-            except Refusal as refusal:
-                _log.error("The standing question '%s' cannot be resumed: %s", watch_id, refusal)
+        self._unresumed = list(self._file.watches)
+        self._resume()
         serve(
             node,
             srv.Watch,
@@ -77,7 +75,7 @@ class Watching:
 
     def offer(self, world: CognitiveMap | None) -> None:
         """Have a map checked. This never blocks."""
-        if not self._watches.alerts:
+        if not self._watches.alerts and not self._unresumed:
             return
         try:
             self._checking = self._checker.submit(lambda: self._check(world))
@@ -89,6 +87,8 @@ class Watching:
         """Say how many are in each state."""
         states = Counter(alert.state for alert in self._watches.alerts)
         values = {**{str(state): n for state, n in states.items()}, 'maps_skipped': self._skipped}
+        if waiting := [each for each in self._unresumed if each in self._file.watches]:
+            return Health('watches', 'warn', f'Not resumed yet: {", ".join(waiting)}', values)
         if problem := self._file.problem:
             return Health('watches', 'warn', f'They will not outlast a restart: {problem}', values)
         return Health('watches', 'ok', f'{states.total()} standing questions', values)
@@ -108,7 +108,20 @@ class Watching:
 
     def _check(self, world: CognitiveMap | None) -> None:
         with self._lock:
+            if world and world.vocabulary != self._vocabulary:
+                self._vocabulary = world.vocabulary
+                self._resume()
             self._watches.check(world, now_ns(self._node))
+
+    def _resume(self) -> None:
+        """Some nouns are understood only once a map has brought the vocabulary."""
+        waiting, self._unresumed = self._unresumed, []
+        for watch_id in waiting:
+            try:
+                if saved := self._file.watches.get(watch_id):
+                    self._add(watch_id, saved)
+            except Refusal:
+                self._unresumed.append(watch_id)
 
     def _publish(self, alert: Alert) -> None:
         _log.debug("'%s' is %s: %s", alert.question, alert.state, alert.answer.text)

@@ -213,3 +213,21 @@ def test_standing_questions_outlast_the_reasoner(ros):
     assert [(each.id, each.question) for each in watch().watches] == [
         ('kept', 'a person is within 3 m')
     ]
+
+
+def test_one_that_needs_the_vocabulary_is_resumed_with_the_first_map(ros, tmp_path):
+    saved = {'sign': {'question': 'Tell me when a no entry sign is within 3 m'}}
+    (tmp_path / 'a.db.watches.json').write_text(json.dumps(saved))
+    ros.start('reasoner', 'robot_a', memory_file=tmp_path / 'a.db', **LEXICAL)
+    ros.wait(lambda: 'Not resumed yet: sign' in str(ros.diagnostics()))
+    world = CognitiveMap(
+        stamp_ns=ros.node.get_clock().now().nanoseconds,
+        frame_id='odom',
+        agent='robot_a',
+        ego=Pose(),
+        objects=(),
+        vocabulary=('no entry sign',),
+    )
+    topic = names.within('robot_a', names.MAP_TOPIC)
+    ros.node.create_publisher(msg.CognitiveMap, topic, names.MAP_QOS).publish(map_to_msg(world))
+    ros.wait(lambda: ros.call(srv.Watch, '/robot_a/ego3d/watch').watches)
