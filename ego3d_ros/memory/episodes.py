@@ -40,13 +40,20 @@ _PHRASES = 8
 
 
 def episode_records(
-    agent: str, moments: Sequence[Moment], places: Places, following: Moment | None = None
+    agent: str,
+    moments: Sequence[Moment],
+    places: Places,
+    following: Moment | None = None,
+    token: str = '',
 ) -> tuple[Episode, list[Record]]:
-    """Return an episode and its details. It ends at the `following` moment, leaving no gap."""
+    """Return an episode and its details. It ends at the `following` moment, leaving no gap.
+
+    `token` tells it from others that have the same stamps.
+    """
     own = len(moments)
     moments = [*moments, following] if following else moments
     first, last = moments[0], moments[-1]
-    key = record_id('episode', agent, first.stamp_ns, first.space, first.position, first.run)
+    key = record_id('episode', agent, first.stamp_ns, first.space, first.position, token)
 
     def detail(name: str, start: Moment, end: Moment) -> dict[str, Any]:
         return {

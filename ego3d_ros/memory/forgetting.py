@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.records import Tombstone
-from ego3d_ros.core.stamps import MAX_STAMP_NS
+from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS, is_dated
 from ego3d_ros.memory.reader import MemoryReader
 from ego3d_ros.memory.store import MemoryStore
 
@@ -45,6 +45,8 @@ def forget_range(
         raise InputError(f"{owner} forgets only its own records; ask the fleet's base for others'")
     if start_ns > now_ns and not store.records(agents=names, start_ns=start_ns, limit=1):
         raise InputError('the range to forget is in the future')
+    if not is_dated(now_ns) and (dated := store.span(FIRST_DATED_NS)):
+        now_ns = dated[1] + 1  # The clock is not set, and it is at least that late.
     return store.forget(Tombstone(name, start_ns, end_ns, now_ns) for name in names or [''])
 
 

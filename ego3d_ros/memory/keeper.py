@@ -8,6 +8,7 @@ from pathlib import Path
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, StoreError, UnavailableError
 from ego3d_ros.core.settings.memory import StoreSettings
+from ego3d_ros.core.stamps import is_dated
 from ego3d_ros.core.vlm import Vlm
 from ego3d_ros.memory.consolidation import consolidate, rewrite_events
 from ego3d_ros.memory.repeating import Repeating
@@ -69,6 +70,7 @@ class Keeper:
         self._held = ExitStack()
         self._next_prune = Deadline(0)
         self._full = False
+        self._now_ns = 0
         self._unwritten: set[int] = set()
         self._unwritten_lock = threading.Lock()
         self._writing = Deadline()
@@ -120,6 +122,11 @@ class Keeper:
             with ExitStack() as stack:
                 stack.enter_context(claimed(self.path))
                 store = stack.enter_context(MemoryStore(self.path, simulated=self._simulated))
+                if store.last_written_simulated != self._simulated:
+                    # What it left unfinished must not pass for this node's kind of time.
+                    with MemoryStore(self.path, simulated=not self._simulated) as last:
+                        last.keep_drafts()
+                        consolidate(last)
                 self._store, self._refusal = store, ''
                 self._held = stack.pop_all()
         except StoreError as error:
@@ -134,6 +141,7 @@ class Keeper:
             return _RETRY_S if self._store is None else 0.0
         store = self._store
         store.check_attached()
+        self._follow_clock(store)
         self._keep_limits(store)
         self._note(consolidate(store, until_ns=self._settled_ns()))
         if not store.scrub():
@@ -141,6 +149,12 @@ class Keeper:
                 f'erased text is still in {self.path}: a reader or a full disk holds it'
             )
         return _UPKEEP_S
+
+    def _follow_clock(self, store: MemoryStore) -> None:
+        before_ns, self._now_ns = self._now_ns, self._clock()
+        # It has been put right, or a simulator has restarted. A bag that loops changes nothing.
+        if self._now_ns < before_ns and not (self._simulated and is_dated(self._now_ns)):
+            store.redate_tombstones(self._now_ns)
 
     def _keep_limits(self, store: MemoryStore) -> None:
         settings = self._settings

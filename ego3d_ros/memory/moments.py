@@ -37,7 +37,6 @@ class Moment:
         odometry: The pose in the fixed frame, which does not jump; `None` if the rig has none.
         cameras: The yaw from the heading and the field of view of each working camera.
         ahead: The nearest object in the robot's way.
-        run: Tells a simulator's run from earlier ones, which had the same stamps.
     """
 
     stamp_ns: int
@@ -51,7 +50,6 @@ class Moment:
     vocabulary: tuple[str, ...]
     seen: tuple[Seen, ...]
     ahead: MapObject | None
-    run: str = ''
 
 
 def moment_of(world: CognitiveMap, places: Places) -> Moment:

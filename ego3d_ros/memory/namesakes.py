@@ -29,6 +29,9 @@ def separate_namesakes(store: MemoryStore, agent: str, answered: str, now_ns: in
             renamed = replace(rival, alias=f'{agent}-{aliases + 1}', clash_ns=now_ns)
             _rename(store, renamed)
             peers.save(store, renamed)
+            theirs = 'UPDATE tombstones SET agent = ? WHERE origin = ? RETURNING 1'
+            if store.query(theirs, [renamed.alias, renamed.store]):
+                peer = replace(peer, cursor=0, run='')  # They took our copy of this one too.
     return replace(peer, clash_ns=now_ns) if meanwhile else peer
 
 

@@ -141,7 +141,7 @@ def notices_of(peer: Peer, now_ns: int, out_of_date_s: float) -> list[Notice]:
     if peer.unerased_there:
         text = (
             f'{name} still holds what the base has forgotten; it erases that once it has '
-            'allow_forget:=true and its clock is set.'
+            'allow_forget:=true.'
         )
         found.append(Notice('erasure_refused', text))
     if peer.unerased_here:

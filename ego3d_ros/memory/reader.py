@@ -20,7 +20,7 @@ from ego3d_ros.memory.drafts import unpack
 _R = TypeVar('_R', bound=Record)
 _Self = TypeVar('_Self', bound='MemoryReader')
 
-LONGEST_PAUSE_NS = 7 * DAY_NS
+_LONGEST_PAUSE_NS = 7 * DAY_NS
 """A longer gap between records cannot be told from a jump of the clock."""
 
 
@@ -226,7 +226,7 @@ class MemoryReader:
         """Like `span`, without the strays of a clock that was not set, or had jumped ahead."""
         now_ns = time.time_ns()
         past, future = self.span(FIRST_DATED_NS, now_ns), self.span(max(now_ns, FIRST_DATED_NS))
-        if past and future and future[0] - past[1] <= LONGEST_PAUSE_NS:
+        if past and future and future[0] - past[1] <= _LONGEST_PAUSE_NS:
             return past[0], future[1]
         return past or future or self.span()
 

@@ -47,6 +47,7 @@ _SPEECH_CHARS = 4000
 class _Draft:
     album: Album | None
     moments: list[Moment] = field(default_factory=list)
+    token: str = field(default_factory=secrets.token_hex)
 
 
 class Recorder:
@@ -112,15 +113,12 @@ class Recorder:
         if step_ns < 0:
             self._queue(self._ongoing[agent].end())
             self._fresh_tombstones.clear()
-        if previous and follows:
-            moment = replace(moment, run=previous.run)
         stamp_ns = moment.stamp_ns
         forgotten = any(stone.hides(agent, stamp_ns, stamp_ns) for stone in self._tombstones())
-        if forgotten or not (new := self._if_new(agent, moment)):
+        if forgotten or self._is_known(agent, moment):
             self._finish(agent)
             self.skipped += 1
         else:
-            self._latest[agent] = moment = new
             if moment.stamp_ns % self._episode_ns < step_ns:
                 self._finish(agent, moment)
             if agent not in self._drafts:
@@ -225,26 +223,19 @@ class Recorder:
             self._cut()
         return held if self.replaying and is_dated(now_ns) else self._fresh_tombstones
 
-    def _if_new(self, agent: str, moment: Moment) -> Moment | None:
-        """Return the moment to record, or `None` if it is remembered already."""
-        if moment.run or (not self.replaying and agent in self._drafts):
-            return moment
+    def _is_known(self, agent: str, moment: Moment) -> bool:
         stamp_ns = moment.stamp_ns
+        # A date comes once, but every run of a simulator has the same stamps. And live, only the
+        # first map can be known: a latched one, which the last process remembered.
+        if not is_dated(stamp_ns) if self.replaying else agent in self._drafts:
+            return False
         stored = self._store.records(Episode, agents=[agent], start_ns=stamp_ns, end_ns=stamp_ns)
-        spanning = [
-            episode
+        return any(
+            episode.agent == agent
+            and episode.start_ns <= stamp_ns <= episode.end_ns
+            and (self.replaying or (episode.end_ns, episode.space) == (stamp_ns, moment.space))
             for episode in (*stored, *(episode for episode, _ in self._finished))
-            if episode.agent == agent and episode.start_ns <= stamp_ns <= episode.end_ns
-        ]
-        if not spanning:
-            return moment
-        if not self.replaying:  # Only a latched map can be, which the last process remembered.
-            latched = any((e.end_ns, e.space) == (stamp_ns, moment.space) for e in spanning)
-            return None if latched else moment
-        # A date comes once, but every run of a simulator has the same stamps.
-        if is_dated(stamp_ns) or is_repeat(self._store, moment, spanning):
-            return None
-        return replace(moment, run=secrets.token_hex(8))
+        )
 
     def _cut(self) -> None:
         for agent in list(self._drafts):
@@ -254,13 +245,20 @@ class Recorder:
     def _finish(self, agent: str, following: Moment | None = None) -> None:
         if draft := self._drafts.pop(agent, None):
             episode, details = self._records(agent, draft, following)
+            if not is_dated(episode.start_ns) and is_repeat(self._store, episode, details):
+                self.skipped += len(draft.moments)
+                if self._drafted:
+                    self._drafted = []
+                    self._store.redraft(())
+                return
             self._hold([episode, *details])
             self._finished.append((episode, draft.album.pictures if draft.album else ()))
 
     def _records(
         self, agent: str, draft: _Draft, following: Moment | None = None
     ) -> tuple[Episode, list[Record]]:
-        episode, details = episode_records(agent, draft.moments, self._places, following)
+        run = '' if is_dated(draft.moments[0].stamp_ns) else draft.token
+        episode, details = episode_records(agent, draft.moments, self._places, following, run)
         if draft.album and self._settings.thumbnails:
             details += draft.album.thumbnails(episode)
         for record in (episode, *details):

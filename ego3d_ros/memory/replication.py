@@ -26,6 +26,8 @@ _log = logging.getLogger(__name__)
 _PAGE = 50
 _STORES_A_NAME = 64
 _ALIVE_NS = 60 * NS_PER_S
+_AGREED_NS = 60 * NS_PER_S
+"""Two clocks that are this close vouch for each other."""
 
 
 @dataclass(frozen=True)
@@ -46,19 +48,20 @@ def answer(store: MemoryStore, request: Request, now_ns: int, terms: Terms) -> R
     if request.simulated != terms.simulated:
         who = 'the robot' if terms.simulated else 'the base'
         raise InputError(f'only {who} has use_sim_time, and replays are kept from real memory')
+    if not terms.simulated and _is_behind(store, now_ns, request.now_ns):
+        raise InputError("the robot's clock is behind its own records, and must be set first")
     with store.transaction():
-        store.redate_tombstones(now_ns, simulated=terms.simulated)
-        cursor = _own_cursor(store, request)
         ahead_ns = now_ns - request.now_ns
+        if abs(ahead_ns) < _AGREED_NS and not terms.simulated:
+            store.redate_tombstones(now_ns)
+        cursor = _own_cursor(store, request)
         stones = [_arrived(stone, ahead_ns, now_ns) for stone in cursor.tombstones]
-        # A clock that is not set cannot tell what came before an erasure from what came after.
-        knows_when = is_dated(now_ns) or not store.span(FIRST_DATED_NS)
-        refused = not _obey(store, stones, terms.allow_forget and knows_when, now_ns)
+        refused = not _obey(store, stones, terms, now_ns)
     if stones:
         store.scrub()
     with store.snapshot():
         # Tombstones have a cursor of their own, so that erasure does not wait behind a backlog.
-        own = _sendable(store, cursor.heard[0], now_ns)
+        own = _sendable(store, cursor.heard[0], now_ns, terms)
         records, reached = _records_after(store, cursor.records[0], request)
         return Reply(
             store=store.uuid,
@@ -70,6 +73,15 @@ def answer(store: MemoryStore, request: Request, now_ns: int, terms: Terms) -> R
             tombstones=list(own.values()),
             records=records,
         )
+
+
+def _is_behind(store: MemoryStore, now_ns: int, fleet_now_ns: int) -> bool:
+    """Whether the clock has gone back. It could not tell what came before an erasure from after."""
+    if not is_dated(now_ns):
+        return bool(store.span(FIRST_DATED_NS))
+    return fleet_now_ns > now_ns + _AGREED_NS and bool(
+        store.span(now_ns + _AGREED_NS, fleet_now_ns)
+    )
 
 
 def _own_cursor(store: MemoryStore, request: Request) -> Cursor:
@@ -91,10 +103,11 @@ def _position(store: MemoryStore, seq: int) -> Position:
     return seq, str(rows[0][0]) if rows else ''
 
 
-def _sendable(store: MemoryStore, after: int, now_ns: int) -> dict[int, Tombstone]:
-    """Return the next tombstones. While the clock is not set, their age is unknown: they wait."""
-    later = store.tombstones_after(after).items()
-    return dict(islice(takewhile(lambda item: item[1].made_ns <= now_ns, later), MAX_TOMBSTONES))
+def _sendable(store: MemoryStore, after: int, now_ns: int, terms: Terms) -> dict[int, Tombstone]:
+    """Return the next tombstones. One that a real clock is behind has no known age, and waits."""
+    later = store.tombstones_to_pass_on(after).items()
+    aged = takewhile(lambda item: terms.simulated or item[1].made_ns <= now_ns, later)
+    return dict(islice(aged, MAX_TOMBSTONES))
 
 
 def _arrived(stone: Tombstone, ahead_ns: int, now_ns: int) -> Tombstone:
@@ -103,11 +116,16 @@ def _arrived(stone: Tombstone, ahead_ns: int, now_ns: int) -> Tombstone:
 
 
 def _obey(
-    store: MemoryStore, stones: Sequence[Tombstone], allowed: bool, now_ns: int, skew_ns: int = 0
+    store: MemoryStore,
+    stones: Sequence[Tombstone],
+    terms: Terms,
+    now_ns: int,
+    peer: Peer | None = None,
 ) -> bool:
     """Erase if that is allowed, and return whether nothing that they name is left."""
-    if allowed:
-        store.forget(stones, now_ns=now_ns, skew_ns=skew_ns)
+    skew_ns, origin = (peer.skew_ns, peer.store) if peer else (0, '')
+    if terms.allow_forget:
+        store.forget(stones, now_ns=now_ns, skew_ns=skew_ns, origin=origin)
         return True
     return not any(store.would_lose(stone, now_ns=now_ns, skew_ns=skew_ns) for stone in stones)
 
@@ -148,11 +166,10 @@ class Pull:
 def ask(store: MemoryStore, agent: str, now_ns: int, max_bytes: int, terms: Terms) -> Pull:
     """On the fleet: prepare the next request to an agent."""
     cursors, telling = {}, {}
-    with store.transaction():
-        store.redate_tombstones(now_ns, simulated=terms.simulated)
+    with store.snapshot():
         for rank, peer in enumerate(peers.stores_of(store, agent)[:_STORES_A_NAME]):
             is_alive = rank == 0 or now_ns - (peer.contact_ns or 0) < _ALIVE_NS
-            untold = _sendable(store, peer.told, now_ns) if is_alive else {}
+            untold = _sendable(store, peer.told, now_ns, terms) if is_alive else {}
             telling[peer.store] = max(untold, default=peer.told)
             cursors[peer.store] = Cursor(
                 records=(peer.cursor, peer.run),
@@ -182,6 +199,8 @@ def receive(store: MemoryStore, pull: Pull, reply: Reply, now_ns: int, terms: Te
         if peer.skew_ns > MAX_LEAD_NS and not terms.simulated:
             peers.save(store, peer)  # Which clock is wrong is not known, so its log waits.
             return False
+        if abs(peer.skew_ns) < _AGREED_NS and not terms.simulated:
+            store.redate_tombstones(now_ns)
         before = peer
         if (asked.records[0], asked.heard[0]) == (peer.cursor, peer.heard) or not any(
             asked.records
@@ -196,10 +215,12 @@ def receive(store: MemoryStore, pull: Pull, reply: Reply, now_ns: int, terms: Te
                 synced_ns=peer.synced_ns if reply.more else pull.request.now_ns,
             )
         peers.save(store, peer)
-        untold = not reply.refused and _sendable(store, peer.told, now_ns)
+        untold = not reply.refused and _sendable(store, peer.told, now_ns, terms)
     if peer.heard != before.heard:
         store.scrub()
-    return reply.more or bool(untold) or peer.heard != before.heard
+    return (
+        reply.more or bool(untold) or (peer.cursor, peer.heard) != (reply.reached[0], before.heard)
+    )
 
 
 def _take_tombstones(
@@ -210,18 +231,18 @@ def _take_tombstones(
         for stone in reply.tombstones
         if stone.agent in ('', peer.agent)  # An agent speaks for itself.
     ]
-    if not _obey(store, stones, terms.allow_forget, now_ns, peer.skew_ns):
+    if not _obey(store, stones, terms, now_ns, peer):
         return replace(peer, unerased_here=True)
     return replace(peer, heard=reply.heard[0], heard_run=reply.heard[1], unerased_here=False)
 
 
 def _take_records(store: MemoryStore, peer: Peer, reply: Reply, now_ns: int, terms: Terms) -> Peer:
-    is_real = is_dated(now_ns) and not terms.simulated
-    records = _valid(peer, reply.records, now_ns + MAX_LEAD_NS if is_real else MAX_STAMP_NS)
-    held = store.tombstones()
-    keep_out = [replace(stone, made_ns=stone.made_ns + peer.skew_ns) for stone in held]
-    if not is_dated(reply.now_ns):  # Its clock says nothing of the records that do have a date.
-        keep_out += [replace(stone, start_ns=max(stone.start_ns, FIRST_DATED_NS)) for stone in held]
+    records = _valid(peer, reply.records, MAX_STAMP_NS if terms.simulated else now_ns + MAX_LEAD_NS)
+    # By the agent's clock, unless ours has gone back since and no longer gives their age.
+    keep_out = [
+        replace(stone, made_ns=stone.made_ns + peer.skew_ns * (stone.made_ns <= now_ns))
+        for stone in store.tombstones()
+    ]
     store.add(records, origin=reply.store, keep_out=keep_out)
     rejected = peer.rejected + len(reply.records) - len(records)
     return replace(peer, cursor=reply.reached[0], run=reply.reached[1], rejected=rejected)

@@ -6,7 +6,6 @@ from ego3d_ros.core.records import WINDOW_NS
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.stamps import DAY_NS, FIRST_DATED_NS, is_dated
 from ego3d_ros.memory.consolidation import consolidate
-from ego3d_ros.memory.reader import LONGEST_PAUSE_NS
 from ego3d_ros.memory.store import MemoryStore
 
 _DETAIL = "kind IN ('episode', 'sighting', 'visit', 'activity', 'thumbnail') AND NOT imported"
@@ -14,6 +13,7 @@ _DERIVED = "kind IN ('summary', 'event') AND NOT imported"
 _LASTING = f'NOT ({_DETAIL})'
 # Going below the limit, rather than to it, makes pruning and the merge after it rare.
 _REFILL = 0.9
+_JUMP_NS = 30 * DAY_NS
 
 
 def used_bytes(store: MemoryStore) -> int:
@@ -54,7 +54,8 @@ def _prune_by_age(store: MemoryStore, settings: StoreSettings, now_ns: int) -> i
 def _age_limit_ns(store: MemoryStore, keep_ns: int, now_ns: int) -> int:
     """Count back along the records, from the newest that is not in the future; 0 if none is old.
 
-    The clock alone cannot be trusted with this. A gap that may be a jump of it counts as nothing.
+    The clock alone cannot be trusted with this. A gap may be a jump of it, so it counts for
+    a tenth of the limit at most, and a very long one for nothing.
     """
     rows = store.query(
         f'SELECT DISTINCT start_ns / {WINDOW_NS} * {WINDOW_NS} FROM records '
@@ -62,10 +63,10 @@ def _age_limit_ns(store: MemoryStore, keep_ns: int, now_ns: int) -> int:
         'ORDER BY 1 DESC',
         [now_ns],
     )
-    longest_ns = max(min(LONGEST_PAUSE_NS, keep_ns), WINDOW_NS)
+    longest_ns = max(keep_ns // 10, WINDOW_NS)
     for (later_ns,), (earlier_ns,) in pairwise(rows):
-        if later_ns - earlier_ns <= longest_ns:
-            keep_ns -= later_ns - earlier_ns
+        if later_ns - earlier_ns <= _JUMP_NS:
+            keep_ns -= min(later_ns - earlier_ns, longest_ns)
             if keep_ns < 0:
                 return int(earlier_ns + WINDOW_NS)
     return 0

@@ -111,11 +111,13 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             start_ns INTEGER NOT NULL,
             end_ns INTEGER NOT NULL,
             made_ns INTEGER NOT NULL,
-            id TEXT NOT NULL
+            id TEXT NOT NULL,
+            origin TEXT NOT NULL  -- At the base, the robot's store that it came from; else empty.
         )""",
-        # When they were made is not known. A node brings that down to its own present.
-        """INSERT INTO tombstones SELECT *, 1 << 62, printf('%x-%x', start_ns, end_ns)
-            FROM undated_tombstones""",
+        # When they were made is not known, but it was no later than now, if the clock is set.
+        """INSERT INTO tombstones SELECT *,
+            CASE WHEN date() < '2001' THEN 1 << 62 ELSE strftime('%s') * 1000000000 END,
+            printf('%x-%x', start_ns, end_ns), '' FROM undated_tombstones""",
         'DROP TABLE undated_tombstones',
         "ALTER TABLE peers ADD COLUMN alias TEXT NOT NULL DEFAULT ''",
         'ALTER TABLE peers ADD COLUMN heard INTEGER NOT NULL DEFAULT 0',

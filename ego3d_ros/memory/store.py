@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.records import MAX_NAME_CHARS, WINDOW_NS, Record, Tombstone
-from ego3d_ros.core.stamps import MAX_STAMP_NS, is_dated
+from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS
 from ego3d_ros.memory import codec, schema
 from ego3d_ros.memory.drafts import pack
 from ego3d_ros.memory.reader import MemoryReader
@@ -56,6 +56,12 @@ class MemoryStore(MemoryReader):
             with suppress(StoreError):
                 self._empty_wal()
             super().close()
+
+    @property
+    def last_written_simulated(self) -> bool:
+        """Whether the last writer was on simulated time."""
+        last = self.query('SELECT token FROM runs ORDER BY first_seq DESC LIMIT 1')
+        return any(token.startswith(SIMULATED_RUN) for (token,) in last)
 
     def check_attached(self) -> None:
         """Refuse to go on, as SQLite would, with a file that nobody could open again."""
@@ -134,6 +140,7 @@ class MemoryStore(MemoryReader):
         """Put new drafts in place of the old, and return their packed size without pictures."""
         rows = pack(drafts)
         with self.transaction():
+            self._join_log()
             held = dict(self.query('SELECT number, packed FROM drafts'))
             for number, row in enumerate(rows):
                 # SQLite overwrites a value of the same length in place, and only where it differs.
@@ -159,27 +166,33 @@ class MemoryStore(MemoryReader):
 
     def tombstones(self) -> list[Tombstone]:
         """Return every erasure, in the order in which they arrived."""
-        return list(self.tombstones_after(0).values())
+        rows = self.query(f'SELECT {_TOMBSTONE} FROM tombstones ORDER BY seq')
+        return [Tombstone(*row) for row in rows]
 
-    def tombstones_after(self, seq: int) -> dict[int, Tombstone]:
-        """Return the later erasures, by their sequence numbers."""
+    def tombstones_to_pass_on(self, after: int) -> dict[int, Tombstone]:
+        """Return the later erasures by `seq`, but not those that a robot made of its own copy."""
         rows = self.query(
-            f'SELECT seq, {_TOMBSTONE} FROM tombstones WHERE seq > ? ORDER BY seq', [seq]
+            f"SELECT seq, {_TOMBSTONE} FROM tombstones WHERE seq > ? AND origin = '' ORDER BY seq",
+            [after],
         )
         return {row[0]: Tombstone(*row[1:]) for row in rows}
 
-    def redate_tombstones(self, now_ns: int, *, simulated: bool) -> None:
-        """Keep the erasures that were made while the clock was fast out of the future."""
-        if simulated and is_dated(now_ns):
-            return  # A bag has looped, and what was erased of it must stay out.
+    def redate_tombstones(self, now_ns: int) -> None:
+        """Take the erasures of a fast clock out of the future, given a time that can be trusted."""
         with self.transaction():
-            for seq, stone in self.tombstones_after(0).items():
-                # A clock that is not set says nothing of a date.
-                if stone.made_ns > now_ns and is_dated(stone.made_ns) == is_dated(now_ns):
-                    self.query('UPDATE tombstones SET made_ns = ? WHERE seq = ?', [now_ns, seq])
+            self.query(
+                'UPDATE tombstones SET made_ns = ?1 WHERE made_ns > ?1 '
+                'AND (made_ns < ?2) = (?1 < ?2)',  # A time with no date says nothing of a date.
+                [now_ns, FIRST_DATED_NS],
+            )
 
     def forget(
-        self, tombstones: Iterable[Tombstone], *, now_ns: int | None = None, skew_ns: int = 0
+        self,
+        tombstones: Iterable[Tombstone],
+        *,
+        now_ns: int | None = None,
+        skew_ns: int = 0,
+        origin: str = '',
     ) -> int:
         """Erase ranges, and keep their records out from then on; return how many went.
 
@@ -190,10 +203,11 @@ class MemoryStore(MemoryReader):
             now_ns: For erasures that were made earlier, elsewhere. What was recorded between then
                 and now stays. What is stamped later still can only be from before, and goes.
             skew_ns: How far the clock that stamped the records is ahead of this store's.
+            origin: At the base, the UUID of the robot's store that they come from.
         """
         with self._lock:
             with self.transaction():
-                erased = sum(self._bury(tombstone, now_ns, skew_ns) for tombstone in tombstones)
+                erased = sum(self._bury(stone, now_ns, skew_ns, origin) for stone in tombstones)
             if erased and not self._connection.in_transaction:
                 self.scrub()
         return erased
@@ -233,12 +247,15 @@ class MemoryStore(MemoryReader):
             ],
         )
 
-    def _bury(self, tombstone: Tombstone, now_ns: int | None, skew_ns: int) -> int:
+    def _bury(self, tombstone: Tombstone, now_ns: int | None, skew_ns: int, origin: str) -> int:
         if self._has(tombstone):
             return 0
         starts_ns, drafts = self._doomed(tombstone, now_ns, skew_ns)
         seq = self.head + 1
-        self.query('INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?)', [seq, *astuple(tombstone)])
+        self.query(
+            'INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?, ?)',
+            [seq, *astuple(tombstone), origin],
+        )
         erased = self.erase('seq IN (SELECT value FROM json_each(?))', [str(list(starts_ns))])
         self.redraft(draft for draft in self.drafts() if draft not in drafts)
         windows = {start_ns // WINDOW_NS * WINDOW_NS for start_ns in starts_ns.values()}
@@ -319,12 +336,15 @@ class MemoryStore(MemoryReader):
                 ((model, vector, seq) for seq, vector in vectors),
             )
 
-    def _advance(self, head: int, stale_windows: Iterable[int]) -> None:
+    def _join_log(self) -> None:
         self.query(
-            'INSERT INTO runs SELECT head + 1, ? FROM store '
+            'REPLACE INTO runs SELECT head + 1, ? FROM store '
             'WHERE ? IS NOT (SELECT token FROM runs ORDER BY first_seq DESC LIMIT 1)',
             [self._run] * 2,
         )
+
+    def _advance(self, head: int, stale_windows: Iterable[int]) -> None:
+        self._join_log()
         self.query('UPDATE store SET head = ?', [head])
         self._connection.executemany(
             'INSERT OR REPLACE INTO stale_windows VALUES (?, ?)',

@@ -31,12 +31,23 @@ S = 10**9
 
 
 @pytest.mark.parametrize('keep_days', [1, 30])
-@pytest.mark.parametrize('jump_s', [YEAR_S, 10 * DAY_S, -START_S])
+@pytest.mark.parametrize('jump_s', [YEAR_S, 40 * DAY_S, -START_S])
 def test_a_jump_of_the_clock_prunes_nothing(store, keep_days, jump_s):
     store.add(episode('Before.', -hour * 3600) for hour in range(24 * keep_days))
     store.add([episode('After.', jump_s)])
     for now_s in (jump_s + 30, 60):
         assert prune(store, StoreSettings(keep_detail_days=keep_days), at(now_s)) == 0
+
+
+def test_a_shorter_jump_costs_a_tenth_at_most(store):
+    store.add(episode('Before.', -hour * 3600) for hour in range(100))
+    store.add([episode('After.', 4 * DAY_S)])
+    assert prune(store, StoreSettings(keep_detail_days=100 / 24), at(4 * DAY_S)) <= 10
+
+
+def test_a_robot_that_is_seldom_used_prunes_too(store):
+    store.add(episode('Used.', 14 * turn * DAY_S) for turn in range(26))
+    assert prune(store, StoreSettings(), at(YEAR_S)) == 15
 
 
 def test_detail_ages_across_weekends_and_goes_on_ageing_after_a_long_pause(store):
@@ -53,10 +64,11 @@ def test_records_with_no_date_age_with_those_stored_around_them(store):
     assert [text for text in texts(store) if text.endswith((' 8', ' 9'))] == ['boot 9', 'day 9']
 
 
-@pytest.mark.parametrize('wrong_s', [-START_S + 20, 7200, YEAR_S], ids=['1970', 'hours', 'a year'])
-def test_what_was_recorded_before_the_clock_was_set_moves_to_its_true_time(store, fleet, wrong_s):
-    store.add([note('yesterday', -DAY_S)])
-    steps = ClockSteps(store, at(wrong_s), 20 * S)
+@pytest.mark.parametrize('wrong_s', [20 - START_S, -7200, 7200, YEAR_S])
+def test_what_was_recorded_under_a_wrong_clock_moves_to_its_true_time(store, fleet, wrong_s):
+    steps = ClockSteps(store, at(wrong_s if wrong_s < -YEAR_S else 0), 20 * S)
+    if steps.has_stepped(at(wrong_s), 20 * S):  # It was right at first, and has jumped.
+        steps.restamp(at(wrong_s), 20 * S)
     maps = (world(wrong_s + s, 0, [thing('1', 'truck', 5)]) for s in range(10))
     record(store, maps, replaying=False).note('a', 'before', at(wrong_s + 5))
     consolidate(store)
@@ -74,12 +86,12 @@ def test_what_was_recorded_before_the_clock_was_set_moves_to_its_true_time(store
     for copy in (store, fleet):
         (moved,) = copy.records(Episode)
         assert spans([moved, *moved.coverage, *copy.records(Sighting)]) == [(0, 9)] * 3
-        assert spans(copy.records(Note)) == [(-DAY_S, -DAY_S), (5, 5), (11, 11)]
+        assert spans(copy.records(Note)) == [(5, 5), (11, 11)]
         assert spans(copy.records(Summary, Event, start_ns=at(0))) == [(0, pytest.approx(11))] * 2
-        assert copy.span() == (at(-DAY_S), at(11) + 1)
+        assert copy.span() == (at(0), at(11) + 1)
 
 
-@pytest.mark.parametrize('step_s', [YEAR_S, -YEAR_S, -START_S])
+@pytest.mark.parametrize('step_s', [YEAR_S, -YEAR_S, -7200, -START_S])
 def test_right_stamps_do_not_follow_a_clock_that_goes_wrong(store, step_s):
     store.add([note('yesterday', -DAY_S)])
     steps = ClockSteps(store, at(0), 0)
@@ -94,11 +106,12 @@ def test_day_1_and_now_pass_over_stray_stamps(store):
     assert ask(store.path, 'When did a last see a truck?').time_ns < at(70)
 
 
-def simulation(label, speed=0.0):
-    return [world(s - START_S, speed * s, [thing('1', label, 5)]) for s in range(1, 70)]
+def simulation(*labels, speed=0.0):
+    seen = [thing(label, label, 5) for label in labels]
+    return [world(s - START_S, speed * s, seen) for s in range(1, 70)]
 
 
-@pytest.mark.parametrize('second', [simulation('bus'), simulation('truck', 1.0)])
+@pytest.mark.parametrize('second', [simulation('bus'), simulation(), simulation('truck', speed=1)])
 def test_each_run_of_a_simulator_is_recorded(store, second):
     recorder = Recorder(store, MemorySettings(), YARD)
     for each in (*simulation('truck'), *second):
@@ -109,5 +122,5 @@ def test_each_run_of_a_simulator_is_recorded(store, second):
 
 def test_a_simulators_bag_that_loops_is_remembered_once(store):
     maps = [replace(each, stamp_ns=each.stamp_ns - at(-1)) for each in drive()]
-    record(store, maps + [replace(each, epoch='two') for each in maps[::2]])
+    record(store, maps + [replace(each, epoch='two') for each in maps])
     assert len(store.records(Episode)) == 3

@@ -124,13 +124,41 @@ def test_a_robot_with_nothing_to_erase_is_not_reported(store, fleet):
     assert (texts(fleet), peers.sync_notices(fleet, at(30))) == (['later'], ())
 
 
-def test_a_robot_that_boots_at_1970_erases_once_its_clock_is_set(store, fleet):
+@pytest.mark.parametrize('stale_s', [5 - START_S, -YEAR_S, -3600])
+def test_a_robot_whose_clock_has_gone_back_waits_until_it_is_set(store, fleet, stale_s):
     store.add([note('before', 1), note('while apart', 20)])
     forget_all(fleet, 10)
-    catch_up(fleet, 'a', store, now_ns=at(100), agent_ns=at(5 - START_S))
-    assert (texts(store), texts(fleet)) == (['before', 'while apart'], ['while apart'])
+    with pytest.raises(InputError, match='must be set'):
+        catch_up(fleet, 'a', store, now_ns=at(100), agent_ns=at(stale_s))
     catch_up(fleet, 'a', store, now_ns=at(200))
-    assert texts(store) == ['while apart']
+    assert texts(store) == texts(fleet) == ['while apart']
+
+
+def test_a_base_that_boots_with_a_stale_clock_keeps_its_erasure(store, fleet):
+    store.add([note('secret', 1)])
+    forget_range(fleet, start_ns=at(0), end_ns=at(5), now_ns=at(10))
+    catch_up(fleet, 'a', store, now_ns=at(-3600), agent_ns=at(20))
+    assert not texts(fleet)
+    catch_up(fleet, 'a', store, now_ns=at(30))
+    assert not texts(store)
+
+
+def test_an_erasure_made_before_the_clock_is_set_still_travels(store, fleet):
+    store.add([note('secret', 1), note('kept', 9)])
+    catch_up(fleet, 'a', store, now_ns=at(10))
+    forget_range(store, start_ns=at(0), end_ns=at(5), now_ns=at(30 - START_S))
+    catch_up(fleet, 'a', store, now_ns=at(100))
+    assert texts(store) == texts(fleet) == ['kept']
+    assert store.add([note('secret', 1)]).forgotten
+
+
+def test_a_namesakes_erasure_costs_the_first_robot_nothing(store, fleet, open_store):
+    store.add([note('mine', 1)])
+    catch_up(fleet, 'a', store, now_ns=at(2))
+    forget_all(namesake := open_store('namesake'), 5)
+    for robot in (namesake, store, namesake, store):
+        catch_up(fleet, 'a', robot, now_ns=at(10))
+    assert texts(store) == texts(fleet) == ['mine']
 
 
 @pytest.mark.parametrize('now_s', [0, 5 - START_S], ids=['clock put right', 'boot at 1970'])

@@ -8,7 +8,7 @@ from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.memory import keeper as keeper_module
 from ego3d_ros.memory.keeper import Keeper
 from ego3d_ros.memory.store import MemoryStore
-from test.memory.samples import DAY_S, at, episode, line, note, texts
+from test.memory.samples import DAY_S, at, catch_up, episode, line, note, texts
 from test.memory.test_consolidation import ScriptedVlm
 
 
@@ -18,9 +18,9 @@ def keep(tmp_path, monkeypatch):
     monkeypatch.setattr(keeper_module, '_RETRY_S', 0.02)
     keepers = []
 
-    def keep(vlm=None, **limits):
+    def keep(vlm=None, clock=later, **limits):
         options = {'embedding_model': 'none', 'settled_ns': later, 'vlm': vlm}
-        keepers.append(Keeper(tmp_path / 'a.db', StoreSettings(**limits), later, **options))
+        keepers.append(Keeper(tmp_path / 'a.db', StoreSettings(**limits), clock, **options))
         return keepers[-1]
 
     yield keep
@@ -51,10 +51,10 @@ def test_a_file_that_is_moved_aside_lets_memory_begin_again(keep, tmp_path):
 
 def test_limits_apply_from_the_start(keep, tmp_path):
     with MemoryStore(tmp_path / 'a.db') as store:
-        store.add(episode(str(day), day * DAY_S) for day in range(0, 50, 7))
+        store.add(episode(str(day), day * DAY_S) for day in range(0, 50, 3))
     keeper = keep()
-    wait(lambda: texts(keeper.store, Episode) == ['21', '28', '35', '42', '49'])
-    wait(lambda: len(keeper.store.records(Event)) == 8)
+    wait(lambda: texts(keeper.store, Episode)[0] == '18')
+    wait(lambda: len(keeper.store.records(Event)) == 17)
 
 
 def test_a_disk_full_of_notes_is_reported_until_there_is_room(keep):
@@ -76,3 +76,23 @@ def test_events_are_extractive_until_the_vlm_can_be_reached(keep):
     assert [event.method for event in keeper.store.records(Event)] == ['extractive']
     vlm.meanwhile = lambda: None
     wait(lambda: [event.method for event in keeper.store.records(Event)] == ['vlm'])
+
+
+def test_what_a_killed_replay_left_stays_out_of_the_real_fleet(keep, tmp_path, fleet):
+    with MemoryStore(tmp_path / 'a.db', simulated=True) as replay:
+        replay.redraft([episode('Replayed.')])
+    keeper = keep()
+    keeper.store.keep_drafts()
+    keeper.store.add([note('real', DAY_S)])
+    wait(lambda: len(keeper.store.records(Event)) == 2)
+    catch_up(fleet, 'a', keeper.store)
+    assert {each.text for each in fleet.records()} == {'real'}
+
+
+def test_an_erasure_is_dated_again_when_its_fast_clock_is_put_right(keep):
+    readings, now_ns = [], at(DAY_S)
+    keeper = keep(clock=lambda: readings.append(now_ns) or now_ns)
+    keeper.store.forget([Tombstone('', 1, at(9 * DAY_S), now_ns)])
+    wait(lambda: readings)
+    now_ns = at(0)
+    wait(lambda: keeper.store.tombstones()[0].made_ns == at(0))

@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -11,7 +12,7 @@ from ego3d_ros.memory import peers
 from ego3d_ros.memory.backup import copy_memory
 from ego3d_ros.memory.reader import MemoryReader
 from ego3d_ros.memory.store import MemoryStore
-from test.memory.samples import YEAR_S, at, catch_up, note, texts
+from test.memory.samples import START_S, YEAR_S, at, catch_up, note, texts
 from test.memory.test_released import RELEASED
 
 NOW_S = 3 * YEAR_S
@@ -55,3 +56,10 @@ def test_a_copy_keeps_the_format_and_gets_the_smaller_pages(tmp_path):
     copy_memory(old, tmp_path / 'copy.db')
     with MemoryReader(tmp_path / 'copy.db') as copy:
         assert copy.query('SELECT * FROM pragma_user_version, pragma_page_size') == [(1, 1024)]
+
+
+def test_nor_does_it_keep_a_later_import_out(upgraded):
+    now_s = time.time() - START_S
+    with upgraded("INSERT INTO tombstones VALUES (9999, '', 1, ?)", at(now_s + YEAR_S)) as store:
+        added = store.add([note('before', now_s - 3600), note('after', now_s + 3600)])
+        assert (added.forgotten, texts(store)[-1]) == (1, 'after')

@@ -219,7 +219,7 @@ def test_forgetting_reaches_every_copy_after_a_partition(fleet, store, side):
     assert 'xylophone' in texts(fleet, Event)[0]
 
     store.add(line('backlog', 600 + 30 * i) for i in range(20))
-    (store if side == 'robot' else fleet).forget([Tombstone('a', at(60), at(90))])
+    (store if side == 'robot' else fleet).forget([Tombstone('a', at(60), at(90), at(9999))])
     assert exchange(fleet, 'a', store, max_bytes=0)
     assert b'lophon' not in raw_bytes(store.path) + raw_bytes(fleet.path)
 

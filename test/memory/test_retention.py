@@ -8,11 +8,11 @@ from test.memory.samples import DAY_S, at, episode, line, note, raw_bytes, texts
 
 
 def month(store):
-    store.add(episode('Recent.', day * DAY_S) for day in range(5, 36, 5))
+    store.add(episode('Recent.', day * DAY_S) for day in range(3, 34, 3))
 
 
 def test_old_detail_goes_and_its_summary_stays_even_when_more_arrives(store):
-    old = episode('Played a tune. The xylophone. Then left the hall for good.', 0)
+    old = episode('Played the xylophone.', 0)
     store.add([old, note('Keys are in the drawer.', 5)])
     month(store)
     assert prune(store, StoreSettings(), at(40 * DAY_S)) == 1
@@ -21,11 +21,11 @@ def test_old_detail_goes_and_its_summary_stays_even_when_more_arrives(store):
     store.add([line('Late.', 60)])
     consolidate(store)
     assert texts(store, Summary)[:2] == [
-        'Keys are in the drawer. Then left the hall for good.',
+        'Keys are in the drawer.',
         'Late.',
     ]
-    prune(store, StoreSettings(keep_summary_days=32), at(40 * DAY_S))
-    assert store.span()[0] == at(5 * DAY_S)
+    prune(store, StoreSettings(keep_summary_days=31), at(40 * DAY_S))
+    assert store.span()[0] == at(3 * DAY_S)
 
 
 def test_an_old_recording_is_not_pruned_as_it_arrives(store):

@@ -181,7 +181,7 @@ class MemoryNode(StoreNode):
             text = 'Recording' if self._scene.latest_map() else 'No map yet'
             yield Health('episodes', 'ok', text, values)
         if self._refusing:
-            text = 'The base asks for an erasure, which needs allow_forget:=true and a set clock'
+            text = 'The base asks for an erasure, which needs allow_forget:=true'
             yield Health('erasure', 'warn', text)
         if self._captioner and self._captioner.problem:
             yield Health('captions', 'warn', f'Episodes get no caption: {self._captioner.problem}')
