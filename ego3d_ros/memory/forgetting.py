@@ -8,6 +8,7 @@ from ego3d_ros.core.records import Tombstone
 from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS, is_dated
 from ego3d_ros.memory.reader import MemoryReader
 from ego3d_ros.memory.store import MemoryStore
+from ego3d_ros.memory.tombstones import forget
 
 _MAX_AGENTS = 1000
 
@@ -47,7 +48,7 @@ def forget_range(
         raise InputError('the range to forget is in the future')
     if not is_dated(now_ns) and (dated := store.span(FIRST_DATED_NS)):
         now_ns = dated[1] + 1  # The clock is not set, and it is at least that late.
-    return store.forget(Tombstone(name, start_ns, end_ns, now_ns) for name in names or [''])
+    return forget(store, [Tombstone(name, start_ns, end_ns, now_ns) for name in names or ['']])
 
 
 def last_erasure(path: Path) -> int:

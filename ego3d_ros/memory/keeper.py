@@ -16,6 +16,7 @@ from ego3d_ros.memory.retention import prune, used_bytes
 from ego3d_ros.memory.retrieval.embedding import BackgroundEmbedder
 from ego3d_ros.memory.schema import claimed
 from ego3d_ros.memory.store import MemoryStore
+from ego3d_ros.memory.tombstones import redate_tombstones
 
 _UPKEEP_S = 2.0
 _HOUR_S = 3600.0
@@ -154,7 +155,7 @@ class Keeper:
         before_ns, self._now_ns = self._now_ns, self._clock()
         # It has been put right, or a simulator has restarted. A bag that loops changes nothing.
         if self._now_ns < before_ns and not (self._simulated and is_dated(self._now_ns)):
-            store.redate_tombstones(self._now_ns)
+            redate_tombstones(store, self._now_ns)
 
     def _keep_limits(self, store: MemoryStore) -> None:
         settings = self._settings

@@ -19,6 +19,7 @@ from ego3d_ros.memory import codec, peers
 from ego3d_ros.memory.namesakes import separate_namesakes
 from ego3d_ros.memory.peers import MAX_LEAD_NS, Peer
 from ego3d_ros.memory.store import SIMULATED_RUN, MemoryStore
+from ego3d_ros.memory.tombstones import forget, redate_tombstones, tombstones_to_pass_on, would_lose
 from ego3d_ros.memory.wire import MAX_TOMBSTONES, Cursor, Position, Reply, Request
 
 _log = logging.getLogger(__name__)
@@ -53,7 +54,7 @@ def answer(store: MemoryStore, request: Request, now_ns: int, terms: Terms) -> R
     with store.transaction():
         ahead_ns = now_ns - request.now_ns
         if abs(ahead_ns) < _AGREED_NS and not terms.simulated:
-            store.redate_tombstones(now_ns)
+            redate_tombstones(store, now_ns)
         cursor = _own_cursor(store, request)
         stones = [_arrived(stone, ahead_ns, now_ns) for stone in cursor.tombstones]
         refused = not _obey(store, stones, terms, now_ns)
@@ -105,7 +106,7 @@ def _position(store: MemoryStore, seq: int) -> Position:
 
 def _sendable(store: MemoryStore, after: int, now_ns: int, terms: Terms) -> dict[int, Tombstone]:
     """Return the next tombstones. One that a real clock is behind has no known age, and waits."""
-    later = store.tombstones_to_pass_on(after).items()
+    later = tombstones_to_pass_on(store, after).items()
     aged = takewhile(lambda item: terms.simulated or item[1].made_ns <= now_ns, later)
     return dict(islice(aged, MAX_TOMBSTONES))
 
@@ -125,9 +126,9 @@ def _obey(
     """Erase if that is allowed, and return whether nothing that they name is left."""
     skew_ns, origin = (peer.skew_ns, peer.store) if peer else (0, '')
     if terms.allow_forget:
-        store.forget(stones, now_ns=now_ns, skew_ns=skew_ns, origin=origin)
+        forget(store, stones, now_ns=now_ns, skew_ns=skew_ns, origin=origin)
         return True
-    return not any(store.would_lose(stone, now_ns=now_ns, skew_ns=skew_ns) for stone in stones)
+    return not any(would_lose(store, stone, now_ns=now_ns, skew_ns=skew_ns) for stone in stones)
 
 
 def _records_after(store: MemoryStore, after: int, request: Request) -> tuple[list[object], int]:
@@ -200,7 +201,7 @@ def receive(store: MemoryStore, pull: Pull, reply: Reply, now_ns: int, terms: Te
             peers.save(store, peer)  # Which clock is wrong is not known, so its log waits.
             return False
         if abs(peer.skew_ns) < _AGREED_NS and not terms.simulated:
-            store.redate_tombstones(now_ns)
+            redate_tombstones(store, now_ns)
         before = peer
         if (asked.records[0], asked.heard[0]) == (peer.cursor, peer.heard) or not any(
             asked.records

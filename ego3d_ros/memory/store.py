@@ -4,12 +4,11 @@ import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
-from ego3d_ros.core.errors import InputError, StoreError
-from ego3d_ros.core.records import MAX_NAME_CHARS, WINDOW_NS, Record, Tombstone
-from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS
+from ego3d_ros.core.errors import StoreError
+from ego3d_ros.core.records import WINDOW_NS, Record, Tombstone
 from ego3d_ros.memory import codec, schema
 from ego3d_ros.memory.drafts import pack
 from ego3d_ros.memory.reader import MemoryReader
@@ -21,10 +20,11 @@ _INSERT = (
     f'VALUES ({", ".join("?" * 15)})'
 )
 _PUT_DRAFT = 'INSERT INTO drafts VALUES (?1, ?2) ON CONFLICT (number) DO UPDATE SET packed = ?2'
-_TOMBSTONE = 'agent, start_ns, end_ns, made_ns, id'
+TOMBSTONE_COLUMNS = 'agent, start_ns, end_ns, made_ns, id'
 _REMOVALS_KEPT = 20_000
 _SCRUB_WAIT_MS = 2000
-_PRUNED, _FORGOTTEN = 1, 2
+PRUNED, FORGOTTEN = 1, 2
+"""The values of `unscrubbed`."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class MemoryStore(MemoryReader):
             if seq > before:
                 self._index(indexed, seq)
                 run('UPDATE store SET longest_ns = max(longest_ns, ?)', [longest_ns])
-                self._advance(seq, windows)
+                self.advance(seq, windows)
         return Added(seq - before, repeated, forgotten)
 
     def redraft(self, drafts: Iterable[Record]) -> int:
@@ -166,105 +166,14 @@ class MemoryStore(MemoryReader):
 
     def tombstones(self) -> list[Tombstone]:
         """Return every erasure, in the order in which they arrived."""
-        rows = self.query(f'SELECT {_TOMBSTONE} FROM tombstones ORDER BY seq')
+        rows = self.query(f'SELECT {TOMBSTONE_COLUMNS} FROM tombstones ORDER BY seq')
         return [Tombstone(*row) for row in rows]
 
-    def tombstones_to_pass_on(self, after: int) -> dict[int, Tombstone]:
-        """Return the later erasures by `seq`, but not those that a robot made of its own copy."""
-        rows = self.query(
-            f"SELECT seq, {_TOMBSTONE} FROM tombstones WHERE seq > ? AND origin = '' ORDER BY seq",
-            [after],
-        )
-        return {row[0]: Tombstone(*row[1:]) for row in rows}
-
-    def redate_tombstones(self, now_ns: int) -> None:
-        """Take the erasures of a fast clock out of the future, given a time that can be trusted."""
-        with self.transaction():
-            self.query(
-                'UPDATE tombstones SET made_ns = ?1 WHERE made_ns > ?1 '
-                'AND (made_ns < ?2) = (?1 < ?2)',  # A time with no date says nothing of a date.
-                [now_ns, FIRST_DATED_NS],
-            )
-
-    def forget(
-        self,
-        tombstones: Iterable[Tombstone],
-        *,
-        now_ns: int | None = None,
-        skew_ns: int = 0,
-        origin: str = '',
-    ) -> int:
-        """Erase ranges, and keep their records out from then on; return how many went.
-
-        Inside a transaction, call `scrub` after it.
-
-        Args:
-            tombstones: One that is here already does nothing.
-            now_ns: For erasures that were made earlier, elsewhere. What was recorded between then
-                and now stays. What is stamped later still can only be from before, and goes.
-            skew_ns: How far the clock that stamped the records is ahead of this store's.
-            origin: At the base, the UUID of the robot's store that they come from.
-        """
+    @property
+    def in_transaction(self) -> bool:
+        """Whether this thread is inside `transaction`."""
         with self._lock:
-            with self.transaction():
-                erased = sum(self._bury(stone, now_ns, skew_ns, origin) for stone in tombstones)
-            if erased and not self._connection.in_transaction:
-                self.scrub()
-        return erased
-
-    def would_lose(self, tombstone: Tombstone, *, now_ns: int, skew_ns: int = 0) -> bool:
-        """Whether `forget` would erase anything."""
-        with self.snapshot():
-            return not self._has(tombstone) and any(self._doomed(tombstone, now_ns, skew_ns))
-
-    def _has(self, tombstone: Tombstone) -> bool:
-        known = "SELECT 1 FROM tombstones WHERE id = ? AND agent IN ('', ?)"
-        return bool(self.query(known, [tombstone.id, tombstone.agent]))
-
-    def _doomed(
-        self, tombstone: Tombstone, now_ns: int | None, skew_ns: int
-    ) -> tuple[dict[int, int], list[Record]]:
-        """Return the start of each record that an erasure takes, by `seq`, and the drafts."""
-        agent, start_ns, end_ns = tombstone.agent, tombstone.start_ns, tombstone.end_ns
-        if not 0 <= start_ns < end_ns <= MAX_STAMP_NS:
-            raise InputError('the range to forget must end after it starts, within 1970 to 2116')
-        if max(len(agent), len(tombstone.id)) > MAX_NAME_CHARS:
-            raise InputError(f'agent is longer than the limit of {MAX_NAME_CHARS} characters')
-        made_ns = tombstone.made_ns
-        spared = range(made_ns + 1 + skew_ns, (made_ns if now_ns is None else now_ns) + skew_ns)
-        rows = self.query(
-            "SELECT seq, start_ns FROM records WHERE kind != 'event' AND ? IN ('', agent) "
-            'AND max(end_ns, start_ns + 1) > ? AND start_ns < ?',
-            [agent, start_ns, end_ns],
-        )
-        whole = Tombstone(agent, start_ns, end_ns)
-        return (
-            {seq: first_ns for seq, first_ns in rows if max(first_ns, start_ns) not in spared},
-            [
-                draft
-                for draft in self.drafts()
-                if whole.covers(draft) and max(draft.start_ns, start_ns) not in spared
-            ],
-        )
-
-    def _bury(self, tombstone: Tombstone, now_ns: int | None, skew_ns: int, origin: str) -> int:
-        if self._has(tombstone):
-            return 0
-        starts_ns, drafts = self._doomed(tombstone, now_ns, skew_ns)
-        seq = self.head + 1
-        self.query(
-            'INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?, ?)',
-            [seq, *astuple(tombstone), origin],
-        )
-        erased = self.erase('seq IN (SELECT value FROM json_each(?))', [str(list(starts_ns))])
-        self.redraft(draft for draft in self.drafts() if draft not in drafts)
-        windows = {start_ns // WINDOW_NS * WINDOW_NS for start_ns in starts_ns.values()}
-        # A VLM saw every summary of the window, so any of its events may repeat what was erased.
-        erased += sum(map(self.erase_events, windows)) + len(drafts)
-        if erased:
-            self.query('UPDATE store SET unscrubbed = ?', [_FORGOTTEN])
-        self._advance(seq, windows)
-        return erased
+            return self._connection.in_transaction
 
     def erase_events(self, window_ns: int) -> int:
         """Delete a window's shared events, and return their number."""
@@ -287,7 +196,7 @@ class MemoryStore(MemoryReader):
         with self._lock:
             with self.transaction():
                 if count := self.erase(clauses, values):
-                    self.query('UPDATE store SET unscrubbed = max(unscrubbed, ?)', [_PRUNED])
+                    self.query('UPDATE store SET unscrubbed = max(unscrubbed, ?)', [PRUNED])
             if count:
                 self.scrub()
         return count
@@ -308,9 +217,9 @@ class MemoryStore(MemoryReader):
             with suppress(StoreError), schema.named_errors(self.path):
                 try:
                     self.query("INSERT INTO search (search) VALUES ('optimize')")
-                    if level == _FORGOTTEN:
+                    if level == FORGOTTEN:
                         self.query('VACUUM')
-                        self.query('UPDATE store SET unscrubbed = ?', [_PRUNED])
+                        self.query('UPDATE store SET unscrubbed = ?', [PRUNED])
                     self._connection.executescript('PRAGMA incremental_vacuum')
                 finally:
                     emptied = self._empty_wal()
@@ -343,7 +252,8 @@ class MemoryStore(MemoryReader):
             [self._run] * 2,
         )
 
-    def _advance(self, head: int, stale_windows: Iterable[int]) -> None:
+    def advance(self, head: int, stale_windows: Iterable[int]) -> None:
+        """Note that the log has grown to `head`, and which windows must be summarised again."""
         self._join_log()
         self.query('UPDATE store SET head = ?', [head])
         self._connection.executemany(

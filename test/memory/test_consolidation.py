@@ -6,6 +6,7 @@ import pytest
 from ego3d_ros.core.records import Event, Sighting, Space, Summary, Tombstone
 from ego3d_ros.memory.consolidation import consolidate
 from ego3d_ros.memory.merging import same_objects
+from ego3d_ros.memory.tombstones import forget
 from test.memory.samples import at, line, texts
 
 DAY_S = 86400
@@ -66,7 +67,7 @@ def test_a_vlms_events_are_checked_and_leave_nobody_out(store, changes, expected
 
 def test_what_is_forgotten_while_the_vlm_writes_stays_forgotten(store):
     store.add([line('Lifted.', 0, 'a', 'dock'), line('Held.', 60, 'b', 'dock')])
-    consolidate(store, ScriptedVlm(lambda: store.forget([Tombstone('b', at(0), at(600))])))
+    consolidate(store, ScriptedVlm(lambda: forget(store, [Tombstone('b', at(0), at(600))])))
     consolidate(store)
     assert [event.who for event in store.records(Event)] == [('a',)]
 

@@ -8,6 +8,7 @@ from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.memory import keeper as keeper_module
 from ego3d_ros.memory.keeper import Keeper
 from ego3d_ros.memory.store import MemoryStore
+from ego3d_ros.memory.tombstones import forget
 from test.memory.samples import DAY_S, at, catch_up, episode, line, note, texts
 from test.memory.test_consolidation import ScriptedVlm
 
@@ -62,7 +63,7 @@ def test_a_disk_full_of_notes_is_reported_until_there_is_room(keep):
     keeper.store.add(note(f'{i} ' + 'word ' * 200, i) for i in range(1000))
     wait(lambda: 'the disk is full' in keeper.problem)
     assert len(keeper.store.records(Note)) == 1000
-    keeper.store.forget([Tombstone('', at(0), at(900))])
+    forget(keeper.store, [Tombstone('', at(0), at(900))])
     wait(lambda: not keeper.problem)
 
 
@@ -92,7 +93,7 @@ def test_what_a_killed_replay_left_stays_out_of_the_real_fleet(keep, tmp_path, f
 def test_an_erasure_is_dated_again_when_its_fast_clock_is_put_right(keep):
     readings, now_ns = [], at(DAY_S)
     keeper = keep(clock=lambda: readings.append(now_ns) or now_ns)
-    keeper.store.forget([Tombstone('', 1, at(9 * DAY_S), now_ns)])
+    forget(keeper.store, [Tombstone('', 1, at(9 * DAY_S), now_ns)])
     wait(lambda: readings)
     now_ns = at(0)
     wait(lambda: keeper.store.tombstones()[0].made_ns == at(0))

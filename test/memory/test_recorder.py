@@ -19,6 +19,7 @@ from ego3d_ros.memory.captions import Captioner
 from ego3d_ros.memory.exchange import export_jsonl
 from ego3d_ros.memory.intervals import joined
 from ego3d_ros.memory.recorder import Recorder
+from ego3d_ros.memory.tombstones import forget
 from test.memory.samples import START_NS, YARD, at, catch_up, drive, thing, world
 
 
@@ -171,7 +172,7 @@ def test_a_note_knows_where_the_robot_was_if_that_is_recent(store):
 
 
 def test_a_forgotten_range_costs_no_more_than_itself(store):
-    store.forget([Tombstone('a', at(10), at(20))])
+    forget(store, [Tombstone('a', at(10), at(20))])
     record(store, drive())
     assert spans(store.records(Episode))[:2] == [(0, 9.5), (20, 30)]
 
@@ -282,7 +283,7 @@ def test_captions_come_later_or_never_and_do_not_revive_the_forgotten(store, rep
     no_pictures = MemorySettings(thumbnails=False)
     record(store, drive(), settings=no_pictures, scene=GreyScene(), captioner=captioner)
     assert [episode.caption for episode in store.records(Episode)] == [''] * 3
-    store.forget([Tombstone('a', at(1), at(2))])
+    forget(store, [Tombstone('a', at(1), at(2))])
     vlm.released.set()
     captioner.close(wait=True)
     (episode,) = store.records(Episode, end_ns=at(59))

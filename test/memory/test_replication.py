@@ -18,6 +18,7 @@ from ego3d_ros.memory.consolidation import consolidate
 from ego3d_ros.memory.following import Bandwidth, Follower
 from ego3d_ros.memory.recorder import Recorder
 from ego3d_ros.memory.store import MemoryStore
+from ego3d_ros.memory.tombstones import forget
 from ego3d_ros.memory.wire import Reply, Request
 from test.memory.samples import (
     LATER_NS,
@@ -56,7 +57,7 @@ class Network:
         elif action in ('forget', 'forget at the base'):
             whose = agent if action == 'forget' else [agent, '', 'a'][number % 3]
             self.erased.append(Tombstone(whose, at(number * 100), at(number * 100 + 150)))
-            self.stores[agent if action == 'forget' else 'fleet'].forget(self.erased[-1:])
+            forget(self.stores[agent if action == 'forget' else 'fleet'], self.erased[-1:])
         elif action == 'restart':
             name = agent if number % 2 else 'fleet'
             self.stores[name].close()
@@ -117,7 +118,7 @@ def test_a_file_restored_from_a_backup_is_copied_again_in_full(fleet, open_store
         robot.add([note('first')])
     shutil.copy(robot.path, tmp_path / 'backup.db')
     (robot := open_store('a')).add([note('lost', 1), note('secret', 9)])
-    fleet.forget([Tombstone('a', at(9), at(10))])
+    forget(fleet, [Tombstone('a', at(9), at(10))])
     catch_up(fleet, 'a', robot)
 
     restored = open_store('backup')
@@ -142,8 +143,8 @@ def test_namesakes_are_kept_apart_and_reported(fleet, open_store, tmp_path, clon
     assert {who for event in fleet.records(Event) for who in event.who} == {'a', 'a-2'}
     assert set(codes(fleet)) == {'agent_name_clash'}
 
-    fleet.forget([Tombstone('a-2', at(0), at(2))])
-    twins[0].forget([Tombstone('', at(2), at(9))])
+    forget(fleet, [Tombstone('a-2', at(0), at(2))])
+    forget(twins[0], [Tombstone('', at(2), at(9))])
     for twin in twins * 2:
         catch_up(fleet, 'a', twin)
     assert [texts(store) for store in (fleet, *twins)] == [['0', '3'], ['0'], ['3']]
@@ -219,7 +220,7 @@ def test_forgetting_reaches_every_copy_after_a_partition(fleet, store, side):
     assert 'xylophone' in texts(fleet, Event)[0]
 
     store.add(line('backlog', 600 + 30 * i) for i in range(20))
-    (store if side == 'robot' else fleet).forget([Tombstone('a', at(60), at(90), at(9999))])
+    forget((store if side == 'robot' else fleet), [Tombstone('a', at(60), at(90), at(9999))])
     assert exchange(fleet, 'a', store, max_bytes=0)
     assert b'lophon' not in raw_bytes(store.path) + raw_bytes(fleet.path)
 
@@ -237,7 +238,7 @@ def test_a_robot_neither_adds_to_nor_erases_anothers_memory(fleet, store, open_s
         catch_up(fleet, 'a', store)
         catch_up(fleet, 'b', other)
         assert texts(fleet) == texts(other) == ['its own']
-        store.forget([Tombstone(whose, at(0), at(9))])
+        forget(store, [Tombstone(whose, at(0), at(9))])
 
 
 def test_a_robot_cannot_rewrite_anothers_record(fleet, store, open_store):

@@ -14,6 +14,7 @@ from ego3d_ros.memory import store as store_module
 from ego3d_ros.memory.consolidation import consolidate
 from ego3d_ros.memory.reader import MemoryReader
 from ego3d_ros.memory.store import Added, MemoryStore
+from ego3d_ros.memory.tombstones import forget
 from test.memory.samples import at, line, note, raw_bytes, texts
 
 
@@ -147,7 +148,7 @@ def test_recent_removals_are_listed_for_readers_that_keep_an_index(store, monkey
     monkeypatch.setattr(store_module, '_REMOVALS_KEPT', 2)
     store.add(note(str(i), i) for i in range(5))
     seqs = [record.seq for record in store.records()]
-    store.forget([Tombstone('a', at(2), at(5))])
+    forget(store, [Tombstone('a', at(2), at(5))])
     assert store.query('SELECT number, seq FROM removals') == [(2, seqs[3]), (3, seqs[4])]
     store.add([note('later', 9)])
     assert store.records()[-1].seq > seqs[-1]
@@ -156,7 +157,7 @@ def test_recent_removals_are_listed_for_readers_that_keep_an_index(store, monkey
 def test_forgetting_takes_what_touches_the_range_and_keeps_it_out(store):
     lines = [line(str(seconds), seconds) for seconds in (0, 30, 60, 90)]
     store.add([*lines, line('other', 30, 'b'), note('edge', 30), note('past', 70)])
-    assert store.forget([Tombstone('a', at(30), at(70))]) == 3
+    assert forget(store, [Tombstone('a', at(30), at(70))]) == 3
     assert store.add(lines) == Added(repeated=2, forgotten=2)
     assert texts(store) == ['0', 'other', 'past', '90']
 
@@ -175,7 +176,7 @@ def test_forgotten_text_is_gone_from_every_byte_on_disk(store):
         consolidate(store)
     with MemoryReader(store.path):
         assert b'xylophon' in raw_bytes(store.path)
-        store.forget([Tombstone('', at(6000), at(12000))])
+        forget(store, [Tombstone('', at(6000), at(12000))])
         assert not re.search(b'lophon|qzoneq', raw_bytes(store.path))
     assert len(store.records(Imported)) == len(store.query('SELECT * FROM embeddings')) == 400
 
@@ -187,7 +188,7 @@ def test_no_stray_copy_is_left_in_pages_that_were_rearranged(store):
             agent, word = chance.choice([('a', 'xylophone '), ('b', 'ordinary ')])
             lines.append(line(word * chance.choice([1, 3, 20, 60]), 30 * i, agent))
             store.add([lines[-1], replace(chance.choice(lines[-30:]), revision=i)])
-    store.forget([Tombstone('a', 0, at(10**6))])
+    forget(store, [Tombstone('a', 0, at(10**6))])
     assert b'lophon' not in raw_bytes(store.path)
 
 
@@ -196,7 +197,7 @@ def test_scrubbing_waits_for_a_reader_and_is_not_forgotten(store, monkeypatch):
     store.add([note('xylophone')])
     with MemoryReader(store.path) as reader, reader.snapshot():
         reader.records()
-        store.forget([Tombstone('a', at(0), at(1))])
+        forget(store, [Tombstone('a', at(0), at(1))])
         assert not store.scrub()
     with MemoryStore(store.path) as restarted:
         assert restarted.scrub()

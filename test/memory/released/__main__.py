@@ -12,6 +12,7 @@ from ego3d_ros.memory.exchange import export_jsonl
 from ego3d_ros.memory.places import Places
 from ego3d_ros.memory.schema import MIGRATIONS
 from ego3d_ros.memory.store import MemoryStore
+from ego3d_ros.memory.tombstones import forget
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.pipeline.remembering import remembering, shared, sync_fleet
 from ego3d_ros.recordings.street import ROUTES, Street
@@ -42,7 +43,7 @@ def drive(agent, file):
         recorder.note(agent, 'A secret.', end_ns + 900 * SECOND_NS)
     with MemoryStore(file) as store:
         store.add([line('Unloaded a pallet.', 0, agent, 'dock')])
-        store.forget([Tombstone(agent, end_ns + 890 * SECOND_NS, end_ns + 910 * SECOND_NS)])
+        forget(store, [Tombstone(agent, end_ns + 890 * SECOND_NS, end_ns + 910 * SECOND_NS)])
 
 
 fleet = Path(__file__).with_name(f'version_{len(MIGRATIONS)}.sqlite')

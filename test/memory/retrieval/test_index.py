@@ -11,6 +11,7 @@ from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.memory.retrieval.embedding import BackgroundEmbedder, embed_all, unembedded
 from ego3d_ros.memory.retrieval.recall import StoredRecall
 from ego3d_ros.memory.store import MemoryStore
+from ego3d_ros.memory.tombstones import forget
 
 HOUR_NS = 3600 * 10**9
 MODEL = HistorySettings().embedding_model
@@ -76,7 +77,7 @@ def test_an_open_index_scores_as_a_fresh_one_after_inserts_and_erasure(store, ad
     with opened(store) as recall:
         ranked(recall, 'red door forklift')
         store.add(entry(10 + n, f'red door {"door " * (n % 3)}{n}') for n in range(added))
-        store.forget([Tombstone('', HOUR_NS, 2 * HOUR_NS)])
+        forget(store, [Tombstone('', HOUR_NS, 2 * HOUR_NS)])
         with opened(store) as fresh:
             kept, new = (
                 each.relevance(each.timeline(), ['red door forklift'], 'event')[0].score

@@ -12,6 +12,7 @@ from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.core.records import Episode, Thumbnail, Tombstone
 from ego3d_ros.memory.places import Places
 from ego3d_ros.memory.store import MemoryStore
+from ego3d_ros.memory.tombstones import forget
 from ego3d_ros.pipeline.answering import build_reasoner
 from ego3d_ros.pipeline.remembering import remembering, shared, sync_fleet
 from test.reasoning.history.logs import ask, codes, stamp_ns, write_memory
@@ -255,7 +256,7 @@ def test_pictures_are_cited_and_forgetting_takes_all_away(tmp_path):
         )
         store.add([picture])
         assert ask(fleet, 'Who saw the truck?').evidence[0].thumbnail == b'jpeg'
-        store.forget([Tombstone('', at_ns(30), at_ns(60))])
+        forget(store, [Tombstone('', at_ns(30), at_ns(60))])
     for mode in ('auto', 'egomas'):
         assert 'truck' not in str(ask(fleet, 'Who saw the truck?', mode=mode).evidence)
 
