@@ -5,10 +5,11 @@ from pathlib import Path
 
 from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.records import Tombstone
-from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS, is_dated
+from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS, NS_PER_S, is_dated
 from ego3d_ros.memory.reader import MemoryReader
 from ego3d_ros.memory.store import MemoryStore
 from ego3d_ros.memory.tombstones import forget
+from ego3d_ros.memory.wording import listed
 
 _MAX_AGENTS = 1000
 
@@ -39,16 +40,35 @@ def forget_range(
     start_ns, end_ns = start_ns or 0, min(MAX_STAMP_NS if end_ns is None else end_ns, MAX_STAMP_NS)
     if end_ns <= start_ns:
         raise InputError('the range to forget must end after it starts')
-    names = list(dict.fromkeys(name.strip().strip('/') for name in agents))
+    dated = store.span(FIRST_DATED_NS)
+    if dated and NS_PER_S < start_ns < FIRST_DATED_NS < end_ns:  # Such as a year, or a duration.
+        raise InputError(
+            'the start counts seconds since 1970, so that would erase everything up to the end; '
+            'if that is meant, give a start of 1 s'
+        )
+    names = _names(agents)
     if len(names) > _MAX_AGENTS or not all(names):
         raise InputError(f'agents must be at most {_MAX_AGENTS} names, none of them empty')
     if owner and set(names) - {owner}:
         raise InputError(f"{owner} forgets only its own records; ask the fleet's base for others'")
     if start_ns > now_ns and not store.records(agents=names, start_ns=start_ns, limit=1):
         raise InputError('the range to forget is in the future')
-    if not is_dated(now_ns) and (dated := store.span(FIRST_DATED_NS)):
+    if dated and not is_dated(now_ns):
         now_ns = dated[1] + 1  # The clock is not set, and it is at least that late.
     return forget(store, [Tombstone(name, start_ns, end_ns, now_ns) for name in names or ['']])
+
+
+def strangers_note(reader: MemoryReader, agents: Sequence[str]) -> str:
+    """Say which names have no record. One may be misspelt, or a robot's that is yet to be met."""
+    known = reader.agents()
+    unknown = [name for name in _names(agents) if name not in known]
+    if not unknown:
+        return ''
+    return f' Nothing here is of {listed(unknown[:9])}; there is {listed(known[:50]) or "nobody"}.'
+
+
+def _names(agents: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(name.strip().strip('/') for name in agents))
 
 
 def last_erasure(path: Path) -> int:

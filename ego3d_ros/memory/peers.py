@@ -102,12 +102,9 @@ def sync_notices(
     reader: MemoryReader, now_ns: int, agents: Sequence[str] = (), out_of_date_s: float = 60.0
 ) -> tuple[Notice, ...]:
     """Say which of these agents (empty: all) are out of date, share a name or have a bad clock."""
-    return tuple(
-        notice
-        for peer in peers(reader)
-        if not agents or peer.name in agents
-        for notice in notices_of(peer, now_ns, out_of_date_s)
-    )
+    concerned = (peer for peer in peers(reader) if not agents or peer.name in agents)
+    found = (each for peer in concerned for each in notices_of(peer, now_ns, out_of_date_s))
+    return tuple(dict.fromkeys(found))
 
 
 def notices_of(peer: Peer, now_ns: int, out_of_date_s: float) -> list[Notice]:

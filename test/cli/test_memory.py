@@ -41,10 +41,18 @@ def test_forget_erases_a_range_for_good_and_refuses_a_wrong_one(tmp_path):
     file, db = tmp_path / 'log.csv', tmp_path / 'a.db'
     file.write_text('agent,start,text\na,2024-05-01 09:30,xylophone\na,2024-05-01 10:00,kept\n')
     memory('import', file, '--memory', db)
-    for wrong in ([], ['--start', '-600'], ['--end', 'soon'], ['--start', '2099-01-01']):
+    for wrong in (
+        [],
+        ['--start', '-600'],
+        ['--start', '2027'],
+        ['--end', 'soon'],
+        ['--start', '2099-01-01'],
+    ):
         refused = memory('forget', '--memory', db, *wrong)
         assert (refused.returncode, refused.stderr.count('\n')) == (2, 1)
     assert memory('forget', '--memory', tmp_path / 'absent.db', '--start', '1').returncode == 2
+    slip = memory('forget', '--memory', db, '--start', '1', '--agent', 'A')
+    assert 'Nothing here is of A; there is a.' in slip.stdout
 
     hour = '--start', '2024-05-01 11:00', '--end', '2024-05-01 12:00'
     assert memory('forget', '--memory', db, *hour, '-p', 'time_zone:=Europe/Berlin').returncode == 0

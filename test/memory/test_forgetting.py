@@ -50,6 +50,7 @@ def run(recorder, seconds, label='car'):
         ({'start_ns': None}, 'give a start'),
         ({'start_ns': -600 * 10**9}, 'negative'),
         ({'start_ns': None, 'end_ns': -1}, 'negative'),
+        ({'start_ns': 600 * 10**9}, 'seconds since 1970'),
         ({'end_ns': at(-1)}, 'must end after'),
         ({'start_ns': at(1000)}, 'future'),
         ({'agents': ['']}, 'empty'),

@@ -141,7 +141,7 @@ def test_namesakes_are_kept_apart_and_reported(fleet, open_store, tmp_path, clon
         consolidate(fleet)
     assert [each.agent for each in fleet.records(Note)] == ['a', 'a-2', 'a', 'a-2']
     assert {who for event in fleet.records(Event) for who in event.who} == {'a', 'a-2'}
-    assert set(codes(fleet)) == {'agent_name_clash'}
+    assert codes(fleet) == ['agent_name_clash']
 
     forget(fleet, [Tombstone('a-2', at(0), at(2))])
     forget(twins[0], [Tombstone('', at(2), at(9))])

@@ -86,7 +86,7 @@ def forget(
     from ego3d_ros.core.errors import StoreError
     from ego3d_ros.core.settings.history import HistorySettings
     from ego3d_ros.memory.consolidation import consolidate
-    from ego3d_ros.memory.forgetting import forget_range
+    from ego3d_ros.memory.forgetting import forget_range, strangers_note
     from ego3d_ros.memory.store import MemoryStore
     from ego3d_ros.memory.times import parse_time
     from ego3d_ros.pipeline.parameters import load_parameters
@@ -96,6 +96,7 @@ def forget(
     if not memory.is_file():
         raise StoreError(f'there is no memory file at {memory}')
     with MemoryStore(memory) as store:
+        note = strangers_note(store, agents or ())
         erased = forget_range(
             store, start_ns=start_ns, end_ns=end_ns, agents=agents or (), now_ns=time.time_ns()
         )
@@ -105,7 +106,7 @@ def forget(
                 f'{erased} erased, but a reader or a full disk keeps their text in {memory}; '
                 'run this again'
             )
-    say(f'{erased} erased')
+    say(f'{erased} records erased, summaries and events included.{note}')
 
 
 @memory_app.command('embed')

@@ -10,7 +10,7 @@ from ego3d_ros.core.errors import Ego3dError
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.vlm import Vlm
-from ego3d_ros.memory.forgetting import forget_range
+from ego3d_ros.memory.forgetting import forget_range, strangers_note
 from ego3d_ros.memory.keeper import Keeper
 from ego3d_ros.memory.replication import Terms
 from ego3d_ros.nodes import names
@@ -72,6 +72,7 @@ class StoreNode(Node):
             if not self.terms.allow_forget:
                 return srv.Forget.Response(status='invalid', text=_NOT_ALLOWED)
             before()
+            note = strangers_note(keeper.store, request.agents)
             erased = forget_range(
                 keeper.store,
                 start_ns=optional_time_from_msg(request.start),
@@ -82,7 +83,7 @@ class StoreNode(Node):
             )
             text = f'Records erased here: {erased}. Other copies that allow it follow when reached.'
             _log.info('%s', text)
-            return srv.Forget.Response(status='ok', text=text, erased=erased)
+            return srv.Forget.Response(status='ok', text=text + note, erased=erased)
 
         def refuse(error: Ego3dError) -> srv.Forget.Response:
             return srv.Forget.Response(status=error.status, text=error.sentence)
