@@ -40,7 +40,9 @@ def _decode(file: io.BufferedReader) -> Iterator[str]:
             yield chunk
     except UnicodeDecodeError as error:
         number += error.object.count(b'\n', 0, error.start)
-        raise LineError(number, 'not UTF-8; save the file in that encoding') from None
+        raise LineError(
+            number, 'not UTF-8; save it in that encoding (in Excel: "CSV UTF-8")'
+        ) from None
 
 
 def split_lines(chunks: Iterable[str], max_chars: int) -> Iterator[str]:
