@@ -43,7 +43,7 @@ def test_another_nodes_parameter_is_no_mistake(ros):
     assert declare(node, PerceptionSettings) == PerceptionSettings()
 
 
-@pytest.mark.parametrize('sections', itertools.permutations(['/**', '/**/own', '/own']))
+@pytest.mark.parametrize('sections', list(itertools.permutations(['/**', '/**/own', '/own'])))
 def test_a_launch_argument_beats_every_section_of_the_file(ros, tmp_path, sections):
     file = tmp_path / 'rig.yaml'
     real = '{ros__parameters: {memory_file: real.db}}'
