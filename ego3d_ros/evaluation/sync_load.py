@@ -50,7 +50,7 @@ class _Agent:
 
     def note_writes(self) -> None:
         """Start the clock on whatever was written since the last call."""
-        before, (self._head,) = self._head, self.store.query('SELECT head FROM store')[0]
+        before, self._head = self._head, self.store.head
         if self._head > before:
             self.unconfirmed.append((self._head, time.monotonic()))
 

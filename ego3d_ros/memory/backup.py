@@ -6,13 +6,12 @@ from pathlib import Path
 
 from ego3d_ros.core.errors import StoreError
 from ego3d_ros.memory.files import creating_memory
-from ego3d_ros.memory.schema import APPLICATION_ID, PAGE_BYTES, connect_reading
+from ego3d_ros.memory.schema import APPLICATION_ID, PAGE_BYTES, connect_reading, require_file
 
 
 def copy_memory(source: Path, target: Path) -> None:
     """Write all that `source` holds at one moment, in the format that it has, to a new file."""
-    if not source.is_file():
-        raise StoreError(f'there is no memory file at {source}')
+    require_file(source)
     try:
         with closing(connect_reading(source.resolve())) as original:
             if original.execute('PRAGMA application_id').fetchone()[0] != APPLICATION_ID:

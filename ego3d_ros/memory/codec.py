@@ -67,6 +67,14 @@ def check(record: Record) -> None:
         raise InputError('its text is not valid Unicode') from None
 
 
+def text_field(document: Mapping[str, object], key: str, wanted: str = 'text') -> str:
+    """Return a value of a person's file as text. `wanted` names it in the refusal."""
+    value = document.get(key)
+    if isinstance(value, dict | list | bool):
+        raise InputError(f"key '{key}' must be {wanted}")
+    return '' if value is None else str(value).strip()
+
+
 def to_row(record: Record, seq: int) -> tuple[Any, ...]:
     """Return the values of `COLUMNS`."""
     detail = _dump(record, _NOT_DETAIL)

@@ -10,6 +10,7 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.records import MAX_NAME_CHARS, Space
 from ego3d_ros.core.yaml_file import read_yaml_mapping
+from ego3d_ros.memory.codec import text_field
 from ego3d_ros.memory.wording import canonical
 
 _Corners = Sequence[tuple[float, float]]
@@ -74,16 +75,10 @@ def load_places(path: Path) -> Places:
         polygons = dict(_polygon(name, corners) for name, corners in listed.items())
         if len(polygons) < len(listed):
             raise InputError('two places have the same name')
-        return Places(polygons, _name(document, 'frame') or 'map', _name(document, 'map_id'))
+        frame, map_id = (text_field(document, key, 'a name') for key in ('frame', 'map_id'))
+        return Places(polygons, frame or 'map', map_id)
     except InputError as error:
         raise InputError(f'{path}: {error}') from None
-
-
-def _name(document: Mapping[str, object], key: str) -> str:
-    value = document.get(key)
-    if isinstance(value, dict | list | bool):
-        raise InputError(f"key '{key}' must be a name")
-    return '' if value is None else str(value).strip()
 
 
 def _polygon(name: object, corners: object) -> tuple[str, _Corners]:

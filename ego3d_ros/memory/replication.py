@@ -53,8 +53,7 @@ def answer(store: MemoryStore, request: Request, now_ns: int, terms: Terms) -> R
         raise InputError("the robot's clock is behind its own records, and must be set first")
     with store.transaction():
         ahead_ns = now_ns - request.now_ns
-        if abs(ahead_ns) < _AGREED_NS and not terms.simulated:
-            redate_tombstones(store, now_ns)
+        _redate_if_agreed(store, now_ns, ahead_ns, terms)
         cursor = _own_cursor(store, request)
         stones = [_arrived(stone, ahead_ns, now_ns) for stone in cursor.tombstones]
         refused = not _obey(store, stones, terms, now_ns)
@@ -83,6 +82,11 @@ def _is_behind(store: MemoryStore, now_ns: int, fleet_now_ns: int) -> bool:
     return fleet_now_ns > now_ns + _AGREED_NS and bool(
         store.span(now_ns + _AGREED_NS, fleet_now_ns)
     )
+
+
+def _redate_if_agreed(store: MemoryStore, now_ns: int, skew_ns: int, terms: Terms) -> None:
+    if abs(skew_ns) < _AGREED_NS and not terms.simulated:
+        redate_tombstones(store, now_ns)
 
 
 def _own_cursor(store: MemoryStore, request: Request) -> Cursor:
@@ -200,12 +204,10 @@ def receive(store: MemoryStore, pull: Pull, reply: Reply, now_ns: int, terms: Te
         if peer.skew_ns > MAX_LEAD_NS and not terms.simulated:
             peers.save(store, peer)  # Which clock is wrong is not known, so its log waits.
             return False
-        if abs(peer.skew_ns) < _AGREED_NS and not terms.simulated:
-            redate_tombstones(store, now_ns)
-        before = peer
-        if (asked.records[0], asked.heard[0]) == (peer.cursor, peer.heard) or not any(
-            asked.records
-        ):
+        _redate_if_agreed(store, now_ns, peer.skew_ns, terms)
+        heard = peer.heard
+        follows_on = (asked.records[0], asked.heard[0]) == (peer.cursor, peer.heard)
+        if follows_on or not any(asked.records):
             peer = _take_tombstones(store, peer, reply, now_ns, terms)
             peer = _take_records(store, peer, reply, now_ns, terms)
             told = peer.told if reply.refused else pull.telling.get(reply.store, 0)
@@ -217,11 +219,10 @@ def receive(store: MemoryStore, pull: Pull, reply: Reply, now_ns: int, terms: Te
             )
         peers.save(store, peer)
         untold = not reply.refused and _sendable(store, peer.told, now_ns, terms)
-    if peer.heard != before.heard:
+    if peer.heard != heard:
         store.scrub()
-    return (
-        reply.more or bool(untold) or (peer.cursor, peer.heard) != (reply.reached[0], before.heard)
-    )
+    is_taken = peer.cursor == reply.reached[0]
+    return reply.more or bool(untold) or peer.heard != heard or not is_taken
 
 
 def _take_tombstones(

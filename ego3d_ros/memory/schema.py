@@ -146,10 +146,15 @@ def is_memory(path: Path) -> bool:
         return int.from_bytes(file.read(72)[68:], 'big') == APPLICATION_ID
 
 
-def open_reading(path: Path) -> sqlite3.Connection:
-    """Open a memory file, of any format so far, in a way that cannot change it."""
+def require_file(path: Path) -> None:
+    """Refuse a memory that is not there, which opening it for writing would create."""
     if not path.is_file():
         raise StoreError(f'there is no memory file at {path}')
+
+
+def open_reading(path: Path) -> sqlite3.Connection:
+    """Open a memory file, of any format so far, in a way that cannot change it."""
+    require_file(path)
     with named_errors(path), _closed_on_error(connect_reading(path)) as connection:
         if _version(connection, path) == 0:
             raise StoreError(f'the memory file {path} is empty')

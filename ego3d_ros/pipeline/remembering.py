@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from ego3d_ros.core.cognitive_map import CognitiveMap
-from ego3d_ros.core.errors import StoreError
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.memory import MemorySettings, StoreSettings
@@ -18,6 +17,7 @@ from ego3d_ros.memory.captions import Captioner
 from ego3d_ros.memory.consolidation import consolidate
 from ego3d_ros.memory.places import Places, load_places
 from ego3d_ros.memory.recorder import Recorder
+from ego3d_ros.memory.schema import require_file
 from ego3d_ros.memory.store import MemoryStore
 from ego3d_ros.memory.wire import MAX_BATCH_BYTES
 
@@ -79,8 +79,7 @@ def remembering(
 def sync_fleet(fleet: Path, agents: Mapping[str, Path], *, vlm: Vlm | None = None) -> None:
     """Bring a fleet's file up to date with its agents' files, as the fleet node would."""
     for path in agents.values():
-        if not path.is_file():
-            raise StoreError(f'there is no memory file at {path}')
+        require_file(path)
     terms = replication.Terms(allow_forget=True)
     with ExitStack() as stack:
         base = stack.enter_context(MemoryStore(fleet))

@@ -44,6 +44,11 @@ def is_diagonal(way: str) -> bool:
     return way in (*SIDES[1::2], *COMPASS[1::2])
 
 
+def reach_rad(way: str) -> float:
+    """Return how far to each side of it a bearing still counts as that way."""
+    return math.pi / 4 if is_diagonal(way) else math.pi / 2
+
+
 def opposite(way: Way) -> Way:
     """Return the side, or the compass point, that is half a turn away."""
     ring: tuple[Way, ...] = COMPASS if way in COMPASS else SIDES

@@ -87,14 +87,14 @@ def forget(
     from ego3d_ros.core.settings.history import HistorySettings
     from ego3d_ros.memory.consolidation import consolidate
     from ego3d_ros.memory.forgetting import forget_range, strangers_note
+    from ego3d_ros.memory.schema import require_file
     from ego3d_ros.memory.store import MemoryStore
     from ego3d_ros.memory.times import parse_time
     from ego3d_ros.pipeline.parameters import load_parameters
 
     zone = HistorySettings.pick(load_parameters(params_file, overrides)).zone
     start_ns, end_ns = (None if text is None else parse_time(text, zone) for text in (start, end))
-    if not memory.is_file():
-        raise StoreError(f'there is no memory file at {memory}')
+    require_file(memory)
     with MemoryStore(memory) as store:
         note = strangers_note(store, agents or ())
         erased = forget_range(
@@ -117,14 +117,13 @@ def embed(
 ) -> None:
     """Embed the records that lack it, as a running node does in the background."""
     from ego3d_ros.cli.progress import track
-    from ego3d_ros.core.errors import StoreError
     from ego3d_ros.core.settings.history import HistorySettings
     from ego3d_ros.memory.retrieval.embedding import embed_all
+    from ego3d_ros.memory.schema import require_file
     from ego3d_ros.memory.store import MemoryStore
     from ego3d_ros.pipeline.parameters import load_parameters
 
     model = HistorySettings.pick(load_parameters(params_file, overrides)).embedding_model
-    if not memory.is_file():
-        raise StoreError(f'there is no memory file at {memory}')
+    require_file(memory)
     with MemoryStore(memory) as store:
         say(f'{embed_all(store, model, track)} embedded')

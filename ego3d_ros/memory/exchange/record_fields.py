@@ -43,9 +43,10 @@ def build_record(document: dict[str, Any], zone: tzinfo, ignored: set[str]) -> R
     if whole:
         return codec.from_json({**document, 'start_ns': start_ns, 'end_ns': end_ns})
 
-    text = _text(document, 'text')
+    text = codec.text_field(document, 'text')
     agent, place, frame_id, map_id = (
-        canonical(_text(document, key)) for key in ('agent', 'place', 'frame_id', 'map_id')
+        canonical(codec.text_field(document, key))
+        for key in ('agent', 'place', 'frame_id', 'map_id')
     )
     if not agent or not text:
         raise InputError(f"key '{'text' if agent else 'agent'}' is empty")
@@ -71,13 +72,6 @@ def _time(document: dict[str, Any], key: str, zone: tzinfo) -> int:
         return parse_time(document[key], zone)
     except InputError as error:
         raise InputError(f"key '{key}': {error}") from None
-
-
-def _text(document: dict[str, Any], key: str) -> str:
-    value = document.get(key)
-    if isinstance(value, dict | list | bool):
-        raise InputError(f"key '{key}' must be text")
-    return '' if value is None else str(value).strip()
 
 
 def _position(value: object) -> Vector | None:

@@ -48,7 +48,7 @@ class Postings:
         return found
 
     def _catch_up(self) -> None:
-        ((head,),) = self._reader.query('SELECT head FROM store')
+        head = self._reader.head
         if head != self._head and self._lists:
             added = self._reader.query(
                 'SELECT seq, text FROM searchable WHERE seq > ? LIMIT ?',

@@ -11,8 +11,8 @@ from ego3d_ros.reasoning.directions import (
     COMPASS,
     Way,
     bearing_rad,
-    is_diagonal,
     opposite,
+    reach_rad,
     side_at,
     towards,
     way_named,
@@ -124,17 +124,13 @@ def direction(run: Run, plan: plans.Direction) -> Answer:
     turn = f'{run.say(size, "rad")} {"left" if angle.value >= 0 else "right"} of straight ahead'
     offs = _offsets(run, dict(enumerate(plan.among)), absolute.value, facing_rad)
     best = min(offs, key=offs.__getitem__, default=0)
-    is_named = bool(offs) and offs[best] < _reach_rad(plan.among[best])
+    is_named = bool(offs) and offs[best] < reach_rad(plan.among[best])
     way = plan.among[best] if is_named else side_at(angle.value)
     text = f'{stance}{target.name} {_is(plan)} {towards(way)}, {turn}.'
     if len(offs) == 1:
         return run.verdict(is_named, text, target, origin, at=target)
     choice = direction_option(run, absolute, facing_rad)
     return run.answer(text, angle, 'rad', target, origin, at=target, choice=choice)
-
-
-def _reach_rad(way: str) -> float:
-    return math.pi / 4 if is_diagonal(way) else math.pi / 2
 
 
 def _facing(run: Run, plan: plans.Direction, origin: Body) -> tuple[float, str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ego3d_ros.core.colours import COLOUR_WORDS, colour_match
 from ego3d_ros.reasoning.coverage import Coverage, half_angle_rad
-from ego3d_ros.reasoning.directions import is_diagonal, wrapped
+from ego3d_ros.reasoning.directions import reach_rad, wrapped
 from ego3d_ros.reasoning.language.nouns import is_a
 from ego3d_ros.reasoning.surroundings import Body, Estimate, Surroundings, bearing, distance
 from ego3d_ros.reasoning.things import (
@@ -189,7 +189,7 @@ class Fitter:
             if towards.way in ('front', 'back'):
                 text = "'Behind' and 'in front of' an object go by the way that the robot faces."
                 self._around.warn('assumed', text)
-            reach = math.pi / 4 if is_diagonal(towards.way) else math.pi / 2
+            reach = reach_rad(towards.way)
             return 0.0 if off >= reach - 1e-9 else 1.0 if off <= math.pi / 4 else 0.7
         if off > half_angle_rad(towards.way) - 1e-9:
             return 0.0
