@@ -18,6 +18,7 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${interfac
 # later, this also replaces rosidl's empty __init__.py.
 install(DIRECTORY ${PROJECT_NAME}/ DESTINATION "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}"
   PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ego3d_benchmarks DESTINATION "${PYTHON_INSTALL_DIR}" PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
 set(EGO3D_PYTHON "/usr/bin/env python3" CACHE STRING "The interpreter that the nodes run on")
@@ -30,12 +31,12 @@ endfunction()
 
 install_executable(ego3d ego3d_ros.cli.main)
 install(PROGRAMS "${PROJECT_BINARY_DIR}/executables/ego3d" DESTINATION bin)
-install_executable(fleet ego3d_ros.nodes.fleet.fleet_node)
-install_executable(memory ego3d_ros.nodes.fleet.memory_node)
-install_executable(perception ego3d_ros.nodes.perception_node)
-install_executable(reasoner ego3d_ros.nodes.reasoner_node)
-install_executable(replay ego3d_ros.nodes.replay_node)
-install_executable(vlm ego3d_ros.nodes.vlm_node)
+install_executable(fleet ego3d_ros.ros.nodes.fleet)
+install_executable(memory ego3d_ros.ros.nodes.memory)
+install_executable(perception ego3d_ros.ros.nodes.perception)
+install_executable(reasoner ego3d_ros.ros.nodes.reasoner)
+install_executable(replay ego3d_ros.ros.nodes.replay)
+install_executable(vlm ego3d_ros.ros.nodes.vlm)
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

@@ -22,9 +22,9 @@ from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose, StampedPose
 from ego3d_ros.core.scene import Found, Scene
 from ego3d_ros.core.settings.inputs import MAX_CAMERAS, InputSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
-from ego3d_ros.pipeline.answering import MapScene, build_reasoner, local_vlm
 from ego3d_ros.pipeline.parameters import checked_parameters, load_parameters
-from ego3d_ros.reasoning.progress import reporting
+from ego3d_ros.pipeline.reasoner import MapScene, build_reasoner, local_vlm
+from ego3d_ros.query.progress import reporting
 
 if TYPE_CHECKING:
     from ego3d_ros.perception.perceiver import Perceiver
@@ -103,8 +103,8 @@ class Ego3d:
         self, source: Path | str, *, scene: str | None = None, frames: int | None = None
     ) -> Iterator[CognitiveMap]:
         """Map a rosbag2 or a nuScenes scene. Each frame set is perceived when its map is taken."""
-        from ego3d_ros.pipeline.playing import play
-        from ego3d_ros.recordings.source import open_recording
+        from ego3d_ros.datasets.source import open_recording
+        from ego3d_ros.pipeline.playback import play
 
         if frames is not None and frames < 1:
             raise InputError(f'frames must be at least 1, not {frames}')
@@ -182,7 +182,7 @@ class Ego3d:
 
     @cached_property
     def _perceiver(self) -> 'Perceiver':
-        from ego3d_ros.pipeline.perceiving import build_perceiver
+        from ego3d_ros.pipeline.perceiver import build_perceiver
 
         return build_perceiver(PerceptionSettings.pick(self._values), agent=self._agent)
 

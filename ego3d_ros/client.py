@@ -17,13 +17,13 @@ from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError, InputError, UnavailableError
 from ego3d_ros.core.scene import Found
-from ego3d_ros.nodes import names
-from ego3d_ros.nodes.conversions import answers, basic
-from ego3d_ros.nodes.conversions.maps import map_from_msg, object_from_msg
-from ego3d_ros.nodes.graph import namespaces_serving
-from ego3d_ros.nodes.guest import Guest
-from ego3d_ros.nodes.query_client import QueryClient
-from ego3d_ros.nodes.services import Caller, timeout_or
+from ego3d_ros.ros import names
+from ego3d_ros.ros.background_node import Guest
+from ego3d_ros.ros.clients.query_action import QueryClient
+from ego3d_ros.ros.conversions import answers, basic
+from ego3d_ros.ros.conversions.maps import map_from_msg, object_from_msg
+from ego3d_ros.ros.graph import namespaces_serving
+from ego3d_ros.ros.services import Caller, timeout_or
 
 __all__ = [
     'Alert',

@@ -11,7 +11,7 @@ from launch.logging import get_logger
 from launch_ros.actions import Node
 
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.nodes.launch_arguments import parameter_files, resolve_namespace, typed_values
+from ego3d_ros.ros.launch_arguments import parameter_files, resolve_namespace, typed_values
 
 
 def generate_launch_description():

@@ -11,11 +11,11 @@ from PIL import Image
 
 from ego3d_ros import api
 from ego3d_ros.core.map_json import map_to_line
-from ego3d_ros.memory.store import MemoryStore
-from ego3d_ros.pipeline.remembering import remembering
-from ego3d_ros.recordings.street import Street
+from ego3d_ros.demo.street import Street
+from ego3d_ros.memory.store.writer import MemoryStore
+from ego3d_ros.pipeline.memory import remembering
 from test.memory.samples import drive, line, world
-from test.reasoning.maps import STREET
+from test.query.maps import STREET
 
 EXAMPLES = Path(__file__).parents[1] / 'examples'
 LENS = api.Intrinsics(width=64, height=48, fx=50, fy=50, cx=32, cy=24)

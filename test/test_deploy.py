@@ -34,7 +34,7 @@ def test_on_a_jetson_it_installs_nothing_until_there_is_a_cuda_torch(tmp_path):
 def test_the_bridge_passes_what_a_fleet_needs_and_no_image():
     allow = json5.loads((ROOT / 'config/zenoh_bridge.json5').read_text())['plugins']['ros2dds']
     patterns = {pattern for patterns in allow['allow'].values() for pattern in patterns}
-    names = re.findall(r"= '(ego3d/.*)'", (ROOT / 'ego3d_ros/nodes/names.py').read_text())
+    names = re.findall(r"= '(ego3d/.*)'", (ROOT / 'ego3d_ros/ros/names.py').read_text())
     passed = {
         name.rpartition('/')[2]
         for name in (*names, 'front/image_raw', 'tf')

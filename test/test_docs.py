@@ -1,8 +1,6 @@
 """The manual's links lead somewhere, and its commands run."""
 
-import importlib
 import os
-import pkgutil
 import re
 import shlex
 import shutil
@@ -13,11 +11,11 @@ from pathlib import Path
 import pytest
 import typer
 
-from ego3d_ros.cli import commands
 from ego3d_ros.cli.groups import app
+from ego3d_ros.cli.main import add_commands
 from ego3d_ros.core.map_json import map_to_line
 from test.doctor.rigs import rig_bag
-from test.reasoning.maps import STREET
+from test.query.maps import STREET
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md'))]
@@ -81,8 +79,7 @@ def test_the_readme_lists_every_page():
 
 @pytest.mark.parametrize('line', [line for page in PAGES for line in ego3d_lines(page)])
 def test_a_command_parses(line):
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f'{commands.__name__}.{module.name}')
+    add_commands()
     command, words = typer.main.get_command(app), shlex.split(line.partition(' > ')[0], True)[1:]
     while hasattr(command, 'commands'):
         command = command.commands[words.pop(0)]

@@ -13,9 +13,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
+PACKAGES = ('ego3d_ros', 'ego3d_benchmarks')
 SOURCES = [
     path.relative_to(ROOT)
-    for path in (ROOT / 'ego3d_ros').rglob('*')
+    for package in PACKAGES
+    for path in (ROOT / package).rglob('*')
     if path.is_file() and '__pycache__' not in path.parts
 ]
 
@@ -24,7 +26,8 @@ SOURCES = [
 def wheel(tmp_path_factory):
     """An unpacked wheel, built from a copy so that no old build folder has a say."""
     work = tmp_path_factory.mktemp('wheel')
-    shutil.copytree(ROOT / 'ego3d_ros', work / 'ego3d_ros')
+    for package in PACKAGES:
+        shutil.copytree(ROOT / package, work / package)
     for name in ('setup.py', 'pyproject.toml', 'LICENSE'):
         shutil.copy(ROOT / name, work)
     build = 'from setuptools.build_meta import build_wheel; build_wheel("dist")'
@@ -64,12 +67,12 @@ def test_every_import_outside_the_nodes_is_a_requirement(wheel):
     modules = {
         module
         for path in SOURCES
-        if path.suffix == '.py' and path.parts[1] not in ('nodes', 'client.py')
+        if path.suffix == '.py' and path.parts[1] not in ('ros', 'client.py')
         for module in imported_modules(path)
     }
     assert not {
         module
-        for module in modules - {'ego3d_ros', 'compression', *sys.stdlib_module_names}
+        for module in modules - {*PACKAGES, 'compression', *sys.stdlib_module_names}
         if required.isdisjoint(map(distribution, providers.get(module, [module])))
     }
 

@@ -8,7 +8,8 @@ from ego3d_ros.cli.console import say
 from ego3d_ros.version import VERSION
 
 
-def _group(description: str) -> typer.Typer:
+def make_group(description: str) -> typer.Typer:
+    """Make a group that prints its help when given no command."""
     return typer.Typer(
         help=description,
         no_args_is_help=True,
@@ -17,11 +18,10 @@ def _group(description: str) -> typer.Typer:
     )
 
 
-app = _group('Ask a robot, or a recording, about its surroundings and its past.')
-convert_app = _group('Convert a data set to a rosbag2.')
-eval_app = _group('Measure accuracy on a data set.')
-memory_app = _group('Import, export, copy and erase the records of a memory file.')
-models_app = _group('Manage model downloads.')
+app = make_group('Ask a robot, or a recording, about its surroundings and its past.')
+convert_app = make_group('Convert a data set to a rosbag2.')
+memory_app = make_group('Import, export, copy and erase the records of a memory file.')
+models_app = make_group('Manage model downloads.')
 
 
 def _print_version(wanted: bool) -> None:
@@ -40,6 +40,5 @@ def _options(
 
 
 app.add_typer(convert_app, name='convert')
-app.add_typer(eval_app, name='eval')
 app.add_typer(memory_app, name='memory')
 app.add_typer(models_app, name='models')

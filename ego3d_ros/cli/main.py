@@ -1,6 +1,6 @@
 """The entry point of `ego3d`."""
 
-import importlib
+import importlib.util
 import io
 import logging
 import pkgutil
@@ -10,12 +10,12 @@ from typing import Any, NoReturn
 
 import typer
 
-from ego3d_ros.cli import commands
 from ego3d_ros.cli.console import PrintableFormatter, say
 from ego3d_ros.cli.groups import app
 from ego3d_ros.core.errors import Ego3dError
 
 _BAD_INPUT = 2
+_PACKAGES = ('ego3d_ros', 'ego3d_benchmarks')
 # Some versions of Typer use Click's classes and some their own copies, and none exports this one.
 _UsageError: Any = typer.BadParameter.__base__
 
@@ -28,9 +28,9 @@ def main() -> None:
     handler.setFormatter(PrintableFormatter())
     logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
-    logging.getLogger('ego3d_ros').setLevel(logging.INFO)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f'{commands.__name__}.{module.name}')
+    for package in _PACKAGES:
+        logging.getLogger(package).setLevel(logging.INFO)
+    add_commands()
     try:
         raise SystemExit(app(prog_name='ego3d', standalone_mode=False))
     except typer.Abort:
@@ -46,6 +46,16 @@ def main() -> None:
     except Exception:
         say(traceback.format_exc().rstrip(), stderr=True)  # Its message may quote a record.
         raise SystemExit(1) from None
+
+
+def add_commands() -> None:
+    """Import every command, which adds it to `app`. An installation may leave out benchmarks."""
+    packages = ['ego3d_ros.cli.commands']
+    if importlib.util.find_spec('ego3d_benchmarks'):
+        packages.append('ego3d_benchmarks.commands')
+    for package in packages:
+        for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
+            importlib.import_module(f'{package}.{module.name}')
 
 
 def _refuse(cause: str) -> NoReturn:

@@ -11,8 +11,8 @@ from typing import TextIO
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.private_file import replacing
-from ego3d_ros.memory.files import database_of
-from ego3d_ros.memory.schema import is_memory
+from ego3d_ros.memory.store.files import database_of
+from ego3d_ros.memory.store.schema import is_memory
 
 _log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ _RESULTS = ('.jsonl', '.html', '.htm')
 
 def check_output(flag: str, path: Path, *inputs: Path | str | None) -> None:
     """Refuse a path that is part of a memory, of a bag, or of what the command reads."""
-    from ego3d_ros.recordings.bag import storage_files
+    from ego3d_ros.datasets.bag import storage_files
 
     real, owner = Path(os.path.realpath(path)), database_of(path)
     if is_memory(path) or is_memory(owner):

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
+from ego3d_ros.datasets.recording import Recording
+from ego3d_ros.datasets.source import open_recording
 from ego3d_ros.perception.perceiver import Perceiver
-from ego3d_ros.pipeline.perceiving import build_perceiver
-from ego3d_ros.recordings.recording import Recording
-from ego3d_ros.recordings.source import open_recording
+from ego3d_ros.pipeline.perceiver import build_perceiver
 
 
 def open_source(

@@ -12,7 +12,7 @@ from ego3d_ros.doctor.notices import check_notices
 from ego3d_ros.doctor.survey import Survey, fullness
 from ego3d_ros.doctor.timing import check_timing
 from ego3d_ros.doctor.views import check_ranges, check_views, describe_view, mounts
-from ego3d_ros.recordings.rig import Sensor
+from ego3d_ros.sensors.rig import Sensor
 
 Values = Mapping[str, object]
 

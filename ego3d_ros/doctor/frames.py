@@ -8,11 +8,11 @@ import numpy as np
 from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.errors import InputError, TransformError
 from ego3d_ros.core.frames import FrameSet
+from ego3d_ros.core.geometry.transforms import PoseLookup, ancestry
 from ego3d_ros.doctor.findings import Finding
 from ego3d_ros.doctor.notices import static_transform
 from ego3d_ros.doctor.survey import fullness
 from ego3d_ros.doctor.views import mounts
-from ego3d_ros.geometry.transforms import PoseLookup, ancestry
 from ego3d_ros.perception.ranging.points import depth_cloud, lidar_cloud
 
 _GROUND_TOLERANCE_M = 0.08

@@ -13,9 +13,9 @@ from ego3d_ros.core.errors import ModelError, StoreError
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.doctor.findings import Finding
-from ego3d_ros.memory.reader import MemoryReader
+from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.models.hardware import has_cuda, resolve_profile
-from ego3d_ros.pipeline.remembering import memory_path
+from ego3d_ros.pipeline.memory import memory_path
 
 _BYTES_PER_MB = 1e6
 _FORGETTING_NEEDS = 3  # The file, and twice as much again while it is rewritten.

@@ -7,7 +7,7 @@ from pathlib import Path
 from ego3d_ros.doctor.findings import Finding
 from ego3d_ros.doctor.survey import Survey
 from ego3d_ros.doctor.timing import MOST_LOST, lost_share
-from ego3d_ros.recordings.rig import IMAGE
+from ego3d_ros.sensors.rig import IMAGE
 
 PROFILE_VARIABLES = ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE')
 _LARGE_BYTES = 128 * 1024  # A few of these fill Fast DDS's segment, and Linux's socket buffer.

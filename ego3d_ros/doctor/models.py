@@ -15,8 +15,8 @@ from ego3d_ros.doctor.machine import free_mb
 from ego3d_ros.models.embedder import EMBEDDER_FILES
 from ego3d_ros.models.hardware import resolve_profile
 from ego3d_ros.models.hub import is_fetched, is_path
-from ego3d_ros.models.vlm.loading import choose_vlm, describe_vlm
-from ego3d_ros.pipeline.perceiving import model_names
+from ego3d_ros.models.vlm.loader import choose_vlm, describe_vlm
+from ego3d_ros.pipeline.perceiver import model_names
 
 _LARGEST_PROFILE_MB = 10_000
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ego3d_ros.doctor.findings import Area, Finding
 from ego3d_ros.doctor.survey import Survey
-from ego3d_ros.recordings.rig import Sensor
+from ego3d_ros.sensors.rig import Sensor
 
 GUESSED_FOV_DEG = 80.0
 """Between a webcam's and a wide-angle camera's."""

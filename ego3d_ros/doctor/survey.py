@@ -8,15 +8,15 @@ from itertools import pairwise
 from typing import Any
 
 from ego3d_ros.core.frames import FrameSet
+from ego3d_ros.core.geometry.transforms import PoseLookup
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.doctor.findings import Finding
-from ego3d_ros.geometry.transforms import PoseLookup
-from ego3d_ros.imaging import decoding
-from ego3d_ros.recordings.assembler import Assembler
-from ego3d_ros.recordings.messages import Unpack, stamp_ns
-from ego3d_ros.recordings.rig import Rig
+from ego3d_ros.sensors import decoding
+from ego3d_ros.sensors.assembler import Assembler
+from ego3d_ros.sensors.messages import Unpack, stamp_ns
+from ego3d_ros.sensors.rig import Rig
 
 
 @dataclass

@@ -8,9 +8,9 @@ import numpy as np
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import CameraFrame, FrameSet
+from ego3d_ros.core.geometry.camera import field_of_view
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.doctor.findings import Finding
-from ego3d_ros.geometry.camera import field_of_view
 
 _BLANK_LEVELS = 4
 _MOST_STRETCH = 1.15

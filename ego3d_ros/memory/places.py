@@ -10,8 +10,8 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.records import MAX_NAME_CHARS, Space
 from ego3d_ros.core.yaml_file import read_yaml_mapping
-from ego3d_ros.memory.codec import text_field
-from ego3d_ros.memory.wording import canonical
+from ego3d_ros.memory.sentences import canonical
+from ego3d_ros.memory.store.codec import text_field
 
 _Corners = Sequence[tuple[float, float]]
 _CORNERS = TypeAdapter(list[tuple[FiniteFloat, FiniteFloat]])

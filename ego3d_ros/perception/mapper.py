@@ -8,18 +8,18 @@ from dataclasses import replace
 from ego3d_ros.core.arrays import Vector, as_vector
 from ego3d_ros.core.cognitive_map import CameraState, CognitiveMap, MapCamera
 from ego3d_ros.core.frames import CameraFrame, FrameSet
+from ego3d_ros.core.geometry.camera import field_of_view
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.stamps import to_seconds
-from ego3d_ros.geometry.camera import field_of_view
-from ego3d_ros.perception.body import with_clearance
-from ego3d_ros.perception.detection import Detection, detect_vocabulary
+from ego3d_ros.perception.camera_schedule import Schedule
+from ego3d_ros.perception.footprint import with_clearance
 from ego3d_ros.perception.free_space import TERRAINS, measure_free_space
-from ego3d_ros.perception.moment import Moment
+from ego3d_ros.perception.nms import Detection, detect_vocabulary
+from ego3d_ros.perception.observer import Moment
 from ego3d_ros.perception.priors import Priors
-from ego3d_ros.perception.ranging.merging import merge_cameras
-from ego3d_ros.perception.schedule import Schedule
+from ego3d_ros.perception.ranging.cross_camera import merge_cameras
 from ego3d_ros.perception.tracking.tracker import Tracker
 
 _FASTEST_M_S = 70.0

@@ -14,16 +14,16 @@ from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import Located, ViewRequest
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.vlm import Picture
-from ego3d_ros.imaging.pictures import make_picture
 from ego3d_ros.models.detectors.protocol import Detector
-from ego3d_ros.perception.archive import Archive, Still
-from ego3d_ros.perception.locating import find_phrase
+from ego3d_ros.perception.ego3d_vlm import locate_as_published
+from ego3d_ros.perception.frame_cache import Archive, Still
 from ego3d_ros.perception.mapper import Mapper, detect
 from ego3d_ros.perception.masks import load_masks
-from ego3d_ros.perception.moment import EstimateDepth, Observer
+from ego3d_ros.perception.observer import EstimateDepth, Observer
+from ego3d_ros.perception.phrase_search import find_phrase
+from ego3d_ros.perception.pictures import make_picture
 from ego3d_ros.perception.prediction import predict_map
 from ego3d_ros.perception.priors import Priors
-from ego3d_ros.perception.published import locate_as_published
 
 _FIXED_AT_START = (
     *('profile', 'device', 'environment', 'detector_model', 'depth_model'),

@@ -8,7 +8,7 @@ import numpy as np
 from ego3d_ros.core.cognitive_map import CognitiveMap, FreeSpace, MapObject
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.stamps import to_seconds
-from ego3d_ros.perception.body import gap_m, with_clearance
+from ego3d_ros.perception.footprint import gap_m, with_clearance
 
 _FARTHEST_S = 2.0
 """Past this, a velocity says little: the object stops moving, while its doubt keeps growing."""

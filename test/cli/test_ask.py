@@ -6,8 +6,8 @@ import os
 import pytest
 
 from ego3d_ros.core.map_json import map_to_line
-from test.cli.running import ego3d
-from test.reasoning.maps import STREET
+from test.cli.command import ego3d
+from test.query.maps import STREET
 
 
 @pytest.fixture

@@ -17,9 +17,9 @@ from ego3d_ros.cli.prompt import ask_showing_progress
 from ego3d_ros.core.answer import Progress
 from ego3d_ros.core.map_json import map_to_line
 from ego3d_ros.core.terminal import printable
-from test.cli.running import ego3d
+from test.cli.command import ego3d
 from test.doctor.rigs import rig_bag
-from test.reasoning.maps import STREET
+from test.query.maps import STREET
 
 HOSTILE = '\x1b]0;title\x07\x1b[41m\x9b2J\u202e\x7f'
 SHOWN = r'\x1b]0;title'

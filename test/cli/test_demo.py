@@ -3,19 +3,19 @@ from datetime import timezone
 import pytest
 from PIL import Image
 
-from ego3d_ros.cli.demo.drive import Drive
-from ego3d_ros.cli.demo.fleet_questions import fleet_cases
-from ego3d_ros.cli.demo.poster import draw_poster
-from ego3d_ros.cli.demo.questions import present_cases
 from ego3d_ros.core.answer import Question
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
-from ego3d_ros.evaluation.map_run import CLASSES, match_map
+from ego3d_ros.datasets.nuscenes_to_bag import convert_nuscenes
+from ego3d_ros.demo.drive import Drive
+from ego3d_ros.demo.fleet_questions import fleet_cases
+from ego3d_ros.demo.poster import draw_poster
+from ego3d_ros.demo.questions import present_cases
+from ego3d_ros.demo.street import ROUTES, Street
 from ego3d_ros.memory.places import Places
-from ego3d_ros.pipeline.answering import MapScene, build_reasoner
-from ego3d_ros.pipeline.remembering import remembering, shared, sync_fleet
-from ego3d_ros.recordings.convert import convert_nuscenes
-from ego3d_ros.recordings.street import ROUTES, Street
-from test.cli.running import ego3d
+from ego3d_ros.pipeline.memory import remembering, shared, sync_fleet
+from ego3d_ros.pipeline.reasoner import MapScene, build_reasoner
+from ego3d_ros.pipeline.truth_matching import CLASSES, match_map
+from test.cli.command import ego3d
 
 
 def true_drive(agent):

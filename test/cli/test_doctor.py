@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from test.cli.running import ego3d
+from test.cli.command import ego3d
 from test.doctor.rigs import rig_bag
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ego3d_ros.memory.reader import MemoryReader
+from ego3d_ros.memory.store.reader import MemoryReader
 
 
 def ego3d(*arguments):

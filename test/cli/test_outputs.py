@@ -8,8 +8,8 @@ import pytest
 
 from ego3d_ros.cli.outputs import check_output, open_output
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.memory.store import MemoryStore
-from test.cli.running import ego3d
+from ego3d_ros.memory.store.writer import MemoryStore
+from test.cli.command import ego3d
 from test.doctor.rigs import rig_bag
 from test.memory.samples import note
 

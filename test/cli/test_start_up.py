@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ego3d_ros.core.map_json import map_to_line
 from test.cli.test_ask import ego3d
-from test.reasoning.maps import STREET
+from test.query.maps import STREET
 
 
 def test_a_geometric_and_a_memory_question_import_no_torch(tmp_path):

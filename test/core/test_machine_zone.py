@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from ego3d_ros.core.settings.history import HistorySettings
-from test.reasoning.history.logs import ask, stamp_ns, write_memory
+from test.query.history.logs import ask, stamp_ns, write_memory
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from ego3d_ros.core.map_json import map_from_json, map_to_line, read_last_map
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.text_map import text_map
-from test.reasoning.maps import STAMP_NS, camera, moved, rig, thing, world
+from test.query.maps import STAMP_NS, camera, moved, rig, thing, world
 
 LEAST = {
     'stamp': 5,

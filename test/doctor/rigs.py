@@ -3,7 +3,7 @@
 import math
 
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
-from test.recordings.ros_messages import MS, T0, camera_info, image, picture, transform, write_bag
+from test.sensors.ros_messages import MS, T0, camera_info, image, picture, transform, write_bag
 
 YAWS = {'front': 0.0, 'rear': math.pi}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ego3d_ros.memory.store import MemoryStore
+from ego3d_ros.memory.store.writer import MemoryStore
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject, View
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.records import Episode, Event, Imported, Note, Summary
 from ego3d_ros.core.stamps import to_ns
-from ego3d_ros.memory import replication
 from ego3d_ros.memory.places import Places
-from ego3d_ros.memory.wire import Reply, Request
+from ego3d_ros.memory.sync import replication
+from ego3d_ros.memory.sync.wire import Reply, Request
 
 START_S = 1_700_000_400  # A window starts here.
 START_NS = to_ns(START_S)

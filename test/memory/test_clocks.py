@@ -6,10 +6,11 @@ import pytest
 
 from ego3d_ros.core.records import Episode, Event, Note, Sighting, Summary
 from ego3d_ros.core.settings.memory import MemorySettings, StoreSettings
-from ego3d_ros.memory.clock_steps import ClockSteps
-from ego3d_ros.memory.consolidation import consolidate
-from ego3d_ros.memory.recorder import Recorder
-from ego3d_ros.memory.retention import prune
+from ego3d_ros.memory.recording.clock_steps import ClockSteps
+from ego3d_ros.memory.recording.recorder import Recorder
+from ego3d_ros.memory.store.retention import prune
+from ego3d_ros.memory.summaries.consolidation import consolidate
+from test.memory.recording.test_recorder import record, spans
 from test.memory.samples import (
     DAY_S,
     START_S,
@@ -24,8 +25,7 @@ from test.memory.samples import (
     thing,
     world,
 )
-from test.memory.test_recorder import record, spans
-from test.reasoning.history.logs import ask
+from test.query.history.logs import ask
 
 S = 10**9
 

@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from ego3d_benchmarks.simulators.depot import START_NS, FleetDay
 from ego3d_ros.core.records import WINDOW_NS, Episode, Note, Summary, Thumbnail
 from ego3d_ros.core.settings.memory import MemorySettings, StoreSettings
 from ego3d_ros.core.vlm import Picture
-from ego3d_ros.evaluation.fleet_world import START_NS, FleetDay
-from ego3d_ros.memory.consolidation import consolidate
-from ego3d_ros.memory.recorder import Recorder
-from ego3d_ros.memory.retention import prune, used_bytes
-from test.reasoning.history.logs import ask
+from ego3d_ros.memory.recording.recorder import Recorder
+from ego3d_ros.memory.store.retention import prune, used_bytes
+from ego3d_ros.memory.summaries.consolidation import consolidate
+from test.query.history.logs import ask
 
 DAYS = float(os.environ.get('EGO3D_DAYS', '0.25'))
 LIMITS = StoreSettings(max_disk_mb=1 + 4 * DAYS)

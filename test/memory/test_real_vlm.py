@@ -2,11 +2,11 @@ import pytest
 
 from ego3d_ros.core.records import Episode, Event
 from ego3d_ros.core.settings.vlm import VlmSettings
-from ego3d_ros.memory.reader import MemoryReader
-from ego3d_ros.models.vlm.loading import load_vlm
-from ego3d_ros.pipeline.remembering import remembering, sync_fleet
+from ego3d_ros.memory.store.reader import MemoryReader
+from ego3d_ros.models.vlm.loader import load_vlm
+from ego3d_ros.pipeline.memory import remembering, sync_fleet
+from test.memory.recording.test_recorder import GreyScene
 from test.memory.samples import YARD, drive
-from test.memory.test_recorder import GreyScene
 
 
 @pytest.mark.model

@@ -9,9 +9,9 @@ import pytest
 from ego3d_ros.api import Ego3d
 from ego3d_ros.core.records import RECORD_TYPES
 from ego3d_ros.memory.exchange import export_jsonl, import_file
-from ego3d_ros.memory.reader import MemoryReader
-from ego3d_ros.memory.schema import MIGRATIONS
-from ego3d_ros.memory.store import MemoryStore
+from ego3d_ros.memory.store.reader import MemoryReader
+from ego3d_ros.memory.store.schema import MIGRATIONS
+from ego3d_ros.memory.store.writer import MemoryStore
 
 RELEASED = Path(__file__).with_name('released')
 

@@ -16,10 +16,10 @@ from scipy.special import logit
 
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.settings.profiles import PROFILES
-from ego3d_ros.models.detectors.loading import load_detector
+from ego3d_ros.demo.street import Street
+from ego3d_ros.models.detectors.loader import load_detector
 from ego3d_ros.models.hub import fetch
 from ego3d_ros.perception.priors import Priors
-from ego3d_ros.recordings.street import Street
 from test.models.tiny_checkpoints import OWL_VIT
 
 _BOXES_AN_IMAGE = 10

@@ -11,10 +11,10 @@ from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.settings.profiles import PROFILES
 from ego3d_ros.models.depth import DepthNetwork
 from ego3d_ros.models.detectors import owl_text
-from ego3d_ros.models.detectors.loading import load_detector
+from ego3d_ros.models.detectors.loader import load_detector
 from ego3d_ros.models.hub import fetch
 from ego3d_ros.models.torch_runtime import PixelFeed, choose_device
-from ego3d_ros.pipeline.perceiving import build_perceiver
+from ego3d_ros.pipeline.perceiver import build_perceiver
 from test.models import tiny_checkpoints
 from test.perception.world import frame_set
 

@@ -6,12 +6,12 @@ import pytest
 
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.frames import CameraFrame, Intrinsics
+from ego3d_ros.core.geometry.boxes import iou, project_cuboid
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import ViewRequest
 from ego3d_ros.core.stamps import to_ns
-from ego3d_ros.geometry.boxes import iou, project_cuboid
-from ego3d_ros.imaging.decoding import decode_compressed, decode_reduced
-from ego3d_ros.perception.schedule import Schedule
+from ego3d_ros.perception.camera_schedule import Schedule
+from ego3d_ros.sensors.decoding import decode_compressed, decode_reduced
 from test.perception.world import World, error_m, frame_set, thing
 
 

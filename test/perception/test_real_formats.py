@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 import pytest
 
+from ego3d_ros.core.geometry.camera import project, unproject
 from ego3d_ros.core.settings.perception import PerceptionSettings
-from ego3d_ros.geometry.camera import project, unproject
-from ego3d_ros.models.detectors.loading import load_detector
+from ego3d_ros.datasets.nuscenes import NuScenes
+from ego3d_ros.datasets.source import open_recording
+from ego3d_ros.models.detectors.loader import load_detector
 from ego3d_ros.perception.perceiver import Perceiver
-from ego3d_ros.recordings.nuscenes import NuScenes
-from ego3d_ros.recordings.source import open_recording
-from test.recordings.ros_messages import (
+from test.sensors.ros_messages import (
     T0,
     camera_info,
     compressed,

@@ -7,17 +7,17 @@ import cv2
 import numpy as np
 import pytest
 
+from ego3d_benchmarks.accuracy.map_scores import score_maps
+from ego3d_ros.core.geometry.camera import project, resized
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
-from ego3d_ros.evaluation.map_run import perceive
-from ego3d_ros.evaluation.map_scores import score_maps
-from ego3d_ros.geometry.camera import project, resized
-from ego3d_ros.models.detectors.loading import load_detector
+from ego3d_ros.datasets.nuscenes import NuScenes
+from ego3d_ros.models.detectors.loader import load_detector
 from ego3d_ros.perception.mapper import detect
-from ego3d_ros.perception.moment import Observer
+from ego3d_ros.perception.observer import Observer
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.perception.priors import Priors
-from ego3d_ros.recordings.nuscenes import NuScenes
+from ego3d_ros.pipeline.truth_matching import perceive
 
 pytestmark = pytest.mark.model
 

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
+from ego3d_benchmarks.accuracy.true_boxes import TrueBoxDetector
 from ego3d_ros.core.cognitive_map import View
 from ego3d_ros.core.frames import CameraFrame, FrameSet, Intrinsics
+from ego3d_ros.core.geometry.boxes import project_cuboid
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.stamps import to_ns
-from ego3d_ros.evaluation.true_boxes import TrueBoxDetector
-from ego3d_ros.geometry.boxes import project_cuboid
+from ego3d_ros.datasets.ground_truth import TrueObject
 from ego3d_ros.perception.perceiver import Perceiver
-from ego3d_ros.recordings.truth import TrueObject
 
 LENS = Intrinsics(width=800, height=450, fx=600, fy=600, cx=400, cy=225)
 YAWS = {'front': 0, 'left': 55, 'right': -55, 'back': 180}

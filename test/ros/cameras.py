@@ -11,7 +11,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
-from ego3d_ros.nodes.conversions.basic import header_to_msg, pose_to_msg, vector_to_msg
+from ego3d_ros.ros.conversions.basic import header_to_msg, pose_to_msg, vector_to_msg
 
 WIDTH, HEIGHT = 64, 48
 RED = np.full((HEIGHT, WIDTH, 3), (200, 0, 0), np.uint8)

@@ -18,7 +18,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.nodes.services import Caller
+from ego3d_ros.ros.services import Caller
 
 # Not 0, where a robot on this machine would be; and below 101, where the ports are safe.
 _DOMAINS = (1 + number % 100 for number in itertools.count(os.getpid()))

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from ego3d_ros.nodes.bench.isolation import isolate
+from ego3d_benchmarks.ros.isolation import isolate
 from test.cli.test_ask import ego3d
 
 

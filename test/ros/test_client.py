@@ -9,11 +9,11 @@ from geometry_msgs.msg import PoseStamped
 
 from ego3d_ros import msg, srv
 from ego3d_ros.client import Client, Ego3dError
-from ego3d_ros.imaging.pictures import make_picture
-from ego3d_ros.nodes import names
-from ego3d_ros.nodes.conversions.maps import map_to_msg
-from ego3d_ros.nodes.conversions.prompts import picture_to_msg
-from test.reasoning.maps import STREET, thing
+from ego3d_ros.perception.pictures import make_picture
+from ego3d_ros.ros import names
+from ego3d_ros.ros.conversions.maps import map_to_msg
+from ego3d_ros.ros.conversions.prompts import picture_to_msg
+from test.query.maps import STREET, thing
 from test.ros.cameras import RED
 
 EXAMPLES = Path(__file__).parents[2] / 'examples'

@@ -14,7 +14,7 @@ from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.pose import Pose, StampedPose
 from ego3d_ros.core.scene import Hit, ViewRequest
 from ego3d_ros.core.vlm import Picture, Prompt
-from ego3d_ros.nodes.conversions import answers, basic, maps, prompts, scene
+from ego3d_ros.ros.conversions import answers, basic, maps, prompts, scene
 
 STAMP_NS = 1_700_000_000_123_456_789
 POSE = Pose.from_yaw(0.5, (1.0, 2.0, 3.0))

@@ -18,12 +18,12 @@ from visualization_msgs.msg import Marker, MarkerArray
 from ego3d_ros.core.answer import Answer, Evidence, Question
 from ego3d_ros.core.cognitive_map import MapCamera
 from ego3d_ros.core.pose import Pose, StampedPose
-from ego3d_ros.nodes import names
-from ego3d_ros.nodes.answer_markers import AnswerMarkers
-from ego3d_ros.nodes.conversions.basic import pose_from_msg
-from ego3d_ros.nodes.conversions.markers import answer_markers_of, markers_of
-from ego3d_ros.nodes.displays import Displays
-from ego3d_ros.pipeline.answering import MapScene, build_reasoner
+from ego3d_ros.pipeline.reasoner import MapScene, build_reasoner
+from ego3d_ros.ros import names
+from ego3d_ros.ros.conversions.basic import pose_from_msg
+from ego3d_ros.ros.conversions.markers import answer_markers_of, markers_of
+from ego3d_ros.ros.publishers.answer_markers import AnswerMarkers
+from ego3d_ros.ros.publishers.displays import Displays
 from test.perception.world import World, frame_set, thing
 
 

@@ -6,7 +6,7 @@ import pytest
 from tf2_msgs.msg import TFMessage
 
 from ego3d_ros import msg
-from ego3d_ros.nodes import names
+from ego3d_ros.ros import names
 from test.ros.cameras import Cameras
 
 

@@ -10,7 +10,7 @@ import pytest
 from rcl_interfaces.srv import GetParameters
 
 from ego3d_ros import srv
-from ego3d_ros.nodes import names
+from ego3d_ros.ros import names
 from test.doctor.rigs import rig_bag
 from test.ros.test_replay import finished
 

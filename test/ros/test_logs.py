@@ -5,7 +5,7 @@ import sys
 NODE = """
 import logging
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.nodes.running import run_node
+from ego3d_ros.ros.process import run_node
 
 def refuse():
     logging.getLogger('ego3d_ros.memory').warning('A note: %s', '\\x1b]0;title\\x07\\u202e')

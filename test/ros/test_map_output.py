@@ -13,13 +13,13 @@ from ego3d_ros.core.records import Episode, Sighting
 from ego3d_ros.core.scene import ViewRequest
 from ego3d_ros.core.settings.nodes import PerceptionNodeSettings
 from ego3d_ros.core.stamps import to_ns
-from ego3d_ros.memory.reader import MemoryReader
-from ego3d_ros.nodes import names
-from ego3d_ros.nodes.conversions.maps import map_from_msg
-from ego3d_ros.nodes.map_output import MapOutput, Observation
-from ego3d_ros.nodes.remote_scene import RemoteScene
-from ego3d_ros.nodes.tf_poses import TfPoses
-from ego3d_ros.pipeline.remembering import remembering
+from ego3d_ros.memory.store.reader import MemoryReader
+from ego3d_ros.pipeline.memory import remembering
+from ego3d_ros.ros import names
+from ego3d_ros.ros.clients.scene import RemoteScene
+from ego3d_ros.ros.conversions.maps import map_from_msg
+from ego3d_ros.ros.publishers.map_output import MapOutput, Observation
+from ego3d_ros.ros.subscribers.tf_poses import TfPoses
 from test.perception.world import World, thing
 from test.ros.cameras import Cameras, transform
 from test.ros.test_perception_node import change

@@ -8,9 +8,9 @@ from rclpy.parameter import Parameter
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
-from ego3d_ros.nodes.launch_arguments import parameter_files
-from ego3d_ros.nodes.parameters import declare
 from ego3d_ros.pipeline.parameters import settings_groups
+from ego3d_ros.ros.launch_arguments import parameter_files
+from ego3d_ros.ros.parameters import declare
 
 
 def node_with(ros, **values):

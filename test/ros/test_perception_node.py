@@ -14,9 +14,9 @@ from ego3d_ros import msg, srv
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import UnavailableError
 from ego3d_ros.core.scene import ViewRequest
-from ego3d_ros.nodes import names
-from ego3d_ros.nodes.conversions.maps import map_from_msg
-from ego3d_ros.nodes.remote_scene import RemoteScene
+from ego3d_ros.ros import names
+from ego3d_ros.ros.clients.scene import RemoteScene
+from ego3d_ros.ros.conversions.maps import map_from_msg
 from test.ros.cameras import Cameras
 
 pytestmark = pytest.mark.model

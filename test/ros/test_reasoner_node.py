@@ -14,12 +14,12 @@ from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject, View
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
 from ego3d_ros.memory.exchange import import_file
-from ego3d_ros.memory.forgetting import forget_range
-from ego3d_ros.memory.store import MemoryStore
-from ego3d_ros.nodes import names
-from ego3d_ros.nodes.conversions.maps import map_to_msg
-from ego3d_ros.nodes.diagnostics import health_topic
-from ego3d_ros.nodes.services import Workers, serve
+from ego3d_ros.memory.store.erasure import forget_range
+from ego3d_ros.memory.store.writer import MemoryStore
+from ego3d_ros.ros import names
+from ego3d_ros.ros.conversions.maps import map_to_msg
+from ego3d_ros.ros.publishers.diagnostics import health_topic
+from ego3d_ros.ros.services import Workers, serve
 
 TRUCK = MapObject(
     id='7', label='truck', score=0.9, position=(3.0, 4.0, 0.0), views=(View('front', (0, 0, 9, 9)),)

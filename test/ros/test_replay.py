@@ -11,14 +11,14 @@ from std_msgs.msg import String
 
 from ego3d_ros import msg, srv
 from ego3d_ros.core.settings.inputs import InputSettings
-from ego3d_ros.nodes import names
-from ego3d_ros.nodes.conversions.basic import time_from_msg
-from ego3d_ros.nodes.conversions.maps import map_from_msg
-from ego3d_ros.nodes.sensor_input import SensorInput
-from ego3d_ros.recordings.bag_recording import BagRecording
-from ego3d_ros.recordings.convert import convert_nuscenes
-from ego3d_ros.recordings.nuscenes import NuScenes
-from test.recordings.ros_messages import (
+from ego3d_ros.datasets.bag_recording import BagRecording
+from ego3d_ros.datasets.nuscenes import NuScenes
+from ego3d_ros.datasets.nuscenes_to_bag import convert_nuscenes
+from ego3d_ros.ros import names
+from ego3d_ros.ros.conversions.basic import time_from_msg
+from ego3d_ros.ros.conversions.maps import map_from_msg
+from ego3d_ros.ros.subscribers.sensor_input import SensorInput
+from test.sensors.ros_messages import (
     T0,
     camera_info,
     cloud,

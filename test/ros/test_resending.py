@@ -21,7 +21,7 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.service import Service
 from ego3d_ros import srv
-from ego3d_ros.nodes.running import run_node
+from ego3d_ros.ros.process import run_node
 
 send, unmatched, misses = Service.send_response, [], iter([True, True])
 
@@ -53,7 +53,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from ego3d_ros.action import Query
-from ego3d_ros.nodes.running import run_node
+from ego3d_ros.ros.process import run_node
 
 Handle, unmatched = rclpy_implementation.ActionServer, []
 send_goal = Handle.send_goal_response

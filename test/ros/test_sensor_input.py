@@ -12,8 +12,8 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.stamps import NS_PER_S
-from ego3d_ros.nodes.conversions.basic import header_to_msg, time_to_msg
-from ego3d_ros.nodes.sensor_input import SensorInput
+from ego3d_ros.ros.conversions.basic import header_to_msg, time_to_msg
+from ego3d_ros.ros.subscribers.sensor_input import SensorInput
 from test.ros.cameras import HEIGHT, LATCHED, RED, WIDTH, Cameras, camera_info, raw_image
 
 MS = 1_000_000

@@ -9,7 +9,7 @@ import pytest
 from ego3d_ros import srv
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import DeadlineError, InputError, UnavailableError
-from ego3d_ros.nodes.services import Caller, Workers, serve, timeout_or
+from ego3d_ros.ros.services import Caller, Workers, serve, timeout_or
 
 
 class Server:

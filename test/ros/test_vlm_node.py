@@ -11,8 +11,8 @@ from ego3d_ros import msg
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import DeadlineError, ModelError, UnavailableError
 from ego3d_ros.core.vlm import Prompt, WeakModelError
-from ego3d_ros.imaging.pictures import make_picture
-from ego3d_ros.nodes.remote_vlm import RemoteVlm
+from ego3d_ros.perception.pictures import make_picture
+from ego3d_ros.ros.clients.vlm import RemoteVlm
 from test.ros.cameras import RED
 from test.ros.soak.vlm_memory import resident_mb_by_round
 

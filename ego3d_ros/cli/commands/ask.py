@@ -59,13 +59,13 @@ def ask(
 ) -> None:
     """Answer questions about a recording, a map, a memory or a running robot."""
     from ego3d_ros.cli.answers import print_answer
-    from ego3d_ros.cli.askers import Source, ask_in_process, ask_the_nodes
+    from ego3d_ros.cli.backends import Source, ask_in_process, ask_the_nodes
     from ego3d_ros.cli.outputs import make_stdout_private
     from ego3d_ros.cli.prompt import ask_showing_progress, converse
     from ego3d_ros.core.answer import Answer, Question
     from ego3d_ros.core.settings.history import HistorySettings
     from ego3d_ros.pipeline.parameters import load_parameters
-    from ego3d_ros.reasoning.limits import MODES, what_is_wrong
+    from ego3d_ros.query.limits import MODES, what_is_wrong
 
     offline_only = {
         '--source': source, '--map': map_file, '--memory': memory, '--now': now, '--scene': scene,

@@ -30,7 +30,7 @@ def nuscenes(
 ) -> None:
     """Write one scene's cameras, LiDAR and poses as a rosbag2."""
     from ego3d_ros.cli.outputs import check_output
-    from ego3d_ros.recordings.convert import convert_nuscenes
+    from ego3d_ros.datasets.nuscenes_to_bag import convert_nuscenes
 
     check_output('OUT_BAG', out_bag)
     convert_nuscenes(

@@ -36,7 +36,7 @@ def demo(
 
     The profile is cpu unless you choose another.
     """
-    from ego3d_ros.cli.demo.show import Show
+    from ego3d_ros.cli.demo_runner import Show
     from ego3d_ros.core.errors import InputError
     from ego3d_ros.pipeline.parameters import load_parameters
 

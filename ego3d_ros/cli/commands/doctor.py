@@ -41,7 +41,7 @@ def doctor(
     from ego3d_ros.doctor.machine import check_machine
     from ego3d_ros.doctor.models import check_models
     from ego3d_ros.doctor.parameter_file import parameter_text, write_new
-    from ego3d_ros.doctor.recorded import examine_recording
+    from ego3d_ros.doctor.recording import examine_recording
     from ego3d_ros.pipeline.parameters import load_parameters
 
     if source and namespace:
@@ -69,7 +69,7 @@ def doctor(
 def _examine_live(values: Mapping[str, object], namespace: str, seconds: float) -> Diagnosis:
     try:
         with needing_ros('looking at a running robot'):
-            from ego3d_ros.nodes.live_survey import examine_graph
+            from ego3d_ros.ros.live_survey import examine_graph
     except InputError as error:
         fix = 'Or name a bag: `ego3d doctor BAG`.'
         return Diagnosis(findings=(Finding('ros', 'fail', 'no_ros', str(error), fix),))

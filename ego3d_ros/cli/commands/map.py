@@ -35,9 +35,9 @@ def make_maps(
     from ego3d_ros.core.map_json import map_to_line
     from ego3d_ros.core.settings.memory import MemorySettings
     from ego3d_ros.core.text_map import text_map
+    from ego3d_ros.pipeline.memory import remembering
     from ego3d_ros.pipeline.parameters import load_parameters
-    from ego3d_ros.pipeline.playing import play
-    from ego3d_ros.pipeline.remembering import remembering
+    from ego3d_ros.pipeline.playback import play
 
     to_stdout = jsonl is not None and is_stdout(jsonl)
     if to_stdout and as_json:

@@ -25,8 +25,8 @@ def import_records(
     from ego3d_ros.core.errors import InputError
     from ego3d_ros.core.settings.history import HistorySettings
     from ego3d_ros.memory.exchange import import_file
-    from ego3d_ros.memory.files import creating_memory
-    from ego3d_ros.memory.store import MemoryStore
+    from ego3d_ros.memory.store.files import creating_memory
+    from ego3d_ros.memory.store.writer import MemoryStore
     from ego3d_ros.pipeline.parameters import load_parameters
 
     zone = HistorySettings.pick(load_parameters(params_file, param)).zone
@@ -47,7 +47,7 @@ def export_records(memory: _MemoryOption) -> None:
     """Print every record as a line of JSON, oldest first."""
     from ego3d_ros.cli.outputs import make_stdout_private
     from ego3d_ros.memory.exchange import export_jsonl
-    from ego3d_ros.memory.reader import MemoryReader
+    from ego3d_ros.memory.store.reader import MemoryReader
 
     make_stdout_private()
     with MemoryReader(memory) as reader:
@@ -61,7 +61,7 @@ def copy(
     to: Annotated[Path, typer.Option(metavar='DB', help='The copy, which must not exist yet.')],
 ) -> None:
     """Copy a memory into one file, as it is at this moment. Nodes may go on writing it."""
-    from ego3d_ros.memory.backup import copy_memory
+    from ego3d_ros.memory.store.backup import copy_memory
 
     copy_memory(memory, to)
     say(f'Wrote {to}')
@@ -85,10 +85,10 @@ def forget(
     """Erase a time range for good, also while nodes run. Times are ISO 8601 or epoch seconds."""
     from ego3d_ros.core.errors import StoreError
     from ego3d_ros.core.settings.history import HistorySettings
-    from ego3d_ros.memory.consolidation import consolidate
-    from ego3d_ros.memory.forgetting import forget_range, strangers_note
-    from ego3d_ros.memory.schema import require_file
-    from ego3d_ros.memory.store import MemoryStore
+    from ego3d_ros.memory.store.erasure import forget_range, strangers_note
+    from ego3d_ros.memory.store.schema import require_file
+    from ego3d_ros.memory.store.writer import MemoryStore
+    from ego3d_ros.memory.summaries.consolidation import consolidate
     from ego3d_ros.memory.times import parse_time
     from ego3d_ros.pipeline.parameters import load_parameters
 
@@ -118,9 +118,9 @@ def embed(
     """Embed the records that lack it, as a running node does in the background."""
     from ego3d_ros.cli.progress import track
     from ego3d_ros.core.settings.history import HistorySettings
-    from ego3d_ros.memory.retrieval.embedding import embed_all
-    from ego3d_ros.memory.schema import require_file
-    from ego3d_ros.memory.store import MemoryStore
+    from ego3d_ros.memory.search.embedding import embed_all
+    from ego3d_ros.memory.store.schema import require_file
+    from ego3d_ros.memory.store.writer import MemoryStore
     from ego3d_ros.pipeline.parameters import load_parameters
 
     model = HistorySettings.pick(load_parameters(params_file, overrides)).embedding_model

@@ -27,7 +27,7 @@ def pull(
     """Download a profile's models for use offline, and on a GPU build their engines."""
     from ego3d_ros.core.settings.perception import PerceptionSettings
     from ego3d_ros.pipeline.parameters import load_parameters
-    from ego3d_ros.pipeline.perceiving import build_runtimes, builds_ahead
+    from ego3d_ros.pipeline.perceiver import build_runtimes, builds_ahead
 
     sizes = [_read_size(text) for text in image_size or ['1280x720']]
     values = load_parameters(params_file, overrides, profile=profile)
@@ -59,8 +59,8 @@ def _downloads(
     from ego3d_ros.core.settings.vlm import VlmSettings
     from ego3d_ros.models.embedder import Embedder
     from ego3d_ros.models.hub import fetch
-    from ego3d_ros.models.vlm.loading import describe_vlm, fetch_vlm
-    from ego3d_ros.pipeline.perceiving import model_names
+    from ego3d_ros.models.vlm.loader import describe_vlm, fetch_vlm
+    from ego3d_ros.pipeline.perceiver import model_names
 
     for role, name in model_names(PerceptionSettings.pick(values)).items():
         yield role, name, partial(fetch, name)

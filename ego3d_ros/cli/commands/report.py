@@ -40,11 +40,11 @@ def report(
     from ego3d_ros.cli.sources import open_source
     from ego3d_ros.core.answer import Question
     from ego3d_ros.core.settings.history import HistorySettings
-    from ego3d_ros.memory.schema import is_memory
-    from ego3d_ros.pipeline.answering import build_reasoner, local_vlm
+    from ego3d_ros.memory.store.schema import is_memory
     from ego3d_ros.pipeline.parameters import load_parameters
-    from ego3d_ros.report.filming import film
-    from ego3d_ros.report.page import Asked, render_report
+    from ego3d_ros.pipeline.reasoner import build_reasoner, local_vlm
+    from ego3d_ros.viz.report.page import Asked, render_report
+    from ego3d_ros.viz.report.recording_moments import film
 
     if out.suffix.lower() not in ('.html', '.htm') or out.is_dir() or not out.parent.is_dir():
         raise InputError(f'--out must be a .html file in a folder that exists, not {out}')

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ego3d_ros.core.records import Imported, Record, Summary
-from ego3d_ros.memory import codec
-from ego3d_ros.memory.reader import MemoryReader
+from ego3d_ros.memory.store import codec
+from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.times import format_time
 
 _PAGE = 1000

@@ -10,11 +10,11 @@ from pathlib import Path
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.records import Record
 from ego3d_ros.core.text_file import LineError, reading
-from ego3d_ros.memory.consolidation import consolidate
 from ego3d_ros.memory.exchange.csv_rows import read_csv_rows
 from ego3d_ros.memory.exchange.json_rows import read_json_rows
 from ego3d_ros.memory.exchange.record_fields import build_record
-from ego3d_ros.memory.store import Added, MemoryStore
+from ego3d_ros.memory.store.writer import Added, MemoryStore
+from ego3d_ros.memory.summaries.consolidation import consolidate
 
 _log = logging.getLogger(__name__)
 

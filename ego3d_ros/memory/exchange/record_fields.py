@@ -9,9 +9,9 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 from ego3d_ros.core.arrays import Vector
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.records import RECORD_TYPES, Imported, Record, Space, record_id
-from ego3d_ros.memory import codec
+from ego3d_ros.memory.sentences import canonical
+from ego3d_ros.memory.store import codec
 from ego3d_ros.memory.times import parse_time
-from ego3d_ros.memory.wording import canonical
 
 Row = tuple[int, dict[str, Any]]
 """The line that a record starts on, and its fields under lower-case keys."""

@@ -14,8 +14,8 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, ModelError
 from ego3d_ros.core.settings.profiles import PROFILES
 from ego3d_ros.core.vlm import Prompt, WeakModelError
-from ego3d_ros.models.vlm.prompting import Part, Photo, fit, open_picture
-from ego3d_ros.models.vlm.unchanged import keep_unchanged
+from ego3d_ros.models.vlm.picture_reuse import keep_unchanged
+from ego3d_ros.models.vlm.prompt_layout import Part, Photo, fit, open_picture
 
 OnText = Callable[[str], None]
 

@@ -22,9 +22,9 @@ from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.settings.profiles import Profile
 from ego3d_ros.core.vlm import Prompt
 from ego3d_ros.models.vlm.backend import BreakdownError, OnText
-from ego3d_ros.models.vlm.decoding import Decoder
+from ego3d_ros.models.vlm.decoder import Decoder
 from ego3d_ros.models.vlm.gguf_files import GgufFiles
-from ego3d_ros.models.vlm.prompting import Part, Passage, Photo, shared_start, split_passages
+from ego3d_ros.models.vlm.prompt_layout import Part, Passage, Photo, shared_start, split_passages
 
 _log = logging.getLogger(__name__)
 

@@ -21,7 +21,7 @@ from ego3d_ros.core.errors import (
 )
 from ego3d_ros.core.vlm import Prompt, Vlm
 from ego3d_ros.models.vlm.backend import POLL_S, BreakdownError, OnText
-from ego3d_ros.models.vlm.pacing import PacedDeadline
+from ego3d_ros.models.vlm.paced_deadline import PacedDeadline
 
 _log = logging.getLogger(__name__)
 

@@ -21,7 +21,7 @@ from ego3d_ros.core.errors import BusyError, Ego3dError, ModelError, Unavailable
 from ego3d_ros.core.settings.vlm import VlmSettings
 from ego3d_ros.core.vlm import Prompt
 from ego3d_ros.models.vlm.backend import POLL_S, ContextOverflowError, OnText
-from ego3d_ros.models.vlm.prompting import Part, Photo, as_content
+from ego3d_ros.models.vlm.prompt_layout import Part, Photo, as_content
 
 _CONNECT_S = 5.0
 _LONGEST_LINE = 1 << 20

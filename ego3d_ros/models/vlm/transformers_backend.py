@@ -16,8 +16,8 @@ from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.vlm import Prompt
 from ego3d_ros.models.torch_runtime import load_network, load_part, one_line
 from ego3d_ros.models.vlm.backend import BreakdownError, OnText
-from ego3d_ros.models.vlm.decoding import Decoder
-from ego3d_ros.models.vlm.prompting import Part, Passage, Photo, shared_start, split_passages
+from ego3d_ros.models.vlm.decoder import Decoder
+from ego3d_ros.models.vlm.prompt_layout import Part, Passage, Photo, shared_start, split_passages
 
 # Not cuDNN's, which compiles a plan for each length of text that it has not met.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]

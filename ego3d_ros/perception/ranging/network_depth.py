@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ego3d_ros.core.arrays import Depth, Floats
-from ego3d_ros.geometry.camera import unproject
-from ego3d_ros.perception.looking import Shot
+from ego3d_ros.core.geometry.camera import unproject
+from ego3d_ros.perception.tiling import Shot
 
 _MIDDLE = np.linspace(0.27, 0.73, 12)
 _QUANTILE = 0.4

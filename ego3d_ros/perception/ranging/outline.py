@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ego3d_ros.core.arrays import Floats, Vector
+from ego3d_ros.core.geometry.camera import unproject
 from ego3d_ros.core.pose import Pose
-from ego3d_ros.geometry.camera import unproject
-from ego3d_ros.perception.looking import Shot
+from ego3d_ros.perception.tiling import Shot
 
 _AT_BORDER = 0.008
 

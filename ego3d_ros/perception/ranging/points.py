@@ -8,8 +8,8 @@ import numpy as np
 
 from ego3d_ros.core.arrays import Bools, Floats
 from ego3d_ros.core.frames import DepthFrame, LidarScan
+from ego3d_ros.core.geometry.camera import unproject
 from ego3d_ros.core.pose import Pose
-from ego3d_ros.geometry.camera import unproject
 from ego3d_ros.perception.priors import Prior
 from ego3d_ros.perception.ranging.cues import Cue, fuse, surface_cue
 from ego3d_ros.perception.ranging.monocular import Extent

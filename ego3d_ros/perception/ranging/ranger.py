@@ -10,9 +10,8 @@ from ego3d_ros.core.arrays import Bools, Depth, Floats
 from ego3d_ros.core.cognitive_map import View
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import CUE_NAMES
-from ego3d_ros.imaging.colour import colour_shares
-from ego3d_ros.perception.detection import Detection
-from ego3d_ros.perception.looking import Shot
+from ego3d_ros.perception.colour import colour_shares
+from ego3d_ros.perception.nms import Detection
 from ego3d_ros.perception.priors import Prior, Priors
 from ego3d_ros.perception.ranging.cues import Cue, fuse, surface_cue, without_outliers
 from ego3d_ros.perception.ranging.monocular import extents_of, ground_cue, implausibility, size_cue
@@ -20,6 +19,7 @@ from ego3d_ros.perception.ranging.network_depth import ScaleCalibration, surface
 from ego3d_ros.perception.ranging.outline import outlines_of
 from ego3d_ros.perception.ranging.points import CloudInView
 from ego3d_ros.perception.ranging.sighting import Sighting
+from ego3d_ros.perception.tiling import Shot
 
 _PLAUSIBLE_SIGMAS = 2.0
 _UNSUPPORTED = 0.4

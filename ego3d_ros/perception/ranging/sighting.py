@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ego3d_ros.core.arrays import Floats, Vector, as_vector
 from ego3d_ros.core.cognitive_map import View
 from ego3d_ros.core.pose import Pose
-from ego3d_ros.perception.detection import Detection
+from ego3d_ros.perception.nms import Detection
 from ego3d_ros.perception.priors import Prior
 from ego3d_ros.perception.ranging.cues import Cue, fuse
 from ego3d_ros.perception.ranging.monocular import Extent

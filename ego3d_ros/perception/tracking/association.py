@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from ego3d_ros.core.arrays import Floats, Indices
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.sighting import Sighting
-from ego3d_ros.perception.tracking.motion import Motions
+from ego3d_ros.perception.tracking.kalman import Motions
 from ego3d_ros.perception.tracking.track import Track
 
 _CANDIDATES = 12

@@ -7,9 +7,9 @@ import numpy as np
 
 from ego3d_ros.core.arrays import Floats, Vector
 from ego3d_ros.core.cognitive_map import MapObject, Motion, View
-from ego3d_ros.imaging.colour import name_colour
+from ego3d_ros.perception.colour import name_colour
 from ego3d_ros.perception.ranging.sighting import Sighting
-from ego3d_ros.perception.tracking.motion import Estimate
+from ego3d_ros.perception.tracking.kalman import Estimate
 
 _MOST_EVIDENCE = 4.0
 _FOR_COMING_BACK = 0.9

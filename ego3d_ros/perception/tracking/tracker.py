@@ -8,9 +8,9 @@ from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.sighting import Sighting
 from ego3d_ros.perception.tracking.association import associate
-from ego3d_ros.perception.tracking.expectation import chances_to_see, predicted_views
-from ego3d_ros.perception.tracking.motion import Motions
+from ego3d_ros.perception.tracking.kalman import Motions
 from ego3d_ros.perception.tracking.track import Track
+from ego3d_ros.perception.tracking.visibility import chances_to_see, predicted_views
 
 _DISPROVED = -3.0
 _WORTH_REMEMBERING = 2.0

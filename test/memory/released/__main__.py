@@ -3,19 +3,19 @@
 import tempfile
 from pathlib import Path
 
+from ego3d_benchmarks.accuracy.true_boxes import TrueBoxDetector
 from ego3d_ros.core.cognitive_map import View
+from ego3d_ros.core.geometry.boxes import project_cuboid
 from ego3d_ros.core.records import Tombstone
 from ego3d_ros.core.settings.perception import PerceptionSettings
-from ego3d_ros.evaluation.true_boxes import TrueBoxDetector
-from ego3d_ros.geometry.boxes import project_cuboid
+from ego3d_ros.demo.street import ROUTES, Street
 from ego3d_ros.memory.exchange import export_jsonl
 from ego3d_ros.memory.places import Places
-from ego3d_ros.memory.schema import MIGRATIONS
-from ego3d_ros.memory.store import MemoryStore
-from ego3d_ros.memory.tombstones import forget
+from ego3d_ros.memory.store.schema import MIGRATIONS
+from ego3d_ros.memory.store.tombstones import forget
+from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.perception.perceiver import Perceiver
-from ego3d_ros.pipeline.remembering import remembering, shared, sync_fleet
-from ego3d_ros.recordings.street import ROUTES, Street
+from ego3d_ros.pipeline.memory import remembering, shared, sync_fleet
 from test.memory.samples import line
 
 SECOND_NS = 10**9

@@ -10,9 +10,9 @@ from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.models import torch_runtime
 from ego3d_ros.models.depth import DepthNetwork
-from ego3d_ros.models.detectors.loading import load_detector
-from ego3d_ros.pipeline import perceiving
-from test.models.runtimes.running import PHRASES, pictures, plan_of
+from ego3d_ros.models.detectors.loader import load_detector
+from ego3d_ros.pipeline import perceiver
+from test.models.runtimes.runs import PHRASES, pictures, plan_of
 
 pytestmark = pytest.mark.model
 
@@ -77,5 +77,5 @@ def test_cached_outputs_of_fp16_are_kept_apart_from_those_of_fp32(owlv2, tmp_pat
     ],
 )
 def test_building_ahead_is_left_to_the_machine_that_will_run(monkeypatch, values, gpu, expected):
-    monkeypatch.setattr(perceiving, 'has_cuda', lambda: gpu)
-    assert perceiving.builds_ahead(PerceptionSettings(**values)) == expected
+    monkeypatch.setattr(perceiver, 'has_cuda', lambda: gpu)
+    assert perceiver.builds_ahead(PerceptionSettings(**values)) == expected

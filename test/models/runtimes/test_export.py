@@ -5,8 +5,8 @@ import onnx
 import pytest
 
 from ego3d_ros.models.depth import DepthNetwork
-from ego3d_ros.models.detectors.loading import load_detector
-from test.models.runtimes.running import detections, pictures, plan_of
+from ego3d_ros.models.detectors.loader import load_detector
+from test.models.runtimes.runs import detections, pictures, plan_of
 from test.models.tiny_checkpoints import OWL_VIT
 
 pytestmark = pytest.mark.model

@@ -7,10 +7,10 @@ import torch
 from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.models.depth import DepthNetwork
-from ego3d_ros.models.detectors.loading import load_detector
+from ego3d_ros.models.detectors.loader import load_detector
 from ego3d_ros.models.runtimes.plan import plan_runtimes
-from ego3d_ros.pipeline.perceiving import build_perceiver
-from test.models.runtimes.running import PHRASES, pictures
+from ego3d_ros.pipeline.perceiver import build_perceiver
+from test.models.runtimes.runs import PHRASES, pictures
 from test.models.tiny_checkpoints import OWL_VIT
 from test.perception.world import frame_set
 

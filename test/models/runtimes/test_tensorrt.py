@@ -11,11 +11,11 @@ import pytest
 from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.models.depth import DepthNetwork
-from ego3d_ros.models.detectors.loading import load_detector
+from ego3d_ros.models.detectors.loader import load_detector
 from ego3d_ros.models.runtimes import plan as planning
 from ego3d_ros.models.runtimes import tensorrt_engines
-from ego3d_ros.pipeline.perceiving import build_perceiver, build_runtimes
-from test.models.runtimes.running import detections, pictures, plan_of
+from ego3d_ros.pipeline.perceiver import build_perceiver, build_runtimes
+from test.models.runtimes.runs import detections, pictures, plan_of
 from test.models.runtimes.tensorrt_stand_in import TensorRt
 from test.perception.world import frame_set
 

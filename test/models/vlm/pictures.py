@@ -3,7 +3,7 @@
 import numpy as np
 
 from ego3d_ros.core.vlm import Picture
-from ego3d_ros.imaging.pictures import make_picture
+from ego3d_ros.perception.pictures import make_picture
 
 
 def plain(rgb, label=''):

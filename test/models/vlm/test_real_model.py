@@ -13,8 +13,8 @@ from ego3d_ros.core.errors import DeadlineError, ModelError
 from ego3d_ros.core.settings.vlm import VlmSettings
 from ego3d_ros.core.vlm import Prompt, WeakModelError
 from ego3d_ros.models.hardware import has_cuda
-from ego3d_ros.models.vlm.decoding import Decoder
-from ego3d_ros.models.vlm.loading import load_vlm
+from ego3d_ros.models.vlm.decoder import Decoder
+from ego3d_ros.models.vlm.loader import load_vlm
 from ego3d_ros.models.vlm.scheduler import Scheduler
 from test.models.vlm.pictures import plain
 from test.smolvlm import SERVER_CONTEXT_TOKENS, llama_server, smolvlm_gguf

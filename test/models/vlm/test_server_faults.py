@@ -17,7 +17,7 @@ from ego3d_ros.core.errors import (
 )
 from ego3d_ros.core.settings.vlm import VlmSettings
 from ego3d_ros.core.vlm import Prompt, WeakModelError
-from ego3d_ros.models.vlm.loading import load_vlm
+from ego3d_ros.models.vlm.loader import load_vlm
 
 ASK = Prompt(text='What is there?')
 DONE = b'data: [DONE]\n\n'

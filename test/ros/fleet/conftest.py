@@ -2,7 +2,7 @@ import pytest
 
 from ego3d_ros import srv
 from ego3d_ros.core.errors import StoreError
-from ego3d_ros.memory.reader import MemoryReader
+from ego3d_ros.memory.store.reader import MemoryReader
 
 
 class Site:

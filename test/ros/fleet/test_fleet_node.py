@@ -10,9 +10,9 @@ from ego3d_ros import srv
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError
 from ego3d_ros.core.records import Event, Imported, Note
-from ego3d_ros.memory.store import MemoryStore
-from ego3d_ros.nodes.conversions.basic import time_from_msg, time_to_msg
-from ego3d_ros.nodes.services import Caller
+from ego3d_ros.memory.store.writer import MemoryStore
+from ego3d_ros.ros.conversions.basic import time_from_msg, time_to_msg
+from ego3d_ros.ros.services import Caller
 from test.memory.samples import line, raw_bytes
 
 AGENTS = ('robot_a', 'robot_b', 'robot_c')

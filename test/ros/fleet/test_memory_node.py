@@ -10,11 +10,11 @@ from std_msgs.msg import String
 
 from ego3d_ros import msg, srv
 from ego3d_ros.core.records import Activity, Episode, Note, Sighting, Summary, Thumbnail
-from ego3d_ros.imaging.pictures import make_picture
 from ego3d_ros.memory.intervals import joined
-from ego3d_ros.memory.reader import MemoryReader
-from ego3d_ros.nodes import names
-from ego3d_ros.nodes.conversions.maps import map_to_msg
+from ego3d_ros.memory.store.reader import MemoryReader
+from ego3d_ros.perception.pictures import make_picture
+from ego3d_ros.ros import names
+from ego3d_ros.ros.conversions.maps import map_to_msg
 from test.memory.samples import drive, thing, world
 
 

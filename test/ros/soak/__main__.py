@@ -5,7 +5,7 @@ import logging
 import tempfile
 from pathlib import Path
 
-from ego3d_ros.cli.figures import print_figures
+from ego3d_benchmarks.figures import print_figures
 from ego3d_ros.pipeline.parameters import load_parameters
 from test.ros.graph import Graph
 from test.ros.soak.soak import soak

@@ -10,10 +10,10 @@ from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
+from ego3d_ros.core.geometry.camera import camera_matrix, resized
 from ego3d_ros.core.stamps import NS_PER_S
-from ego3d_ros.geometry.camera import camera_matrix, resized
-from ego3d_ros.nodes.conversions.basic import header_to_msg
-from ego3d_ros.recordings.street import Street
+from ego3d_ros.demo.street import Street
+from ego3d_ros.ros.conversions.basic import header_to_msg
 from test.ros.cameras import LATCHED, raw_image, transform
 
 PERIOD_S = 0.5

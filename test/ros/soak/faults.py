@@ -11,7 +11,7 @@ from lifecycle_msgs.srv import ChangeState
 
 from ego3d_ros import srv
 from ego3d_ros.core.stamps import NS_PER_S
-from ego3d_ros.nodes import names
+from ego3d_ros.ros import names
 from test.ros.soak.site import BASE, ROBOT
 
 PERCEPTION = f'{ROBOT}/perception'

@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from ego3d_ros import msg, srv
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import DeadlineError, UnavailableError
-from ego3d_ros.nodes import names
-from ego3d_ros.nodes.conversions.basic import time_from_msg
-from ego3d_ros.nodes.services import Caller
+from ego3d_ros.ros import names
+from ego3d_ros.ros.conversions.basic import time_from_msg
+from ego3d_ros.ros.services import Caller
 from test.ros.soak.drivers import Drivers
 
 ROBOT, BASE = 'robot_a', 'fleet'

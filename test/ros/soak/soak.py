@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 
 from ego3d_ros import srv
 from ego3d_ros.core.records import Note
-from ego3d_ros.memory.reader import MemoryReader
-from ego3d_ros.nodes import names
+from ego3d_ros.memory.store.reader import MemoryReader
+from ego3d_ros.ros import names
 from test.ros.soak.faults import CRASHES, FAULTS
 from test.ros.soak.site import BASE, ROBOT, Site
 

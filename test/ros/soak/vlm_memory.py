@@ -15,8 +15,8 @@ import numpy as np
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import DeadlineError
 from ego3d_ros.core.vlm import Prompt
-from ego3d_ros.imaging.pictures import make_picture
-from ego3d_ros.nodes.remote_vlm import RemoteVlm
+from ego3d_ros.perception.pictures import make_picture
+from ego3d_ros.ros.clients.vlm import RemoteVlm
 from test.ros.graph import Graph
 
 _PATIENCE_S = 600.0

@@ -7,9 +7,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 
 from ego3d_ros.core.errors import TransformError
-from ego3d_ros.geometry.transforms import RecordedTransforms
-from ego3d_ros.nodes.conversions.basic import pose_to_msg, time_to_msg, vector_to_msg
-from ego3d_ros.recordings.messages import pose_of, stamp_ns
+from ego3d_ros.core.geometry.transforms import RecordedTransforms
+from ego3d_ros.ros.conversions.basic import pose_to_msg, time_to_msg, vector_to_msg
+from ego3d_ros.sensors.messages import pose_of, stamp_ns
 
 
 class TransformException(Exception):  # noqa: N818

@@ -1,0 +1,1 @@
+"""`ego3d eval` and `ego3d bench`: accuracy and speed, measured. The product does not need it."""

@@ -1,0 +1,1 @@
+"""Scores of maps and answers, on data sets and on simulations."""

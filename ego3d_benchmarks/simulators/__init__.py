@@ -1,0 +1,1 @@
+"""Generated worlds that only benchmarks use, each with its truth."""

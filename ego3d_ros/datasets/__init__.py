@@ -1,0 +1,1 @@
+"""Recorded sources of frame sets: rosbag2 and nuScenes."""

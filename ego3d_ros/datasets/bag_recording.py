@@ -1,0 +1,121 @@
+"""Plays a rosbag2 through the assembler that the perception node uses."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.frames import FrameSet
+from ego3d_ros.core.geometry.transforms import RecordedTransforms
+from ego3d_ros.core.settings.inputs import InputSettings
+from ego3d_ros.datasets.bag import Bag, RawMessage
+from ego3d_ros.sensors.assembler import Assembler
+from ego3d_ros.sensors.messages import pose_of, stamp_ns
+from ego3d_ros.sensors.rig import CAMERA_INFO, TRANSFORMS, find_rig
+
+_log = logging.getLogger(__name__)
+
+
+class BagRecording:
+    """The frame sets of a bag, read as they are needed, so memory does not grow with its length."""
+
+    def __init__(self, path: Path | str, settings: InputSettings | None = None) -> None:
+        self.bag = Bag(path)
+        self._settings = settings or InputSettings()
+        try:
+            topics = _one_robots_topics(self.bag.topics, self._settings)
+            self.rig = find_rig(topics.items(), self._settings)
+        except InputError as error:
+            raise InputError(f'{path}: {error}') from error
+        self.name = self.bag.path.resolve().name
+        self.count = max(self.bag.counts[camera.topic] for camera in self.rig.cameras)
+        if not self.count:
+            listed = ', '.join(camera.topic for camera in self.rig.cameras)
+            raise InputError(f'{path} has no messages on {listed}')
+        found = [topic for topic, kind in topics.items() if kind == TRANSFORMS]
+        self._tf_topics = [t for t in found if t.endswith(('/tf', '/tf_static'))] or found
+
+    def frame_sets(self) -> Iterator[FrameSet]:
+        """Yield the frame sets. If there is none, raise `InputError` saying why."""
+        return (frame_set for _, frame_set in self.timed_frame_sets())
+
+    def timed_frame_sets(self) -> Iterator[tuple[int, FrameSet]]:
+        """Yield each frame set with the bag's time of the last message read before it was ready."""
+        transforms = RecordedTransforms()
+        assembler = Assembler(self.rig, self._settings, transforms)
+        played = False
+        for timed in self.play(assembler, transforms):
+            played = True
+            yield timed
+        if not played:
+            reasons = [*assembler.last_drops.values(), 'it has no usable image']
+            raise InputError(f'no frame set can be made from {self.bag.path}: {reasons[0]}')
+        for topic, reason in assembler.last_drops.items():
+            dropped, received = assembler.dropped[topic], assembler.received[topic]
+            _log.warning('Dropped %d of %d messages on %s', dropped, received, reason)
+
+    def play(
+        self, assembler: Assembler, transforms: RecordedTransforms, until_ns: int | None = None
+    ) -> Iterator[tuple[int, FrameSet]]:
+        """Like `timed_frame_sets`, through a given assembler that looks in `transforms`."""
+        self._read_ahead(assembler, transforms)
+        read_ns = self.bag.start_ns
+        for raw in self.bag.messages({*self.rig.topics, *self._tf_topics}):
+            if until_ns is not None and raw.time_ns > until_ns:
+                break
+            # First as a live timer would have, in the gap before this message.
+            yield from ((read_ns, ready) for ready in assembler.poll(raw.time_ns))
+            read_ns = raw.time_ns
+            if raw.type == TRANSFORMS:
+                self._add_transforms(raw, transforms)
+            else:
+                self._add(raw, assembler, raw.time_ns)
+        yield from ((read_ns, ready) for ready in assembler.flush())
+
+    def _read_ahead(self, assembler: Assembler, transforms: RecordedTransforms) -> None:
+        """Take in what is sent only once, and may have been recorded after the first images."""
+        static = [topic for topic in self._tf_topics if topic.endswith('tf_static')]
+        for raw in self.bag.messages(static):
+            self._add_transforms(raw, transforms)
+        wanted = {t for t in self.rig.topics if self.bag.topics.get(t) == CAMERA_INFO}
+        with closing(self.bag.messages(set(wanted))) as infos:
+            for raw in infos:
+                if raw.topic in wanted:
+                    wanted.remove(raw.topic)
+                    self._add(raw, assembler, self.bag.start_ns)
+                if not wanted:
+                    break
+
+    def _add(self, raw: RawMessage, assembler: Assembler, now_ns: int) -> None:
+        try:
+            message = self.bag.decode(raw)
+        except InputError as error:
+            assembler.add_unreadable(raw.topic, str(error), now_ns)
+        else:
+            assembler.add(raw.topic, message, now_ns)
+
+    def _add_transforms(self, raw: RawMessage, transforms: RecordedTransforms) -> None:
+        """Skip what is damaged, as tf2 does. An image that needed it is reported."""
+        stamped: list[Any] = []
+        with suppress(InputError):
+            stamped = self.bag.decode(raw).transforms
+        for each in stamped:
+            at_ns = None if raw.topic.endswith('tf_static') else stamp_ns(each.header.stamp)
+            with suppress(InputError):
+                pose = pose_of(each.transform)
+                transforms.add(each.header.frame_id, each.child_frame_id, pose, at_ns)
+
+
+def _one_robots_topics(topics: dict[str, str], settings: InputSettings) -> dict[str, str]:
+    """Where several robots have a `tf` topic each, keep one: their frames have the same names."""
+    robots = {t.removesuffix('tf') for t in topics if t.endswith('/tf')} - {'/'}
+    if len(robots) < 2:
+        return topics
+    cameras = [camera.topic for camera in find_rig(topics.items(), settings).cameras]
+    own = sorted(robot for robot in robots if any(c.startswith(robot) for c in cameras))
+    if len(own) > 1:
+        raise InputError(f"{' and '.join(own)} are separate robots; list one's topics in 'cameras'")
+    others = tuple(robots.difference(own))
+    return {topic: kind for topic, kind in topics.items() if not topic.startswith(others)}

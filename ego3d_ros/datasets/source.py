@@ -1,0 +1,44 @@
+"""Opens whatever kind of recording a path holds."""
+
+from pathlib import Path
+
+from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.settings.inputs import InputSettings
+from ego3d_ros.datasets.bag import storage_files
+from ego3d_ros.datasets.bag_recording import BagRecording
+from ego3d_ros.datasets.nuscenes import NuScenes, version_folders
+from ego3d_ros.datasets.recording import Recording
+
+
+def open_recording(
+    path: Path | str,
+    *,
+    scene: str | None = None,
+    lidar: bool = False,
+    settings: InputSettings | None = None,
+) -> Recording:
+    """Open a nuScenes root, or a rosbag2's folder or storage file.
+
+    Args:
+        path: Where it is.
+        scene: Which scene of a nuScenes root; by default the first. A bag has only one.
+        lidar: Include LiDAR scans.
+        settings: Which of a bag's topics and frames to use; by default they are discovered.
+    """
+    path = Path(path).expanduser()
+    settings = settings or InputSettings()
+    lidar = lidar or settings.use_lidar
+    if not path.exists():
+        raise InputError(f'{path} does not exist')
+    if version_folders(path):
+        return NuScenes(path).scene(scene, lidar=lidar)
+    if path.name == 'metadata.yaml':
+        path = path.parent
+    if storage_files(path):
+        return BagRecording(path, settings.model_copy(update={'use_lidar': lidar}))
+    if path.suffix == '.bag':
+        raise InputError(f'{path} is a ROS 1 bag; convert it with rosbags-convert')
+    raise InputError(
+        f'{path} is neither a nuScenes root (with v1.0-*/scene.json) '
+        'nor a rosbag2 (with a .db3 or .mcap file)'
+    )

@@ -1,0 +1,90 @@
+"""Examines a bag or a nuScenes root."""
+
+from collections import deque
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.geometry.transforms import RecordedTransforms
+from ego3d_ros.core.settings.inputs import InputSettings
+from ego3d_ros.core.settings.perception import PerceptionSettings
+from ego3d_ros.core.stamps import to_ns, to_seconds
+from ego3d_ros.datasets.bag import Bag, storage_files
+from ego3d_ros.datasets.bag_recording import BagRecording
+from ego3d_ros.datasets.nuscenes import NuScenes, version_folders
+from ego3d_ros.datasets.source import open_recording
+from ego3d_ros.doctor.examination import NoRigError, Values, examine
+from ego3d_ros.doctor.findings import Diagnosis, Finding
+from ego3d_ros.doctor.survey import Survey, fullness
+from ego3d_ros.doctor.views import check_ranges, check_views, describe_view, mounts
+
+_LEAST_RECORDED = 0.7
+
+
+def examine_recording(path: Path, given: Values, *, scene: str | None, seconds: float) -> Diagnosis:
+    """Examine one scene of a nuScenes root, or the first seconds of a bag."""
+    path = path.expanduser()
+    if version_folders(path):
+        return _examine_nuscenes(path, given, scene)
+    return examine(partial(_survey_bag, path, seconds), given)
+
+
+def _survey_bag(path: Path, seconds: float, values: Values) -> Survey:
+    settings = InputSettings.pick(values)
+    try:
+        recording = open_recording(path, settings=settings)
+    except InputError as error:
+        if not storage_files(path):
+            raise
+        Bag(path)  # Raises if the trouble is with the files.
+        raise NoRigError(str(error)) from error
+    assert isinstance(recording, BagRecording)
+    transforms = RecordedTransforms()
+    survey = Survey(recording.rig, settings, transforms)
+    until_ns = recording.bag.start_ns + to_ns(seconds)
+    deque(recording.play(survey, transforms, until_ns=until_ns), maxlen=0)
+    survey.findings += _check_counts(recording.bag, survey, seconds)
+    return survey
+
+
+def _check_counts(bag: Bag, survey: Survey, seconds: float) -> Iterator[Finding]:
+    """Judge the part that was not read by the number of messages in it."""
+    length_s = to_seconds(bag.end_ns - bag.start_ns)
+    for topic in (sensor.topic for sensor in survey.rig.sensors):
+        count, period_s = bag.counts[topic], survey.traffic[topic].period_s
+        if count and not survey.received[topic]:
+            text = f'{topic} has {count} messages, but none in the first {seconds:g} s'
+            fix = 'Read further with --seconds.'
+            yield Finding('sensors', 'warn', 'topic_silent', text, fix, topic)
+        elif period_s and length_s > seconds and count * period_s < _LEAST_RECORDED * length_s:
+            text = (
+                f'{topic} has {count} messages, where its rate would give '
+                f'{length_s / period_s:.0f}: it stops, or the recorder fell behind'
+            )
+            fix = 'Record compressed topics, to a faster disk, and see that the driver stays up.'
+            yield Finding('timing', 'warn', 'messages_lost', text, fix, topic)
+
+
+def _examine_nuscenes(root: Path, given: Values, name: str | None) -> Diagnosis:
+    scene = NuScenes(root).scene(name, lidar=True)
+    frame_sets = list(scene.frame_sets())
+    sample = max(frame_sets, key=fullness)
+    samples = {frame.camera: sample for frame in sample.frames}
+    ground_z_m = PerceptionSettings.pick(given).ground_z_m
+    found = [
+        Finding('sensors', 'ok', 'camera', f'camera {camera}: {describe_view(*mount, ground_z_m)}')
+        for camera, mount in mounts(samples).items()
+    ]
+    scanned = sum(bool(each.scans) for each in frame_sets)
+    if scanned:
+        text = f'lidar: in {scanned} of {scene.count} keyframes'
+        found.append(Finding('sensors', 'ok', 'lidar', text))
+    found.append(Finding('timing', 'ok', 'frame_sets', f'{scene.name} has {scene.count} keyframes'))
+    if (whole := sum(not each.missing for each in frame_sets)) < scene.count:
+        text = f'{scene.count - whole} keyframes of {scene.name} lack an image file'
+        fix = "Unpack the rest of the data set's archives into the same root."
+        found.append(Finding('sensors', 'warn', 'camera_missing', text, fix))
+    found += [*check_views(samples, {}), *check_ranges(sample)]
+    values = {'environment': 'outdoor', 'use_lidar': bool(scanned), **given}
+    return Diagnosis(findings=tuple(found), parameters=values)

@@ -1,1 +1,0 @@
-"""Decoding, measuring and drawing pictures."""

@@ -1,0 +1,188 @@
+"""A running node's store, and the upkeep that it needs."""
+
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.errors import BusyError, StoreError, UnavailableError
+from ego3d_ros.core.settings.memory import StoreSettings
+from ego3d_ros.core.stamps import is_dated
+from ego3d_ros.core.vlm import Vlm
+from ego3d_ros.core.worker import Repeating
+from ego3d_ros.memory.search.embedding import BackgroundEmbedder
+from ego3d_ros.memory.store.retention import prune, used_bytes
+from ego3d_ros.memory.store.schema import claimed
+from ego3d_ros.memory.store.tombstones import redate_tombstones
+from ego3d_ros.memory.store.writer import MemoryStore
+from ego3d_ros.memory.summaries.consolidation import consolidate, rewrite_events
+
+_UPKEEP_S = 2.0
+_HOUR_S = 3600.0
+_FULL_PAUSE_S = 600.0
+_RETRY_S = 30.0
+_VLM_TIMEOUT_S = 600.0
+_VLM_BACKLOG = 144
+
+
+class Keeper:
+    """Opens a store, then summarises, prunes, scrubs and embeds it in the background.
+
+    A file that cannot be used, or that another node has, is left alone, reported, and tried again.
+
+    Attributes:
+        size_bytes: Of the file, at the last upkeep.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        settings: StoreSettings,
+        clock: Callable[[], int],
+        *,
+        embedding_model: str,
+        settled_ns: Callable[[], int],
+        vlm: Vlm | None = None,
+        simulated: bool = False,
+    ) -> None:
+        """Open the store and begin.
+
+        Args:
+            path: The file.
+            settings: Its limits.
+            clock: Gives the time that ages are measured from.
+            embedding_model: What embeds the records, or `none`.
+            settled_ns: Gives the time before which windows are worth summarising.
+            vlm: What rewrites the shared events.
+            simulated: Whether `clock` is simulated time.
+        """
+        self.path = path
+        self.size_bytes = 0
+        self._settings = settings
+        self._clock = clock
+        self._embedding_model = embedding_model
+        self._settled_ns = settled_ns
+        self._vlm = vlm
+        self._simulated = simulated
+        self._store: MemoryStore | None = None
+        self._embedder: BackgroundEmbedder | None = None
+        self._refusal = ''
+        self._held = ExitStack()
+        self._next_prune = Deadline(0)
+        self._full = False
+        self._now_ns = 0
+        self._unwritten: set[int] = set()
+        self._unwritten_lock = threading.Lock()
+        self._writing = Deadline()
+        self._upkeep = Repeating('upkeep', self._keep_up, _RETRY_S)
+        self._events = Repeating('events', self._write_events, _RETRY_S)
+        self._open()
+        self._upkeep.start()
+        self._events.start()
+
+    @property
+    def store(self) -> MemoryStore:
+        """The store. Raises `StoreError`, with the reason, while there is none."""
+        if self._store is None:
+            raise StoreError(self._refusal)
+        return self._store
+
+    @property
+    def problem(self) -> str:
+        """Why the store cannot be opened or kept up, or empty."""
+        if self._full:
+            return (
+                f'the disk is full: {self.path} is over max_disk_mb with little but notes and '
+                'imports, so all else is dropped after minutes; raise the limit, or forget some'
+            )
+        return self._refusal or self._upkeep.problem
+
+    @property
+    def model_problems(self) -> dict[str, str]:
+        """Why `events` or `embeddings` are going without their model, for those that are."""
+        problems = {
+            'events': self._events.problem,
+            'embeddings': self._embedder.problem if self._embedder else '',
+        }
+        return {name: problem for name, problem in problems.items() if problem}
+
+    def close(self) -> None:
+        """Stop, summarise what is left, and release the file."""
+        self._writing.cancel()
+        self._upkeep.stop()
+        self._events.stop()
+        if self._embedder:
+            self._embedder.close()
+        with self._held:
+            if self._store:
+                consolidate(self._store)
+
+    def _open(self) -> None:
+        try:
+            with ExitStack() as stack:
+                stack.enter_context(claimed(self.path))
+                store = stack.enter_context(MemoryStore(self.path, simulated=self._simulated))
+                if store.last_written_simulated != self._simulated:
+                    # What it left unfinished must not pass for this node's kind of time.
+                    with MemoryStore(self.path, simulated=not self._simulated) as last:
+                        last.keep_drafts()
+                        consolidate(last)
+                self._store, self._refusal = store, ''
+                self._held = stack.pop_all()
+        except StoreError as error:
+            self._refusal = str(error)
+            return
+        self._embedder = BackgroundEmbedder(self._store, self._embedding_model)
+        self._embedder.start()
+
+    def _keep_up(self) -> float:
+        if self._store is None:
+            self._open()
+            return _RETRY_S if self._store is None else 0.0
+        store = self._store
+        store.check_attached()
+        self._follow_clock(store)
+        self._keep_limits(store)
+        self._note(consolidate(store, until_ns=self._settled_ns()))
+        if not store.scrub():
+            raise StoreError(
+                f'erased text is still in {self.path}: a reader or a full disk holds it'
+            )
+        return _UPKEEP_S
+
+    def _follow_clock(self, store: MemoryStore) -> None:
+        before_ns, self._now_ns = self._now_ns, self._clock()
+        # It has been put right, or a simulator has restarted. A bag that loops changes nothing.
+        if self._now_ns < before_ns and not (self._simulated and is_dated(self._now_ns)):
+            redate_tombstones(store, self._now_ns)
+
+    def _keep_limits(self, store: MemoryStore) -> None:
+        settings = self._settings
+        self.size_bytes, limit = used_bytes(store), settings.max_disk_mb * 1e6
+        self._full &= self.size_bytes > limit
+        if self._next_prune.expired or (self.size_bytes > limit and not self._full):
+            prune(store, settings, self._clock())
+            self._full = used_bytes(store) > limit
+            # Each pruning rewrites the search index, so it is no more frequent than it need be.
+            days = min(filter(None, (settings.keep_detail_days, settings.keep_summary_days, 30)))
+            pause_s = max(days * 24 / 30, 1) * _HOUR_S
+            self._next_prune = Deadline(_FULL_PAUSE_S if self._full else pause_s)
+
+    def _note(self, windows: list[int]) -> None:
+        if self._vlm and windows:
+            with self._unwritten_lock:
+                self._unwritten = set(sorted({*self._unwritten, *windows})[-_VLM_BACKLOG:])
+
+    def _write_events(self) -> float:
+        with self._unwritten_lock:
+            if not self._unwritten or self._vlm is None:
+                return _UPKEEP_S
+            self._unwritten.remove(window_ns := max(self._unwritten))
+        self._writing = Deadline(_VLM_TIMEOUT_S)
+        try:
+            rewrite_events(self.store, window_ns, self._vlm, self._writing)
+        except (UnavailableError, BusyError):
+            self._note([window_ns])
+            raise
+        return 0.0

@@ -1,0 +1,1 @@
+"""Maps, activity and notes -> episodes and their records."""

@@ -1,0 +1,1 @@
+"""The memory file: its schema, reader and writer, retention, erasure and backup."""

@@ -1,0 +1,243 @@
+"""Reading a memory file, while another process may be writing it."""
+
+import json
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from ego3d_ros.core.errors import InputError, StoreError
+from ego3d_ros.core.records import RECORD_TYPES, Record, Thumbnail
+from ego3d_ros.core.stamps import DAY_NS, FIRST_DATED_NS, MAX_STAMP_NS
+from ego3d_ros.memory.store import schema
+from ego3d_ros.memory.store.codec import COLUMNS, from_row
+from ego3d_ros.memory.store.drafts import unpack
+
+_R = TypeVar('_R', bound=Record)
+_Self = TypeVar('_Self', bound='MemoryReader')
+
+_LONGEST_PAUSE_NS = 7 * DAY_NS
+"""A longer gap between records cannot be told from a jump of the clock."""
+
+
+class MemoryReader:
+    """A read-only view of a memory file. Safe from any thread; failures are `StoreError`."""
+
+    def __init__(self, path: Path) -> None:
+        """Open the file, which must exist."""
+        self.path = path
+        self._lock = threading.RLock()
+        self._connection = self._open()
+        self._file = _identity(path)
+        self._drafts: tuple[list[bytes], list[Record]] = [], []
+
+    def _open(self) -> sqlite3.Connection:
+        return schema.open_reading(self.path)
+
+    @property
+    def uuid(self) -> str:
+        """What tells this store's log from every other's."""
+        return str(self.query('SELECT uuid FROM store')[0][0])
+
+    @property
+    def head(self) -> int:
+        """The last sequence number that was given out."""
+        return int(self.query('SELECT head FROM store')[0][0])
+
+    @property
+    def detached(self) -> bool:
+        """Whether the file has been deleted, moved or replaced since it was opened."""
+        return _identity(self.path) != self._file
+
+    def close(self) -> None:
+        """Release the file."""
+        with self._lock:
+            self._connection.close()
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def query(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        """Run one statement and return its rows. Text goes in `values`, never in `sql`."""
+        with self._lock, schema.named_errors(self.path):
+            return self._connection.execute(sql, values).fetchall()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Make the reads inside see one moment. Keep it short: erasure waits for readers."""
+        with self._lock, schema.named_errors(self.path):
+            if self._connection.in_transaction:
+                yield
+                return
+            self.query('BEGIN')
+            try:
+                yield
+            finally:
+                self._connection.rollback()
+
+    def select(self, clauses: str, values: Sequence[object] = ()) -> list[Record]:
+        """Return the records of `SELECT ... FROM records WHERE <clauses>`."""
+        rows = self.query(f'SELECT {COLUMNS} FROM records WHERE {clauses}', values)
+        try:
+            return [from_row(row) for row in rows]
+        except (ValueError, KeyError, TypeError) as error:
+            raise StoreError(f'the memory file {self.path} holds a damaged record') from error
+
+    def drafts(self) -> list[Record]:
+        """Return the records of the episode in progress, which `select` and search do not see."""
+        with self.snapshot():
+            if self.query('PRAGMA user_version') == [(1,)]:  # It has them among the records.
+                return []
+            rows = [row for (row,) in self.query('SELECT packed FROM drafts ORDER BY number')]
+            if rows != self._drafts[0]:
+                try:
+                    self._drafts = rows, unpack(rows)
+                except (zlib.error, ValueError, InputError) as error:
+                    raise StoreError(
+                        f'the memory file {self.path} holds a damaged draft'
+                    ) from error
+            return self._drafts[1]
+
+    def records(
+        self,
+        *types: type[_R],
+        agents: Sequence[str] = (),
+        labels: Sequence[str] = (),
+        places: Sequence[str] = (),
+        start_ns: int | None = None,
+        end_ns: int | None = None,
+        newest_first: bool = False,
+        limit: int | None = None,
+    ) -> list[_R]:
+        """Return records and drafts of these types that touch [start, end], by their start.
+
+        A filter that is empty, `types` included, lets everything through.
+        """
+        kinds: list[str] = [cls.kind for cls in types] or list(RECORD_TYPES)
+        # The `+` keeps SQLite off the other indexes when the one on labels is the narrowest.
+        prefix = '+' if labels else ''
+        filters = {
+            f'{prefix}kind': kinds,
+            f'{prefix}agent': agents,
+            'label': labels,
+            'place': places,
+        }
+        clauses = ["label != ''"] if labels else []
+        values: list[object] = []
+        for column, wanted in filters.items():
+            if wanted:
+                clauses.append(f'{column} IN ({", ".join("?" * len(wanted))})')
+                values += wanted
+        if start_ns is not None:
+            clauses.append('end_ns >= ? AND start_ns >= ? - (SELECT longest_ns FROM store)')
+            values += [_bounded(start_ns)] * 2
+        if end_ns is not None:
+            clauses.append('start_ns <= ?')
+            values.append(_bounded(end_ns))
+        order = 'start_ns DESC, seq DESC' if newest_first else 'start_ns, seq'
+        values.append(-1 if limit is None else limit)
+        with self.snapshot():
+            found = self.select(f'{" AND ".join(clauses)} ORDER BY {order} LIMIT ?', values)
+            drafts = [
+                draft
+                for draft in self.drafts()
+                if all(not w or getattr(draft, key.lstrip('+')) in w for key, w in filters.items())
+                and (start_ns is None or draft.end_ns >= start_ns)
+                and (end_ns is None or draft.start_ns <= end_ns)
+            ]
+        if drafts:
+            found += drafts
+            found.sort(key=lambda each: (each.start_ns, not each.seq), reverse=newest_first)
+            found = found[:limit]
+        return cast('list[_R]', found)
+
+    def by_id(self, ids: Iterable[str]) -> list[Record]:
+        """Return those of the records that still exist, in the order asked for."""
+        wanted = list(ids)
+        with self.snapshot():
+            found = self.select('id IN (SELECT value FROM json_each(?))', [json.dumps(wanted)])
+            known = {record.id: record for record in (*self.drafts(), *found)}
+        return [known[key] for key in wanted if key in known]
+
+    def by_seq(self, seqs: Iterable[int]) -> list[Record]:
+        """Return those of the records that still exist, in the order asked for."""
+        wanted = [int(seq) for seq in seqs]
+        found = self.select('seq IN (SELECT value FROM json_each(?))', [json.dumps(wanted)])
+        known = {record.seq: record for record in found}
+        return [known[key] for key in wanted if key in known]
+
+    def has_all(self, ids: Sequence[str]) -> bool:
+        """Whether none of these records has been pruned or forgotten."""
+        return not self.query(
+            'SELECT 1 FROM json_each(?) WHERE NOT EXISTS '
+            '(SELECT 1 FROM records WHERE records.id = value) LIMIT 1',
+            [json.dumps(ids)],
+        )
+
+    def thumbnail(self, record: Record) -> Thumbnail | None:
+        """Return a picture from a record's episode: for a sighting, one that shows the object."""
+        found = self.by_id([record.episode]) if record.episode else [record]
+        target = getattr(record, 'object_id', '')
+        for episode in found:
+            for picture in self.records(
+                Thumbnail, agents=[episode.agent], start_ns=episode.start_ns, end_ns=episode.end_ns
+            ):
+                if picture.episode == episode.id and (not target or target in picture.object_ids):
+                    return picture
+        return None
+
+    def agents(self) -> list[str]:
+        """Return the name of every agent that has a record, sorted."""
+        rows = self.query(
+            'WITH RECURSIVE next(name) AS (SELECT min(agent) FROM records UNION ALL '
+            'SELECT (SELECT min(agent) FROM records WHERE agent > name) FROM next '
+            'WHERE name IS NOT NULL) SELECT name FROM next WHERE name IS NOT NULL'
+        )
+        return sorted({name for (name,) in rows} | {draft.agent for draft in self.drafts()})
+
+    def span(self, from_ns: int = 0, to_ns: int = MAX_STAMP_NS) -> tuple[int, int] | None:
+        """Return the first start and the last end of the records that start in a range, if any."""
+        within = 'FROM records WHERE kind = ?1 AND start_ns BETWEEN ?2 AND ?3'
+        with self.snapshot():
+            spans = [
+                self.query(
+                    f'SELECT (SELECT min(start_ns) {within}), max(end_ns) FROM records '
+                    f'WHERE kind = ?1 AND start_ns BETWEEN (SELECT max(start_ns) {within}) '
+                    '- (SELECT longest_ns FROM store) AND ?3',
+                    [kind, from_ns, to_ns],
+                )[0]
+                for kind in RECORD_TYPES
+                if kind != 'event'
+            ]
+            spans += [
+                (d.start_ns, d.end_ns) for d in self.drafts() if from_ns <= d.start_ns <= to_ns
+            ]
+        spans = [span for span in spans if span[0] is not None]
+        return (min(span[0] for span in spans), max(span[1] for span in spans)) if spans else None
+
+    def believable_span(self) -> tuple[int, int] | None:
+        """Like `span`, without the strays of a clock that was not set, or had jumped ahead."""
+        now_ns = time.time_ns()
+        past, future = self.span(FIRST_DATED_NS, now_ns), self.span(max(now_ns, FIRST_DATED_NS))
+        if past and future and future[0] - past[1] <= _LONGEST_PAUSE_NS:
+            return past[0], future[1]
+        return past or future or self.span()
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _bounded(stamp_ns: int) -> int:
+    return min(max(stamp_ns, -1), MAX_STAMP_NS)

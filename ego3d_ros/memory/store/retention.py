@@ -1,0 +1,96 @@
+"""Keeps a store under its age and disk limits. Pruning is local: no other store hears of it."""
+
+from itertools import pairwise
+
+from ego3d_ros.core.records import WINDOW_NS
+from ego3d_ros.core.settings.memory import StoreSettings
+from ego3d_ros.core.stamps import DAY_NS, FIRST_DATED_NS, is_dated
+from ego3d_ros.memory.store.writer import MemoryStore
+from ego3d_ros.memory.summaries.consolidation import consolidate
+
+_DETAIL = "kind IN ('episode', 'sighting', 'visit', 'activity', 'thumbnail') AND NOT imported"
+_DERIVED = "kind IN ('summary', 'event') AND NOT imported"
+_LASTING = f'NOT ({_DETAIL})'
+# Going below the limit, rather than to it, makes pruning and the merge after it rare.
+_REFILL = 0.9
+_JUMP_NS = 30 * DAY_NS
+
+
+def used_bytes(store: MemoryStore) -> int:
+    """Return the size of the file once its WAL is written back and its free pages are cut off."""
+    rows = store.query(
+        'SELECT (page_count - freelist_count) * page_size '
+        'FROM pragma_page_count, pragma_freelist_count, pragma_page_size'
+    )
+    return int(rows[0][0])
+
+
+def prune(store: MemoryStore, settings: StoreSettings, now_ns: int) -> int:
+    """Delete whole windows, oldest first, summarising them before; return how many records went.
+
+    The size limit spares what a person wrote or imported, so the store may stay over it.
+    """
+    return _prune_by_age(store, settings, now_ns) + _prune_by_size(store, settings, now_ns)
+
+
+def _prune_by_age(store: MemoryStore, settings: StoreSettings, now_ns: int) -> int:
+    pruned = 0
+    for tier, days in (
+        (_DETAIL, settings.keep_detail_days),
+        (_LASTING, settings.keep_summary_days),
+    ):
+        if days and (before_ns := _age_limit_ns(store, round(days * DAY_NS), now_ns)):
+            if is_dated(now_ns):
+                # A record with no date is as old as those that were stored around it.
+                ((oldest_kept,),) = store.query(
+                    'SELECT min(seq) FROM records WHERE start_ns >= ?',
+                    [max(before_ns, FIRST_DATED_NS)],
+                )
+                tier += f' AND (start_ns >= {FIRST_DATED_NS} OR seq < {oldest_kept or 0})'
+            pruned += _erase_before(store, tier, before_ns)
+    return pruned
+
+
+def _age_limit_ns(store: MemoryStore, keep_ns: int, now_ns: int) -> int:
+    """Count back along the records, from the newest that is not in the future; 0 if none is old.
+
+    The clock alone cannot be trusted with this. A gap may be a jump of it, so it counts for
+    a tenth of the limit at most, and a very long one for nothing.
+    """
+    rows = store.query(
+        f'SELECT DISTINCT start_ns / {WINDOW_NS} * {WINDOW_NS} FROM records '
+        "WHERE kind IN ('episode', 'note', 'imported', 'summary') AND start_ns <= ? "
+        'ORDER BY 1 DESC',
+        [now_ns],
+    )
+    longest_ns = max(keep_ns // 10, WINDOW_NS)
+    for (later_ns,), (earlier_ns,) in pairwise(rows):
+        if later_ns - earlier_ns <= _JUMP_NS:
+            keep_ns -= min(later_ns - earlier_ns, longest_ns)
+            if keep_ns < 0:
+                return int(earlier_ns + WINDOW_NS)
+    return 0
+
+
+def _prune_by_size(store: MemoryStore, settings: StoreSettings, now_ns: int) -> int:
+    pruned, limit = 0, settings.max_disk_mb * 1e6
+    # The last minutes stay, so that a robot whose disk is full still knows what has just happened.
+    spared = f'start_ns NOT BETWEEN {(now_ns // WINDOW_NS - 1) * WINDOW_NS} AND {now_ns}'
+    for tier in (f'{_DETAIL} AND {spared}', f'{_DERIVED} AND {spared}'):
+        if used_bytes(store) <= limit:
+            break
+        while (excess := 1 - _REFILL * limit / used_bytes(store)) > 0:
+            oldest = store.query(
+                f'SELECT start_ns FROM records WHERE {tier} ORDER BY start_ns LIMIT 1 OFFSET '
+                f'(SELECT CAST(count(*) * ? AS INTEGER) FROM records WHERE {tier})',
+                [excess / 2],
+            )
+            if not oldest:
+                break
+            pruned += _erase_before(store, tier, (oldest[0][0] // WINDOW_NS + 1) * WINDOW_NS)
+    return pruned
+
+
+def _erase_before(store: MemoryStore, tier: str, before_ns: int) -> int:
+    consolidate(store, until_ns=before_ns)
+    return store.prune(f'{tier} AND start_ns < ?', [before_ns])

@@ -1,0 +1,1 @@
+"""Replication of each agent's memory to the fleet's, over any transport."""

@@ -1,0 +1,142 @@
+"""Decodes one frame set and runs the networks on it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from ego3d_ros.core.arrays import Depth, Rgb
+from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.frames import CameraFrame, FrameSet
+from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.pose import Pose
+from ego3d_ros.core.settings.perception import PerceptionSettings
+from ego3d_ros.models.detectors.protocol import Detector
+from ego3d_ros.perception.footprint import on_robot
+from ego3d_ros.perception.masks import Mask, mask_notices
+from ego3d_ros.perception.priors import Priors
+from ego3d_ros.perception.ranging.network_depth import ScaleCalibration
+from ego3d_ros.perception.ranging.points import Cloud, CloudInView, depth_cloud, lidar_cloud
+from ego3d_ros.perception.ranging.ranger import Ranger
+from ego3d_ros.perception.tiling import Shot, take_shots
+
+EstimateDepth = Callable[[Sequence[Rgb]], list[Depth]]
+
+_ENOUGH_PX = 960
+"""No detector here takes a tile larger than this."""
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """A frame set, ready to be asked about any label.
+
+    Attributes:
+        rangers: One for each camera whose image could be decoded.
+        skipped: The frames that the compute budget left out.
+        notices: What had to be dropped.
+    """
+
+    rangers: tuple[Ranger, ...]
+    skipped: tuple[CameraFrame, ...]
+    clouds: tuple[Cloud, ...]
+    notices: tuple[Notice, ...]
+
+
+class Observer:
+    """Holds the networks, and each camera's mask and depth scale."""
+
+    def __init__(
+        self,
+        detector: Detector,
+        estimate_depth: EstimateDepth | None,
+        masks: Mapping[str, Mask] | None = None,
+    ) -> None:
+        self._detector = detector
+        self._masks = masks or {}
+        self._estimate_depth = estimate_depth
+        self._calibrations: defaultdict[str, ScaleCalibration] = defaultdict(ScaleCalibration)
+        self._looks: Counter[str] = Counter()
+
+    def observe(
+        self,
+        frame_set: FrameSet,
+        chosen: Sequence[CameraFrame],
+        settings: PerceptionSettings,
+        priors: Priors,
+    ) -> Moment:
+        """Do the slow part of perception. A damaged message is dropped, with a notice."""
+        notices: list[Notice] = []
+        images = []
+        for frame in chosen:
+            with _dropping(f'the image of {frame.camera}', notices):
+                images.append((frame, frame.image(_ENOUGH_PX)))
+        ground = frame_set.fixed_from_base @ Pose((0.0, 0.0, settings.ground_z_m))
+        clouds = _clouds(frame_set, ground.inverse, settings, notices)
+        shots = [
+            replace(shot, mask=self._masks.get(shot.frame.camera))
+            for shot in take_shots(self._detector, images, tiling=settings.tiling)
+        ]
+        cameras = {*frame_set.missing, *(frame.camera for frame in frame_set.frames)}
+        notices += mask_notices(self._masks, cameras, {s.frame.camera: s.turns for s in shots})
+        # A depth camera makes the network needless, unless the user named one.
+        wanted = 'depth_network' in settings.cues and (settings.depth_model or not frame_set.depths)
+        depths = self.depths(self._due(shots, settings.depth_every) if wanted else [])
+        rangers = []
+        for shot in shots:
+            origin = ground.inverse.apply(shot.frame.fixed_from_camera.position)
+            rangers.append(
+                Ranger(
+                    shot=shot,
+                    fixed_from_ground=ground,
+                    priors=priors,
+                    clouds=tuple(CloudInView(cloud, origin) for cloud in clouds),
+                    depth=depths.get(shot),
+                    calibration=self._calibrations[shot.frame.camera],
+                    cues=settings.cues,
+                )
+            )
+        skipped = tuple(frame for frame in frame_set.frames if frame not in chosen)
+        return Moment(tuple(rangers), skipped, tuple(clouds), tuple(notices))
+
+    def depths(self, shots: Sequence[Shot]) -> dict[Shot, Depth]:
+        """Run the depth network, if there is one, on the shots in one batch."""
+        if self._estimate_depth is None or not shots:
+            return {}
+        return dict(zip(shots, self._estimate_depth([shot.upright for shot in shots]), strict=True))
+
+    def _due(self, shots: Sequence[Shot], every: int) -> list[Shot]:
+        """Stagger the cameras, so that each frame set costs about the same."""
+        self._looks.update(shot.frame.camera for shot in shots)
+        turns = {name: count - 1 + place for place, (name, count) in enumerate(self._looks.items())}
+        return [shot for shot in shots if turns[shot.frame.camera] % every == 0]
+
+
+@contextmanager
+def _dropping(what: str, notices: list[Notice]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        notices.append(Notice('frame_dropped', f'Dropped {what}: {error}'))
+
+
+def _clouds(
+    frame_set: FrameSet,
+    ground_from_fixed: Pose,
+    settings: PerceptionSettings,
+    notices: list[Notice],
+) -> Sequence[Cloud]:
+    clouds = []
+    for scan in frame_set.scans if 'lidar' in settings.cues else ():
+        with _dropping('a LiDAR scan', notices):
+            clouds.append(lidar_cloud(scan, ground_from_fixed))
+    for depth in frame_set.depths if 'depth_camera' in settings.cues else ():
+        with _dropping('a depth image', notices):
+            clouds.append(depth_cloud(depth, ground_from_fixed))
+    mounts = [
+        ground_from_fixed.apply(frame.fixed_from_camera.position) for frame in frame_set.frames
+    ]
+    mounts += [cloud.origin for cloud in clouds]
+    return [
+        replace(cloud, points=cloud.points[~on_robot(cloud.points, settings.outline, mounts)])
+        for cloud in clouds
+    ]

@@ -1,0 +1,96 @@
+"""Recording maps into a memory file, and copying memories into a fleet's, without ROS."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from ego3d_ros.core.cognitive_map import CognitiveMap
+from ego3d_ros.core.pose import Pose
+from ego3d_ros.core.scene import Scene
+from ego3d_ros.core.settings.memory import MemorySettings, StoreSettings
+from ego3d_ros.core.vlm import Vlm
+from ego3d_ros.memory.places import Places, load_places
+from ego3d_ros.memory.recording.captions import Captioner
+from ego3d_ros.memory.recording.recorder import Recorder
+from ego3d_ros.memory.store.schema import require_file
+from ego3d_ros.memory.store.writer import MemoryStore
+from ego3d_ros.memory.summaries.consolidation import consolidate
+from ego3d_ros.memory.sync import replication
+from ego3d_ros.memory.sync.wire import MAX_BATCH_BYTES
+
+_log = logging.getLogger(__name__)
+
+
+def memory_path(settings: StoreSettings, agent: str, *, sim_time: bool = False) -> Path:
+    """Return an agent's memory file. By default, simulated time gets one apart from the real."""
+    if settings.memory_file:
+        return Path(settings.memory_file).expanduser()
+    home = Path(os.environ.get('XDG_DATA_HOME') or Path.home() / '.local' / 'share') / 'ego3d'
+    return (home / 'replays' if sim_time else home) / f'{agent.replace("/", ".")}.db'
+
+
+def places_of(settings: MemorySettings) -> Places:
+    """Return the places that the settings name, if any."""
+    return (
+        load_places(Path(settings.places_file).expanduser()) if settings.places_file else Places({})
+    )
+
+
+def shared(world: CognitiveMap, map_id: str) -> CognitiveMap:
+    """Declare a map's own fixed frame to be the one that every agent on a site shares."""
+    return replace(world, shared_frame=world.frame_id, map_id=map_id, shared_from_fixed=Pose())
+
+
+@contextmanager
+def remembering(
+    path: Path,
+    settings: MemorySettings | None = None,
+    *,
+    scene: Scene | None = None,
+    vlm: Vlm | None = None,
+    places: Places | None = None,
+) -> Iterator[Recorder]:
+    """Record into a file. Leaving flushes it, waits for captions, and builds the summaries."""
+    settings = settings or MemorySettings()
+    places = places or places_of(settings)
+    with MemoryStore(path) as store:
+        captioner = Captioner(store, vlm) if vlm and settings.captions else None
+        recorder = Recorder(store, settings, places, scene=scene, captioner=captioner)
+        finished = False
+        try:
+            yield recorder
+            finished = True
+        finally:
+            try:
+                recorder.flush()
+            finally:
+                if captioner:
+                    captioner.close(wait=finished)
+            consolidate(store)
+    if recorder.skipped:
+        _log.info(
+            '%d maps were of times that %s already holds or has forgotten', recorder.skipped, path
+        )
+
+
+def sync_fleet(fleet: Path, agents: Mapping[str, Path], *, vlm: Vlm | None = None) -> None:
+    """Bring a fleet's file up to date with its agents' files, as the fleet node would."""
+    for path in agents.values():
+        require_file(path)
+    terms = replication.Terms(allow_forget=True)
+    with ExitStack() as stack:
+        base = stack.enter_context(MemoryStore(fleet))
+        stores = {agent: stack.enter_context(MemoryStore(path)) for agent, path in agents.items()}
+        now_ns = max((span[1] for store in stores.values() if (span := store.span())), default=0)
+        # The second round fetches the summaries that forgetting made the agents rebuild.
+        for agent, store in [*stores.items()] * 2:
+            more = True
+            while more:
+                pull = replication.ask(base, agent, now_ns, MAX_BATCH_BYTES, terms)
+                reply = replication.answer(store, pull.request, now_ns, terms)
+                more = replication.receive(base, pull, reply, now_ns, terms)
+            consolidate(store)
+        consolidate(base, vlm)

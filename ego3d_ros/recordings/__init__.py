@@ -1,1 +1,0 @@
-"""Sources of frame sets: nuScenes, rosbag2 and generated scenes."""

@@ -1,0 +1,1 @@
+"""The calling end of services and actions."""

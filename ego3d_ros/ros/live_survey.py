@@ -1,0 +1,104 @@
+"""Lets the doctor listen to a running graph, through the perception node's own input."""
+
+import logging
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+from rclpy.utilities import get_rmw_implementation_identifier
+
+from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.settings.inputs import InputSettings
+from ego3d_ros.core.settings.nodes import PerceptionNodeSettings
+from ego3d_ros.doctor.examination import NoRigError, Values, examine
+from ego3d_ros.doctor.findings import Diagnosis, Finding
+from ego3d_ros.doctor.middleware import Offer, check_offers, check_settings
+from ego3d_ros.doctor.survey import Survey
+from ego3d_ros.ros import names
+from ego3d_ros.ros.background_node import Guest
+from ego3d_ros.ros.subscribers.sensor_input import SensorInput
+
+_log = logging.getLogger(__name__)
+
+_NAME = 'ego3d_doctor'
+_DISCOVERY_S = 3.0
+_POLL_S = 0.1
+_TF_TOPICS = ('tf', 'tf_static')
+
+
+def examine_graph(given: Values, *, namespace: str, seconds: float) -> Diagnosis:
+    """Examine the sensors in a namespace, listening for `seconds` with each set of parameters."""
+    with closing(Guest(_NAME, namespace)) as scout:
+        time.sleep(_DISCOVERY_S)
+        node, namespace = scout.node, scout.node.get_namespace()
+        published = {t for t, _ in node.get_topic_names_and_types() if node.count_publishers(t)}
+    launch = {}
+    if namespace != '/':
+        launch['namespace'] = namespace.strip('/')
+        if published & {names.within(namespace, topic) for topic in _TF_TOPICS}:
+            launch['namespaced_tf'] = 'true'
+    if '/clock' in published:
+        launch['use_sim_time'] = 'true'
+    diagnosis = examine(partial(_listen, launch, seconds), given)
+    found = (
+        *check_settings(get_rmw_implementation_identifier(), os.environ),
+        *_check_namespaces(published, launch),
+        *diagnosis.findings,
+    )
+    return replace(diagnosis, findings=found, launch_arguments=launch)
+
+
+def _check_namespaces(published: set[str], launch: Mapping[str, str]) -> Iterator[Finding]:
+    robots = sorted({t.rpartition('/')[0] for t in published if t.endswith(('/tf', '/tf_static'))})
+    if robots and '' not in robots and 'namespaced_tf' not in launch:
+        text = f'TF is published only in {", ".join(robots)}'
+        fix = f'Examine one robot: `ego3d doctor --namespace {robots[0]}`.'
+        yield Finding('ros', 'warn', 'tf_elsewhere', text, fix)
+
+
+def _listen(launch: Mapping[str, str], seconds: float, values: Values) -> Survey:
+    _log.info('Listening for %g s', seconds)
+    settings = InputSettings.pick(values)
+    reliability = PerceptionNodeSettings.pick(values).sensor_reliability
+    arguments = ['-p', f'use_sim_time:={launch.get("use_sim_time", "false")}']
+    if 'namespaced_tf' in launch:
+        arguments += [word for topic in _TF_TOPICS for word in ('-r', f'/{topic}:={topic}')]
+    with closing(Guest(_NAME, launch.get('namespace', ''), arguments)) as guest:
+        node = guest.node
+        # Or the first images would be blamed for a /clock that has not been discovered yet.
+        patience = Deadline(_DISCOVERY_S)
+        while not (node.get_clock().now().nanoseconds or patience.expired):
+            time.sleep(_POLL_S)
+        sensors = guest.run(
+            lambda: SensorInput(node, settings, reliability, lambda _: None, Survey)
+        )
+        patience = Deadline(_DISCOVERY_S)
+        while not (sensors.assembler or patience.expired):
+            time.sleep(_POLL_S)
+        time.sleep(seconds if sensors.assembler else 0)
+        guest.run(sensors.close)
+        survey = sensors.assembler
+        if sensors.rig_problem or not isinstance(survey, Survey):
+            raise NoRigError(sensors.rig_problem)
+        survey.note(sensors.poses.problems())
+        tf_topics = (node.resolve_topic_name(f'/{topic}') for topic in _TF_TOPICS)
+        offers = {topic: _offers(node, topic) for topic in (*survey.rig.topics, *tf_topics)}
+    rmw = get_rmw_implementation_identifier()
+    survey.findings += check_offers(survey, offers, rmw, reliability)
+    return survey
+
+
+def _offers(node: Node, topic: str) -> list[Offer]:
+    return [
+        Offer(
+            node=names.within(each.node_namespace, each.node_name),
+            reliable=each.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
+            latched=each.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
+        )
+        for each in node.get_publishers_info_by_topic(topic)
+    ]

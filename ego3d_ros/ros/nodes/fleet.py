@@ -1,0 +1,131 @@
+"""The `fleet` node: a copy of every agent's memory, and the shared events made from it."""
+
+import logging
+import re
+from array import array
+from collections.abc import Iterator
+
+import ego3d_ros.srv as srv
+from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.errors import InputError, StoreError
+from ego3d_ros.core.settings.memory import FleetSettings
+from ego3d_ros.core.stamps import MAX_STAMP_NS, to_seconds
+from ego3d_ros.core.worker import Repeating
+from ego3d_ros.memory.sync import peers
+from ego3d_ros.memory.sync.follower import Bandwidth, Follower
+from ego3d_ros.ros import names
+from ego3d_ros.ros.clients.vlm import connect_vlm
+from ego3d_ros.ros.conversions.basic import raise_if_error
+from ego3d_ros.ros.parameters import declare
+from ego3d_ros.ros.process import every, run_node
+from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
+from ego3d_ros.ros.services import Caller
+from ego3d_ros.ros.store_node import StoreNode, store_health
+
+_log = logging.getLogger(__name__)
+
+_LOOK_S = 1.0
+_NAMESPACE = re.compile(r'([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?', re.ASCII)
+
+
+class FleetNode(StoreNode):
+    """Follows each agent that it discovers or is given, and serves `forget` for all of them."""
+
+    def __init__(self) -> None:
+        super().__init__('fleet')
+        self._settings = settings = declare(self, FleetSettings)
+        listed = [name.strip().strip('/') for name in settings.fleet_agents if name.strip()]
+        for namespace in listed:
+            if not _NAMESPACE.fullmatch(namespace):
+                raise InputError(f"parameter 'fleet_agents': '{namespace}' is not a namespace")
+        vlm = connect_vlm(self)
+        # An agent sends a summary when its window is over, so there is never a reason to wait.
+        self._keeper = self.keep(lambda: MAX_STAMP_NS, vlm if settings.vlm_events else None)
+        self._bandwidth = Bandwidth(settings.sync_bytes_per_s)
+        self._followers: dict[str, Follower] = {}
+        self._peers: dict[str, peers.Peer] | None = None
+        self._listed = [_agent(namespace) for namespace in listed]
+        # The store may be busy for seconds, so diagnostics read a copy of its peers.
+        self._roll_call = Repeating('roll call', self._read_peers, _LOOK_S)
+        self._roll_call.start()
+        for namespace in listed:
+            self._follow(namespace)
+        if not listed:
+            every(self, _LOOK_S, self._discover)
+        self.serve_forget(self._keeper, owner='')
+        Diagnostics(self, self._health)
+
+    def destroy_node(self) -> None:
+        """Stop copying, and release the file."""
+        self._roll_call.stop()
+        for follower in self._followers.values():
+            follower.close()
+        try:
+            self._keeper.close()
+        except StoreError as error:
+            _log.error('%s', error)
+        super().destroy_node()
+
+    def _discover(self) -> None:
+        for name, kinds in self.get_service_names_and_types():
+            if name.endswith(f'/{names.SYNC}') and 'ego3d_ros/srv/Sync' in kinds:
+                self._follow(name.removesuffix(names.SYNC).strip('/'))
+
+    def _follow(self, namespace: str) -> None:
+        agent = _agent(namespace)
+        if agent in self._followers:
+            return
+        caller = Caller(self, srv.Sync, names.within(namespace, names.SYNC))
+
+        def exchange(request: bytes, deadline: Deadline) -> bytes:
+            response = caller.call(srv.Sync.Request(payload=array('B', request)), deadline)
+            raise_if_error(response.error)
+            return bytes(response.payload)
+
+        self._followers[agent] = Follower(
+            agent,
+            exchange,
+            store=lambda: self._keeper.store,
+            clock=self.now_ns,
+            bandwidth=self._bandwidth,
+            settings=self._settings,
+            terms=self.terms,
+        )
+        _log.info('Following %s', agent)
+
+    def _read_peers(self) -> float:
+        if self._peers is None:
+            peers.expect(self._keeper.store, self._listed)
+        self._peers = {peer.name: peer for peer in peers.peers(self._keeper.store)}
+        return _LOOK_S
+
+    def _health(self) -> Iterator[Health]:
+        yield from store_health(self._keeper)
+        known, now_ns = self._peers or {}, self.now_ns()
+        if not known and not self._followers:
+            yield Health('agents', 'warn', 'No robot found: start them with join_fleet:=true')
+        for agent in sorted({*known, *self._followers}):
+            peer, follower = known.get(agent), self._followers.get(agent)
+            values: dict[str, object] = {'bytes': follower.transferred if follower else 0}
+            problems = []
+            if peer:
+                notices = peers.notices_of(peer, now_ns, self.history_settings.out_of_date_s)
+                problems += [notice.text for notice in notices]
+                values.update(store=peer.store, cursor=peer.cursor)
+                if peer.synced_ns is not None:
+                    values['lag_s'] = round(to_seconds(now_ns - peer.synced_ns), 1)
+            if follower and follower.problem:
+                problems.append(f'{agent} cannot be copied: {follower.problem}.')
+                if names.SYNC in follower.problem:
+                    problems.append('Is it running, with join_fleet:=true?')
+            text = ' '.join(problems) or ('Up to date' if peer else 'Connecting')
+            yield Health(f'agent {agent}', 'warn' if problems else 'ok', text, values)
+
+
+def _agent(namespace: str) -> str:
+    return namespace or 'ego'
+
+
+def main() -> None:
+    """Run the node."""
+    run_node(FleetNode)

@@ -1,0 +1,1 @@
+"""What the nodes publish: maps, markers, images and diagnostics."""

@@ -1,0 +1,108 @@
+"""What the `memory` and `fleet` nodes have in common: a store, its health, and `forget`."""
+
+import logging
+from collections.abc import Callable, Iterator
+
+from rclpy.node import Node
+
+import ego3d_ros.srv as srv
+from ego3d_ros.core.errors import Ego3dError
+from ego3d_ros.core.settings.history import HistorySettings
+from ego3d_ros.core.settings.memory import StoreSettings
+from ego3d_ros.core.vlm import Vlm
+from ego3d_ros.memory.maintenance import Keeper
+from ego3d_ros.memory.store.erasure import forget_range, strangers_note
+from ego3d_ros.memory.sync.replication import Terms
+from ego3d_ros.pipeline.memory import memory_path
+from ego3d_ros.ros import names
+from ego3d_ros.ros.conversions.basic import optional_time_from_msg
+from ego3d_ros.ros.parameters import declare
+from ego3d_ros.ros.process import agent_name, now_ns
+from ego3d_ros.ros.publishers.diagnostics import Health
+from ego3d_ros.ros.services import Workers, serve
+
+_log = logging.getLogger(__name__)
+
+_FORGET_TIMEOUT_S = 600.0
+_NOT_ALLOWED = (
+    'Nothing was erased: erasing over ROS is off. Start this node with allow_forget:=true, '
+    'or run `ego3d memory forget` on its machine.'
+)
+_WITHOUT = {
+    'events': 'Shared events are extractive',
+    'embeddings': 'New records are searched by their words alone',
+}
+
+
+class StoreNode(Node):
+    """A node that owns a memory file. One that cannot be used is reported, and never replaced."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.store_settings = declare(self, StoreSettings)
+        self.history_settings = declare(self, HistorySettings)
+        self.sim_time = bool(self.get_parameter('use_sim_time').value)
+        self.terms = Terms(self.store_settings.allow_forget, self.sim_time)
+
+    def now_ns(self) -> int:
+        """Read the ROS clock, which is zero until simulated time begins."""
+        return now_ns(self) or 0
+
+    def keep(self, settled_ns: Callable[[], int], vlm: Vlm | None = None) -> Keeper:
+        """Open the store, and start its upkeep."""
+        keeper = Keeper(
+            memory_path(self.store_settings, agent_name(self), sim_time=self.sim_time),
+            self.store_settings,
+            self.now_ns,
+            embedding_model=self.history_settings.embedding_model,
+            settled_ns=settled_ns,
+            vlm=vlm,
+            simulated=self.sim_time,
+        )
+        if not keeper.problem:
+            _log.info('Remembering in %s', keeper.path)
+        return keeper
+
+    def serve_forget(
+        self, keeper: Keeper, owner: str, before: Callable[[], None] = lambda: None
+    ) -> None:
+        """Offer `forget`, for a robot's store or, with no owner, the fleet's."""
+
+        def forget(request: srv.Forget.Request, _: object) -> srv.Forget.Response:
+            if not self.terms.allow_forget:
+                return srv.Forget.Response(status='invalid', text=_NOT_ALLOWED)
+            before()
+            note = strangers_note(keeper.store, request.agents)
+            erased = forget_range(
+                keeper.store,
+                start_ns=optional_time_from_msg(request.start),
+                end_ns=optional_time_from_msg(request.end),
+                agents=request.agents,
+                owner=owner,
+                now_ns=self.now_ns(),
+            )
+            text = f'Records erased here: {erased}. Other copies that allow it follow when reached.'
+            _log.info('%s', text)
+            return srv.Forget.Response(status='ok', text=text + note, erased=erased)
+
+        def refuse(error: Ego3dError) -> srv.Forget.Response:
+            return srv.Forget.Response(status=error.status, text=error.sentence)
+
+        serve(
+            self,
+            srv.Forget,
+            names.FORGET,
+            forget,
+            refuse,
+            workers=Workers(1, 8),
+            timeout_s=lambda _: _FORGET_TIMEOUT_S,
+        )
+
+
+def store_health(keeper: Keeper, write_problem: str = '') -> Iterator[Health]:
+    """Report on a store and on the models that serve it."""
+    values = {'file': keeper.path, 'size_mb': round(keeper.size_bytes / 1e6, 1)}
+    problem = keeper.problem or write_problem
+    yield Health('store', 'error' if problem else 'ok', problem or 'Open', values)
+    for name, reason in keeper.model_problems.items():
+        yield Health(name, 'warn', f'{_WITHOUT[name]}: {reason}')

@@ -1,0 +1,1 @@
+"""What the nodes listen to: sensors, transforms and a robot's activity."""

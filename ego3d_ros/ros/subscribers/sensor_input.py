@@ -1,0 +1,205 @@
+"""Finds a robot's sensors, subscribes to them, and hands on the frame sets that they make."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from copy import copy
+from typing import Any
+
+import message_filters
+from cv_bridge import CvBridge
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos_overriding_options import QoSOverridingOptions
+from tf2_ros import TransformListener
+
+from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.frames import FrameSet
+from ego3d_ros.core.settings.inputs import InputSettings
+from ego3d_ros.ros.graph import message_class, sensor_topics
+from ego3d_ros.ros.parameters import given_parameters
+from ego3d_ros.ros.process import every
+from ego3d_ros.ros.publishers.diagnostics import Health
+from ego3d_ros.ros.subscribers.tf_poses import TfPoses
+from ego3d_ros.sensors.assembler import Assembler
+from ego3d_ros.sensors.rig import CAMERA_INFO, Rig, find_rig
+
+_log = logging.getLogger(__name__)
+
+_DISCOVERY_PERIOD_S = 0.5
+_POLL_PERIOD_S = 0.05
+_QUEUE_DEPTH = 5
+
+
+class SensorInput:
+    """Runs on the executor's thread, where it neither decodes nor waits.
+
+    Attributes:
+        poses: What TF has said since the input was opened.
+        assembler: The present rig's, once there is one.
+        rig_problem: Why no sensors can be chosen from the topics on offer, or empty.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        settings: InputSettings,
+        reliability: str,
+        on_frame_set: Callable[[FrameSet], None],
+        assembler_type: type[Assembler] = Assembler,
+    ) -> None:
+        self.poses = TfPoses()
+        self.assembler: Assembler | None = None
+        self.rig_problem = ''
+        self._node = node
+        self._settings = settings
+        self._reliability = reliability
+        self._on_frame_set = on_frame_set
+        self._clock = _DeadlineClock(node)
+        self._bridge = CvBridge()
+        self._offered: dict[str, str] = {}
+        self._rig: Rig | None = None
+        self._assembler_type = assembler_type
+        self._subscribers: dict[str, tuple[message_filters.Subscriber, QoSProfile]] = {}
+        self._infos: dict[str, object] = {}
+        self._listener = TransformListener(self.poses, node)
+        self._timers = (
+            every(node, _DISCOVERY_PERIOD_S, self._discover),
+            every(node, _POLL_PERIOD_S, self._poll),
+        )
+
+    def close(self) -> None:
+        """Stop listening."""
+        for timer in self._timers:
+            self._node.destroy_timer(timer)
+        for topic in list(self._subscribers):
+            self._unsubscribe(topic)
+        self._listener.unregister()
+
+    def health(self) -> Iterator[Health]:
+        """Yield the input's counters, and one entry for each kind of problem that it has."""
+        if self.rig_problem:
+            yield Health('rig', 'warn', self.rig_problem)
+        if self.assembler is None or self._rig is None:
+            return
+        received, dropped = self.assembler.received, self.assembler.dropped
+        counts = {t: f'{received[t]} received, {dropped[t]} dropped' for t in self._rig.topics}
+        problems = (*self.assembler.problems(self._clock.now_ns()), *self.poses.problems())
+        yield Health('input', 'ok', _summary(self._rig), counts)
+        for code in dict.fromkeys(problem.code for problem in problems):
+            texts = dict.fromkeys(problem.text for problem in problems if problem.code == code)
+            yield Health(code, 'warn', '; '.join(texts))
+
+    def _discover(self) -> None:
+        # A topic is never forgotten, so that a camera that dies is missing, not gone.
+        self._offered |= sensor_topics(self._node)
+        try:
+            rig = find_rig(self._offered.items(), self._settings, self._node.get_namespace())
+            self.rig_problem = ''
+        except InputError as error:
+            self.rig_problem = str(error)
+            return
+        if rig != self._rig:
+            self._adopt(rig)
+        for topic, kind in rig.topics.items():
+            self._subscribe(topic, kind)
+
+    def _adopt(self, rig: Rig) -> None:
+        _log.info('Using %s', _summary(rig))
+        for topic, kind in (self._rig.topics if self._rig else {}).items():
+            if rig.topics.get(topic) != kind:
+                self._unsubscribe(topic)
+        self._rig = rig
+        self.assembler = self._assembler_type(
+            rig,
+            self._settings,
+            self.poses,
+            clock=lambda: int(self._node.get_clock().now().nanoseconds),
+            unpack=lambda image: self._bridge.imgmsg_to_cv2(image, 'passthrough'),
+        )
+        for topic, info in self._infos.items():  # It may not be sent again.
+            self.assembler.add(topic, info, self._clock.now_ns())
+
+    def _subscribe(self, topic: str, kind: str) -> None:
+        """Subscribe once there is a publisher, and again if another needs another QoS."""
+        offers = [each.qos_profile for each in self._node.get_publishers_info_by_topic(topic)]
+        if not offers:
+            return
+        qos = matching_qos(offers, self._reliability, latch=kind == CAMERA_INFO)
+        if topic in self._subscribers and self._subscribers[topic][1] == qos:
+            return
+        self._unsubscribe(topic)
+        # rclpy would pin the policies at their first values, so only where the user asks for it.
+        overridden = any(
+            name.startswith(f'qos_overrides.{topic}.') for name in given_parameters(self._node)
+        )
+        options = QoSOverridingOptions.with_default_policies() if overridden else None
+        subscriber = message_filters.Subscriber(
+            self._node,
+            message_class(kind),
+            topic,
+            qos_profile=copy(qos),
+            qos_overriding_options=options,
+        )
+        subscriber.registerCallback(self._receive, topic, kind)
+        self._subscribers[topic] = subscriber, qos
+
+    def _unsubscribe(self, topic: str) -> None:
+        self._infos.pop(topic, None)
+        if topic in self._subscribers:
+            self._node.destroy_subscription(self._subscribers.pop(topic)[0].sub)
+
+    def _receive(self, message: Any, topic: str, kind: str) -> None:
+        if kind == CAMERA_INFO:
+            self._infos[topic] = message
+        if self.assembler:
+            self.assembler.add(topic, message, self._clock.now_ns())
+        if kind != CAMERA_INFO:
+            self._poll()
+
+    def _poll(self) -> None:
+        for frame_set in self.assembler.poll(self._clock.now_ns()) if self.assembler else ():
+            self._on_frame_set(frame_set)
+
+
+class _DeadlineClock:
+    """Never goes back. It follows simulated time if there is any, so a paused bag is no fault."""
+
+    def __init__(self, node: Node) -> None:
+        self._ros_clock = node.get_clock()
+        self._now_ns = 0
+        self._last_ns = 0, time.monotonic_ns()
+
+    def now_ns(self) -> int:
+        simulated = self._ros_clock.ros_time_is_active
+        simulated_ns = self._ros_clock.now().nanoseconds if simulated else 0
+        steady_ns = time.monotonic_ns()
+        last_simulated_ns, last_steady_ns = self._last_ns
+        self._last_ns = simulated_ns, steady_ns
+        if simulated_ns and last_simulated_ns:
+            self._now_ns += max(0, simulated_ns - last_simulated_ns)
+        else:
+            self._now_ns += steady_ns - last_steady_ns
+        return self._now_ns
+
+
+def matching_qos(offers: list[QoSProfile], reliability: str, *, latch: bool) -> QoSProfile:
+    """Ask for the most that every publisher gives: best effort alone loses large images."""
+    reliable = reliability == 'reliable' or (
+        reliability == 'auto' and all(o.reliability == ReliabilityPolicy.RELIABLE for o in offers)
+    )
+    latched = latch and all(o.durability == DurabilityPolicy.TRANSIENT_LOCAL for o in offers)
+    return QoSProfile(
+        depth=_QUEUE_DEPTH,
+        reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+    )
+
+
+def _summary(rig: Rig) -> str:
+    kinds = {'cameras': rig.cameras, 'depth cameras': rig.depths, 'LiDARs': rig.lidars}
+    return '; '.join(
+        f'{kind} {", ".join(sensor.name for sensor in sensors)}'
+        for kind, sensors in kinds.items()
+        if sensors
+    )

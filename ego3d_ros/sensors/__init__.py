@@ -1,0 +1,1 @@
+"""Sensor messages -> frame sets: rig discovery, synchronisation, calibration and decoding."""

@@ -1,0 +1,185 @@
+"""Gives each reading of a group its calibration, and its pose at its own stamp."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from ego3d_ros.core.errors import InputError, TransformError
+from ego3d_ros.core.frames import CameraFrame, DepthFrame, FrameSet, Intrinsics, LidarScan
+from ego3d_ros.core.geometry.transforms import PoseLookup, ancestry
+from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
+from ego3d_ros.core.settings.inputs import InputSettings
+from ego3d_ros.sensors.camera_info import assumed_intrinsics, intrinsics_of, is_calibrated
+from ego3d_ros.sensors.messages import Reading
+from ego3d_ros.sensors.rig import Rig, Sensor
+from ego3d_ros.sensors.synchronizer import Group
+
+_BASE_FRAMES = ('base_link', 'base_footprint')
+_FIXED_FRAMES = ('odom', 'map', 'world')
+_NEARLY_VERTICAL = 0.85
+
+
+def choose_frames(
+    parents: Mapping[str, str], camera_frames: Iterable[str], settings: InputSettings
+) -> tuple[str, str]:
+    """Return the base frame and the fixed frame.
+
+    Those that are not configured are looked for above the cameras, so that `robot_a/odom` is found
+    in a tree that several robots share. With no usual base frame, the top of the rig is the base.
+    """
+    above = max((ancestry(parents, frame)[1:] for frame in camera_frames), key=len, default=[])
+    on_board = [frame for frame in above if not _named([frame], _FIXED_FRAMES)]
+    unusual = on_board[-1] if on_board else _BASE_FRAMES[0]
+    base = settings.base_frame or _named(above, _BASE_FRAMES) or unusual
+    return base, settings.fixed_frame or _named(ancestry(parents, base)[1:], _FIXED_FRAMES) or base
+
+
+def _named(frames: Sequence[str], names: Sequence[str]) -> str:
+    """Return the frame that has the first of `names` as a whole word, or ''."""
+    matches = (f for name in names for f in frames if re.search(f'(^|[/_]){name}($|_)', f))
+    return next(matches, '')
+
+
+class Placement:
+    """One attempt to make a frame set of a group, from the transforms and calibration known now.
+
+    Attributes:
+        frame_set: `None` if no image could be placed.
+        notices: What was wrong.
+        lost: The sensors whose readings could not be used.
+        assumed: It made do without odometry, CameraInfo or a camera's transform.
+    """
+
+    def __init__(
+        self,
+        group: Group,
+        rig: Rig,
+        settings: InputSettings,
+        poses: PoseLookup,
+        infos: Mapping[str, Any],
+    ) -> None:
+        self._settings = settings
+        self._poses = poses
+        self._infos = infos
+        self._parents = poses.parents()
+        frame_ids = [self._frame_id(image) for image in group.images.values()]
+        self._base, self._fixed = choose_frames(self._parents, frame_ids, settings)
+        self.notices: list[Notice] = []
+        self.lost: dict[Sensor, str] = {}
+        self.assumed = self._base == self._fixed and not settings.fixed_frame
+        self.frame_set = self._frame_set(group, rig)
+
+    def _frame_set(self, group: Group, rig: Rig) -> FrameSet | None:
+        readings: dict[str, Reading[Any]] = group.images | group.ranges
+        frames, depths, scans = [], [], []
+        for sensor in rig.sensors:
+            if sensor.topic not in readings:
+                continue
+            reading = readings[sensor.topic]
+            try:
+                if sensor in rig.cameras:
+                    frames.append(self._camera(reading))
+                elif sensor in rig.depths:
+                    depths.append(self._depth(reading))
+                else:
+                    scans.append(self._scan(reading))
+            except (TransformError, InputError) as error:
+                self._lose(sensor, error)
+        if not frames:
+            return None
+        stamp_ns = max(frame.stamp_ns for frame in frames)
+        try:
+            fixed_from_base = self._lookup(self._fixed, self._base, stamp_ns)
+        except TransformError as error:
+            for image in group.images.values():
+                self._lose(image.sensor, error)
+            return None
+        return FrameSet(
+            stamp_ns=stamp_ns,
+            frame_id=self._fixed,
+            base_frame=self._base,
+            fixed_from_base=fixed_from_base,
+            frames=tuple(frames),
+            depths=tuple(depths),
+            scans=tuple(scans),
+        )
+
+    def _lose(self, sensor: Sensor, error: TransformError | InputError) -> None:
+        self.lost[sensor] = str(error)
+        code = 'no_transform' if isinstance(error, TransformError) else 'no_calibration'
+        self.notices.append(Notice(code, f'{sensor.topic}: {error}'))
+
+    def _camera(self, image: Reading[Any]) -> CameraFrame:
+        return CameraFrame(
+            camera=image.sensor.name,
+            frame_id=self._frame_id(image),
+            stamp_ns=image.stamp_ns,
+            intrinsics=self._intrinsics(image),
+            fixed_from_camera=self._optical_pose(image),
+            decode=image.decode,
+            decode_reduced=image.decode_reduced,
+        )
+
+    def _depth(self, image: Reading[Any]) -> DepthFrame:
+        return DepthFrame(
+            stamp_ns=image.stamp_ns,
+            intrinsics=self._intrinsics(image),
+            fixed_from_camera=self._optical_pose(image),
+            decode=image.decode,
+        )
+
+    def _scan(self, cloud: Reading[Any]) -> LidarScan:
+        pose = self._lookup(self._fixed, cloud.frame_id, cloud.stamp_ns)
+        return LidarScan(stamp_ns=cloud.stamp_ns, fixed_from_sensor=pose, decode=cloud.decode)
+
+    def _frame_id(self, image: Reading[Any]) -> str:
+        info = self._infos.get(image.sensor.info_topic)
+        return image.frame_id or (info.header.frame_id.lstrip('/') if info else '')
+
+    def _intrinsics(self, image: Reading[Any]) -> Intrinsics:
+        sensor = image.sensor
+        info = self._infos.get(sensor.info_topic)
+        if info is not None and is_calibrated(info):
+            return intrinsics_of(info, image.size, rectified=sensor.rectified)
+        reason = 'nothing has come on' if info is None else 'K and P are both zero on'
+        if sensor.fov_deg is None:
+            raise InputError(
+                f"{reason} {sensor.info_topic}; calibrate the camera, or set 'fallback_fov_deg'"
+            )
+        self._assume(sensor, f'{reason} {sensor.info_topic}, so a {sensor.fov_deg:g} degree view')
+        return assumed_intrinsics(sensor.fov_deg, image.size)
+
+    def _optical_pose(self, image: Reading[Any]) -> Pose:
+        sensor, frame = image.sensor, self._frame_id(image)
+        if sensor.yaw_deg is not None and frame not in self._parents:
+            self._assume(sensor, f"'{frame}' is not in TF, so a yaw of {sensor.yaw_deg:g} degrees")
+            position = (0.0, 0.0, self._settings.fallback_height_m)
+            mount = Pose.from_yaw(math.radians(sensor.yaw_deg), position) @ BODY_FROM_OPTICAL
+            return self._lookup(self._fixed, self._base, image.stamp_ns) @ mount
+        pose = self._lookup(self._fixed, frame, image.stamp_ns)
+        if sensor.body_frame:
+            return pose @ BODY_FROM_OPTICAL
+        if pose.rotation[2, 2] > _NEARLY_VERTICAL and 'optical' not in frame:
+            text = (
+                f"{sensor.topic}: z points up in '{frame}', which looks like a body frame, not an "
+                f"optical one; if so, add '{sensor.name}' to 'body_frame_cameras'"
+            )
+            self.notices.append(Notice('body_frame', text))
+        return pose
+
+    def _assume(self, sensor: Sensor, what: str) -> None:
+        self.assumed = True
+        text = f'{sensor.name}: {what} is assumed, and positions are approximate'
+        self.notices.append(Notice('calibration_approximate', text))
+
+    def _lookup(self, target: str, source: str, stamp_ns: int) -> Pose:
+        if target == source:
+            return Pose()
+        if not source:
+            raise TransformError("its messages have no frame_id; set 'camera_frames'")
+        try:
+            return self._poses.lookup(target, source, stamp_ns)
+        except (TransformError, InputError) as error:
+            raise TransformError(f"no transform from '{source}' to '{target}': {error}") from error

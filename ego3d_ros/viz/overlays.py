@@ -1,0 +1,77 @@
+"""A map's objects drawn on a camera's image."""
+
+import zlib
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from ego3d_ros.core.arrays import Rgb
+from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
+from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.frames import CameraFrame
+from ego3d_ros.core.text_labels import ALARM, INK, Colour, Tags
+from ego3d_ros.core.text_map import describe, named
+from ego3d_ros.viz.shapes import range_m
+
+_PALETTE = (
+    (88, 190, 255), (255, 214, 92), (110, 226, 160), (255, 150, 96),
+    (198, 160, 255), (190, 200, 215), (96, 224, 224), (196, 224, 100),
+)  # fmt: skip
+_COMMON = ('car', 'truck', 'person', 'traffic cone', 'bus', 'bicycle', 'motorcycle')
+_NEAR_M = 10.0
+
+
+def label_colour(label: str) -> Colour:
+    """Return the colour that stands for a label in every picture."""
+    index = _COMMON.index(label) if label in _COMMON else zlib.crc32(label.encode())
+    return _PALETTE[index % len(_PALETTE)]
+
+
+def caption(cognitive_map: CognitiveMap, thing: MapObject) -> str:
+    """Return a phrase such as `white car 12 m`."""
+    away_m = range_m(cognitive_map, thing)
+    return f'{named(describe(thing))} {away_m:.{int(away_m < _NEAR_M)}f} m'
+
+
+def scaled_view(frame: CameraFrame, width_px: int) -> Image.Image:
+    """Return a camera's image at another width. A damaged one becomes a card that says so."""
+    size = width_px, max(1, round(frame.intrinsics.height * width_px / frame.intrinsics.width))
+    try:
+        image = Image.fromarray(frame.image(min(size)))
+    except InputError:
+        return draw_absence(f'the image of {frame.camera} is damaged', size)
+    return image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2.0)
+
+
+def draw_absence(reason: str, size: tuple[int, int]) -> Image.Image:
+    """Return a card to stand where an image should be."""
+    card = Image.new('RGB', size, INK)
+    ImageDraw.Draw(card).rectangle((0, 0, size[0] - 1, size[1] - 1), outline=ALARM)
+    tags = Tags(card, max(11, size[0] // 28))
+    corner = (size[0] - tags.width_px(reason)) / 2, (size[1] - tags.height_px) / 2
+    tags.draw([corner], reason, ink=ALARM)
+    return card
+
+
+def draw_view(frame: CameraFrame, cognitive_map: CognitiveMap, width_px: int) -> Rgb:
+    """Return a camera's image with a box and a range on each object; thin if only predicted."""
+    canvas = scaled_view(frame, width_px)
+    scale = width_px / frame.intrinsics.width
+    text_px = max(11, width_px // 48)
+    boxes = [
+        (thing, view.predicted, [scale * edge for edge in view.box])
+        for thing in sorted(cognitive_map.objects, key=lambda each: range_m(cognitive_map, each))
+        for view in thing.views
+        if view.camera == frame.camera
+    ]
+    pen = ImageDraw.Draw(canvas)
+    for thing, predicted, box in reversed(boxes):
+        pen.rectangle(
+            box, outline=label_colour(thing.label), width=1 if predicted else text_px // 5
+        )
+    tags = Tags(canvas, text_px)
+    tags.draw([(0, 0)], frame.camera)
+    for thing, _, (left, top, _, bottom) in boxes:
+        corners = (left, top - tags.height_px), (left, bottom)
+        tags.draw(corners, caption(cognitive_map, thing), fill=label_colour(thing.label), ink=INK)
+    return np.array(canvas)

@@ -1,0 +1,51 @@
+"""Each agent's timeline: where it was, what it did, and what it saw."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from ego3d_ros.memory.store.reader import MemoryReader
+
+_MOST_LABELS = 8
+_RESOLUTION = 600
+_PIECES = (
+    'SELECT kind, label, place, start_ns, end_ns FROM records WHERE agent = ? AND kind IN '
+    "('visit', 'activity', 'sighting', 'note', 'imported', 'episode') ORDER BY start_ns"
+)
+_LANES = {
+    'episode': 'recorded',
+    'imported': 'recorded',
+    'visit': 'place',
+    'activity': 'activity',
+    'note': 'notes',
+}
+
+
+@dataclass
+class Stretch:
+    """A time in which one thing held."""
+
+    name: str
+    start_ns: int
+    end_ns: int
+
+
+def timeline_of(reader: MemoryReader, agent: str) -> dict[str, list[Stretch]]:
+    """Return an agent's lanes by name. Stretches too close to tell apart on a page are joined."""
+    first_ns, last_ns = reader.span() or (0, 0)
+    gap_ns = (last_ns - first_ns) // _RESOLUTION
+    own: dict[str, list[Stretch]] = {lane: [] for lane in _LANES.values()}
+    seen: dict[str, list[Stretch]] = defaultdict(list)
+    latest: dict[tuple[str, str], Stretch] = {}
+    for kind, label, place, start_ns, end_ns in reader.query(_PIECES, [agent]):
+        name = place if kind == 'visit' else label
+        before = latest.get((kind, name))
+        if before and start_ns <= before.end_ns + gap_ns:
+            before.end_ns = max(before.end_ns, end_ns)
+            continue
+        latest[kind, name] = Stretch(name, start_ns, end_ns)
+        (seen[f'saw {label}'] if kind == 'sighting' else own[_LANES[kind]]).append(
+            latest[kind, name]
+        )
+    longest = sorted(seen, key=lambda lane: sum(each.start_ns - each.end_ns for each in seen[lane]))
+    lanes = own | {lane: seen[lane] for lane in longest[:_MOST_LABELS]}
+    return {lane: stretches for lane, stretches in lanes.items() if stretches}

@@ -1,0 +1,88 @@
+"""The doctor on bags. A remedy counts only if the file that it writes then gives whole sets."""
+
+import pytest
+
+from ego3d_ros.core.settings.inputs import InputSettings
+from ego3d_ros.datasets.source import open_recording
+from ego3d_ros.doctor.parameter_file import parameter_text, write_new
+from ego3d_ros.doctor.recording import examine_recording
+from ego3d_ros.pipeline.parameters import load_parameters
+from test.doctor.rigs import rig_bag
+from test.sensors.ros_messages import T0, transform, write_bag
+
+
+def examine(bag, **given):
+    return examine_recording(bag, given, scene=None, seconds=5)
+
+
+def problems(diagnosis):
+    return {each.code: each for each in diagnosis.findings if each.level != 'ok'}
+
+
+def test_a_healthy_rig_is_described_and_has_no_problem(tmp_path):
+    diagnosis = examine(rig_bag(tmp_path / 'bag'))
+    assert problems(diagnosis) == {}
+    assert (
+        'camera rear: /rear/image_raw, 10 Hz, 64x48, 65 deg wide, yaw 180, pitch 0, 1.00 m up'
+        in [each.text for each in diagnosis.findings]
+    )
+    assert diagnosis.parameters['camera_names'] == ['front', 'rear']
+    assert diagnosis.parameters['fixed_frame'] == 'odom'
+
+
+@pytest.mark.parametrize(
+    ('fault', 'code', 'parameter'),
+    [
+        ({'uncalibrated': ['rear']}, 'no_calibration', 'fallback_fov_deg'),
+        ({'unmounted': ['rear']}, 'no_transform', 'fallback_yaw_deg'),
+        ({'uncalibrated': ['rear'], 'unmounted': ['rear']}, 'no_transform', 'fallback_yaw_deg'),
+        ({'body_framed': ['rear']}, 'body_frame', 'body_frame_cameras'),
+        ({'lag_ms': 600}, 'image_late', 'set_deadline_s'),
+        ({'period_ms': 500, 'offset_ms': 160}, 'out_of_step', 'sync_tolerance_s'),
+        ({'axle_m': 0.3}, 'ground_height', 'ground_z_m'),
+    ],
+    ids=lambda value: value if isinstance(value, str) else '',
+)
+def test_the_file_that_it_writes_mends_the_rig(tmp_path, fault, code, parameter):
+    bag = rig_bag(tmp_path / 'bag', **fault)
+    diagnosis = examine(bag)
+    assert parameter in problems(diagnosis)[code].parameters
+    assert not any(each.is_fatal for each in diagnosis.findings)
+
+    values = load_parameters(write_new(parameter_text(diagnosis), tmp_path / 'rig.yaml'))
+    assert problems(examine(bag, **values)).keys() <= {'calibration_approximate'}
+    middle = list(open_recording(bag, settings=InputSettings.pick(values)).frame_sets())[4]
+    looking = {frame.camera: frame.fixed_from_camera.rotation[0, 2] for frame in middle.frames}
+    assert looking == pytest.approx({'front': 1, 'rear': -1})
+
+
+@pytest.mark.parametrize(
+    ('fault', 'code'),
+    [
+        ({'odometry': False}, 'no_odometry'),
+        ({'blank': ['rear']}, 'image_blank'),
+        ({'lag_ms': 1500}, 'clock_skew'),
+    ],
+    ids=lambda value: value if isinstance(value, str) else '',
+)
+def test_what_no_parameter_mends_comes_with_advice(tmp_path, fault, code):
+    found = problems(examine(rig_bag(tmp_path / 'bag', **fault)))[code]
+    assert found.fix
+    assert not found.parameters
+
+
+def test_a_bag_with_no_camera_gives_no_parameters(tmp_path):
+    diagnosis = examine(write_bag(tmp_path / 'bag', [('/tf', T0, transform('odom', 'base_link'))]))
+    assert (problems(diagnosis)['no_camera'].is_fatal, diagnosis.parameters) == (True, {})
+
+
+def test_nuscenes_has_six_cameras_and_a_lidar(shared_data):
+    diagnosis = examine_recording(shared_data / 'nuscenes', {}, scene='scene-0003', seconds=5)
+    codes = [each.code for each in diagnosis.findings]
+    assert (codes.count('camera'), codes.count('lidar'), problems(diagnosis)) == (6, 1, {})
+
+
+def test_another_file_is_never_replaced(tmp_path):
+    names = [write_new(text, tmp_path / 'rig.yaml').name for text in 'abab']
+    assert names == ['rig.yaml', 'rig-2.yaml'] * 2
+    assert (tmp_path / 'rig.yaml').read_text() == 'a'

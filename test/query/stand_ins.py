@@ -1,0 +1,48 @@
+"""Stand-ins that give chosen replies and faults, which no real model can be made to give."""
+
+import re
+
+from ego3d_ros.core.scene import Located
+from ego3d_ros.core.vlm import Picture
+from ego3d_ros.pipeline.reasoner import MapScene
+
+
+class ScriptedVlm:
+    """Stands in for a model that is large enough to judge, none of which the tests can download.
+
+    It replies with a string, a word at a time, with what a function makes of the prompt, or by
+    raising.
+    """
+
+    def __init__(self, reply):
+        self._reply = reply
+        self.prompts = []
+
+    def generate(self, prompt, deadline, on_text=None):
+        self.prompts.append(prompt)
+        if isinstance(self._reply, Exception):
+            raise self._reply
+        reply = self._reply(prompt) if callable(self._reply) else self._reply
+        for piece in re.findall(r'\s*\S+', reply) if on_text else ():
+            on_text(piece)
+        return reply
+
+
+class ScriptedScene(MapScene):
+    """A map with chosen hits for each phrase. A picture's bytes are its crop's left edge."""
+
+    def __init__(self, world, hits=None, frames=None):
+        super().__init__(world)
+        self._hits = hits or {}
+        self._frames = frames or {}
+        self.published = []
+
+    def locate(self, pinned, phrase, deadline, *, published=False):
+        self.published += [phrase] * published
+        return Located(tuple(self._hits.get(phrase, ())))
+
+    def views(self, pinned, requests, deadline):
+        return tuple(Picture(r.label, bytes([int(r.crop[0])] if r.crop else [])) for r in requests)
+
+    def frame_pose(self, pinned, frame):
+        return self._frames.get(frame)
