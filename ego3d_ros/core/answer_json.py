@@ -23,7 +23,7 @@ def answer_to_json(answer: Answer) -> dict[str, Any]:
         'method': answer.method,
         'evidence': [_evidence(item) for item in answer.evidence],
         'candidates': [_evidence(item) for item in answer.candidates],
-        'warnings': [{'code': notice.code, 'text': notice.text} for notice in answer.warnings],
+        'warnings': [{'code': str(notice.code), 'text': notice.text} for notice in answer.warnings],
         'plan_json': answer.plan_json,
     }
 

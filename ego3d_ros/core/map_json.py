@@ -31,7 +31,7 @@ from ego3d_ros.core.cognitive_map import (
     View,
 )
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import read_notice
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.stamps import to_ns, to_seconds
 from ego3d_ros.core.text_file import LineError, reading, split_lines
@@ -269,6 +269,6 @@ class _Map(_Json):
             cameras=tuple(camera.build() for camera in self.cameras),
             free_space=FreeSpace(**dict(self.free_space)) if self.free_space else None,
             shared_from_fixed=self.shared_from_fixed.build() if self.shared_from_fixed else None,
-            warnings=tuple(Notice(**dict(notice)) for notice in self.warnings),
+            warnings=tuple(read_notice(**dict(notice)) for notice in self.warnings),
         )
         return CognitiveMap(**values)

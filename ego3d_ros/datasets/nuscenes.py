@@ -11,7 +11,7 @@ import numpy as np
 from ego3d_ros.core.arrays import Floats, Rgb
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import CameraFrame, FrameSet, Intrinsics, LidarScan
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.datasets.ground_truth import TrueObject
 from ego3d_ros.datasets.nuscenes_tables import Capture, Tables
 from ego3d_ros.sensors.decoding import check_compressed, decode_compressed, decode_reduced
@@ -92,7 +92,9 @@ class NuScenesScene:
                     )
                 )
             elif self._lidar and lost:
-                notices.append(Notice('lidar_missing', f'{capture.channel}: its file is missing'))
+                notices.append(
+                    Notice(NoticeCode.LIDAR_MISSING, f'{capture.channel}: its file is missing')
+                )
             elif self._lidar:
                 decode = partial(_points, capture)
                 scans.append(

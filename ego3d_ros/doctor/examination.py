@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.settings.inputs import MAX_CAMERAS
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.doctor.findings import Diagnosis, Finding
@@ -49,7 +50,7 @@ def examine(listen: Callable[[Values], Survey], given: Values) -> Diagnosis:
         latest = _check(survey, values, given)
         for each in latest:
             # That guessed values are approximate is no news.
-            if each.level != 'ok' and each.code != 'calibration_approximate':
+            if each.level != 'ok' and each.code != NoticeCode.CALIBRATION_APPROXIMATE:
                 problems.setdefault(each.key, each)
     left = {each.key for each in latest}
     found = [
@@ -76,7 +77,7 @@ def _check(survey: Survey, values: Values, given: Values) -> list[Finding]:
         fix = 'Listen for longer with --seconds.'
         found.append(Finding('sensors', 'fail', 'no_frame_set', 'no frame set was made', fix))
     if not given.get('use_lidar'):
-        found = [each for each in found if each.code != 'lidar_missing']
+        found = [each for each in found if each.code != NoticeCode.LIDAR_MISSING]
     # Of two checks that see one problem, the later knows the remedy, and either how bad it is.
     merged: dict[tuple[str, str], Finding] = {}
     for each in (*found, *survey.findings):

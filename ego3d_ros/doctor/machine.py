@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from ego3d_ros.core.errors import ModelError, StoreError
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.doctor.findings import Finding
@@ -79,13 +80,13 @@ def _memory(file: Path, limit_mb: float) -> Finding:
     nearest = _existing(file)
     if not os.access(nearest, os.W_OK) or (nearest != file and not nearest.is_dir()):
         text = f'the memory file {file} cannot be written'
-        return Finding('machine', 'fail', 'memory_unavailable', text, elsewhere)
+        return Finding('machine', 'fail', NoticeCode.MEMORY_UNAVAILABLE, text, elsewhere)
     if nearest == file:
         try:
             MemoryReader(file).close()
         except StoreError as error:
             fix = f'Move it aside. Or: {elsewhere.lower()}'
-            return Finding('machine', 'fail', 'memory_unavailable', str(error), fix)
+            return Finding('machine', 'fail', NoticeCode.MEMORY_UNAVAILABLE, str(error), fix)
     room_mb = free_mb(file) + (file.stat().st_size / _BYTES_PER_MB if nearest == file else 0)
     text = f'the memory file is {file}, with room for {room_mb / 1000:.1f} GB'
     if room_mb >= _FORGETTING_NEEDS * limit_mb:

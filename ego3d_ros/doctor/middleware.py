@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.doctor.findings import Finding
 from ego3d_ros.doctor.survey import Survey
 from ego3d_ros.doctor.timing import MOST_LOST, lost_share
@@ -80,7 +81,9 @@ def check_offers(
             yield Finding('ros', 'warn', 'messages_lost', text, _large_image_fix(rmw), topic)
         elif offered and sensor.type == IMAGE and not traffic.stamps_ns:
             text = f'{topic} has a publisher, but nothing comes: large images may be dropped'
-            yield Finding('ros', 'fail', 'topic_silent', text, _large_image_fix(rmw), topic)
+            yield Finding(
+                'ros', 'fail', NoticeCode.TOPIC_SILENT, text, _large_image_fix(rmw), topic
+            )
     for topic, offered in offers.items():
         if topic.endswith(('/tf', '/tf_static')):
             yield from _transforms(topic, offered)

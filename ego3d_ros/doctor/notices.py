@@ -3,9 +3,10 @@
 import difflib
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.doctor.findings import Area, Finding
 from ego3d_ros.doctor.survey import Survey
 from ego3d_ros.sensors.rig import Sensor
@@ -16,7 +17,12 @@ GUESSED_FOV_DEG = 80.0
 _PATIENT_TF_WAIT_S = 1.5
 _SIDES_DEG = {'front': 0.0, 'forward': 0.0, 'left': 90.0, 'right': -90.0, 'rear': 180, 'back': 180}
 # Listening starts and stops part way through a stream, which costs a few messages.
-_AT_THE_EDGES = ('no_transform', 'no_calibration', 'image_late', 'stamp_repeated')
+_AT_THE_EDGES = (
+    NoticeCode.NO_TRANSFORM,
+    NoticeCode.NO_CALIBRATION,
+    NoticeCode.IMAGE_LATE,
+    NoticeCode.STAMP_REPEATED,
+)
 _EDGE_MESSAGES, _EDGE_SHARE = 2, 0.15
 
 CLOCK_FIX = (
@@ -24,17 +30,38 @@ CLOCK_FIX = (
     "not the sensor's own. In a simulator or a replay, every node needs use_sim_time."
 )
 _ADVICE: dict[str, tuple[Area, str]] = {
-    'camera_ignored': ('sensors', "If it is a camera, calibrate it, or list it in 'cameras'."),
-    'lidar_missing': ('sensors', "List a PointCloud2 topic in 'lidar_topics'."),
-    'topic_silent': ('sensors', 'See that its driver runs and that `ros2 topic hz` shows it.'),
-    'bad_message': ('sensors', 'Set the driver to a format that docs/recordings.md lists.'),
-    'calibration_approximate': ('calibration', 'Calibrate the camera, and put its frame in TF.'),
-    'bad_transform': ('tf', 'Mend the node or the URDF that publishes it.'),
-    'zero_stamp': ('timing', 'Have the driver stamp each message with the time of capture.'),
-    'stamp_repeated': ('timing', 'See that one driver publishes it, and stamps each capture anew.'),
-    'clock_skew': ('timing', CLOCK_FIX),
-    'time_reset': ('timing', 'Unless a bag was looping, stop the clock from being stepped.'),
-    'image_late': ('timing', "Raise 'set_deadline_s', or find what delays this camera."),
+    NoticeCode.CAMERA_IGNORED: (
+        'sensors',
+        "If it is a camera, calibrate it, or list it in 'cameras'.",
+    ),
+    NoticeCode.LIDAR_MISSING: ('sensors', "List a PointCloud2 topic in 'lidar_topics'."),
+    NoticeCode.TOPIC_SILENT: (
+        'sensors',
+        'See that its driver runs and that `ros2 topic hz` shows it.',
+    ),
+    NoticeCode.BAD_MESSAGE: (
+        'sensors',
+        'Set the driver to a format that docs/recordings.md lists.',
+    ),
+    NoticeCode.CALIBRATION_APPROXIMATE: (
+        'calibration',
+        'Calibrate the camera, and put its frame in TF.',
+    ),
+    NoticeCode.BAD_TRANSFORM: ('tf', 'Mend the node or the URDF that publishes it.'),
+    NoticeCode.ZERO_STAMP: (
+        'timing',
+        'Have the driver stamp each message with the time of capture.',
+    ),
+    NoticeCode.STAMP_REPEATED: (
+        'timing',
+        'See that one driver publishes it, and stamps each capture anew.',
+    ),
+    NoticeCode.CLOCK_SKEW: ('timing', CLOCK_FIX),
+    NoticeCode.TIME_RESET: (
+        'timing',
+        'Unless a bag was looping, stop the clock from being stepped.',
+    ),
+    NoticeCode.IMAGE_LATE: ('timing', "Raise 'set_deadline_s', or find what delays this camera."),
 }
 
 
@@ -101,7 +128,7 @@ def _body_frame(found: Finding, sensor: Sensor, survey: Survey) -> Finding:
     names = [
         camera.name
         for camera in survey.rig.cameras
-        if camera.body_frame or ('body_frame', camera.topic) in survey.notices
+        if camera.body_frame or (NoticeCode.BODY_FRAME, camera.topic) in survey.notices
     ]
     fix = "Give the driver's messages the optical frame, which has z forward and y down."
     if sensor not in survey.rig.cameras:
@@ -111,10 +138,10 @@ def _body_frame(found: Finding, sensor: Sensor, survey: Survey) -> Finding:
     )
 
 
-_REMEDIES = {
-    'no_calibration': _calibration,
-    'no_transform': _transform,
-    'body_frame': _body_frame,
+_REMEDIES: dict[str, Callable[[Finding, Sensor, Survey], Finding]] = {
+    NoticeCode.NO_CALIBRATION: _calibration,
+    NoticeCode.NO_TRANSFORM: _transform,
+    NoticeCode.BODY_FRAME: _body_frame,
 }
 
 

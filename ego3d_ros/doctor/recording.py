@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.geometry.transforms import RecordedTransforms
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.stamps import to_ns, to_seconds
@@ -56,7 +57,7 @@ def _check_counts(bag: Bag, survey: Survey, seconds: float) -> Iterator[Finding]
         if count and not survey.received[topic]:
             text = f'{topic} has {count} messages, but none in the first {seconds:g} s'
             fix = 'Read further with --seconds.'
-            yield Finding('sensors', 'warn', 'topic_silent', text, fix, topic)
+            yield Finding('sensors', 'warn', NoticeCode.TOPIC_SILENT, text, fix, topic)
         elif period_s and length_s > seconds and count * period_s < _LEAST_RECORDED * length_s:
             text = (
                 f'{topic} has {count} messages, where its rate would give '
@@ -84,7 +85,7 @@ def _examine_nuscenes(root: Path, given: Values, name: str | None) -> Diagnosis:
     if (whole := sum(not each.missing for each in frame_sets)) < scene.count:
         text = f'{scene.count - whole} keyframes of {scene.name} lack an image file'
         fix = "Unpack the rest of the data set's archives into the same root."
-        found.append(Finding('sensors', 'warn', 'camera_missing', text, fix))
+        found.append(Finding('sensors', 'warn', NoticeCode.CAMERA_MISSING, text, fix))
     found += [*check_views(samples, {}), *check_ranges(sample)]
     values = {'environment': 'outdoor', 'use_lidar': bool(scanned), **given}
     return Diagnosis(findings=tuple(found), parameters=values)

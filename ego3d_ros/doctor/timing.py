@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.doctor.findings import Finding
 from ego3d_ros.doctor.notices import CLOCK_FIX
@@ -63,19 +64,19 @@ def _delays(heard: dict[str, Traffic], deadline_s: float) -> Iterator[Finding]:
     if abs(best_s) > _LONGEST_DELAY_S:
         side = 'behind' if best_s > 0 else 'ahead of'
         text = f'the stamps are {abs(best_s):.1f} s {side} the clock that received the messages'
-        yield Finding('timing', 'warn', 'clock_skew', text, CLOCK_FIX)
+        yield Finding('timing', 'warn', NoticeCode.CLOCK_SKEW, text, CLOCK_FIX)
     lags_s = {topic: delay_s - best_s for topic, delay_s in delays_s.items()}
     waits_s = [lag_s for lag_s in lags_s.values() if lag_s <= _LONGEST_DELAY_S]
     for topic, lag_s in lags_s.items():
         if abs(lag_s) > _LONGEST_DELAY_S:
             side = 'behind' if lag_s > 0 else 'ahead of'
             text = f"{topic}: its stamps are {abs(lag_s):.1f} s {side} the other sensors'"
-            yield Finding('timing', 'warn', 'clock_skew', text, CLOCK_FIX, topic)
+            yield Finding('timing', 'warn', NoticeCode.CLOCK_SKEW, text, CLOCK_FIX, topic)
         elif lag_s > deadline_s:
             text = f"{topic} comes {lag_s:.2f} s after the others, past 'set_deadline_s'"
             fix = 'Find what delays it, since every map has to wait as long.'
             wait = {'set_deadline_s': _rounded_up(max(waits_s) * _MARGIN)}
-            yield Finding('timing', 'warn', 'image_late', text, fix, topic, wait)
+            yield Finding('timing', 'warn', NoticeCode.IMAGE_LATE, text, fix, topic, wait)
 
 
 def _steps(heard: dict[str, Traffic], reference: str, tolerance_s: float) -> Iterator[Finding]:

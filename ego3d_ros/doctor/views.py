@@ -9,6 +9,7 @@ import numpy as np
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import CameraFrame, FrameSet
 from ego3d_ros.core.geometry.camera import field_of_view
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.doctor.findings import Finding
 
@@ -74,7 +75,7 @@ def check_ranges(sample: FrameSet) -> Iterator[Finding]:
         sizes = [len(scan.decode()) for scan in sample.scans]
     except InputError as error:
         text = f'a depth image or scan cannot be decoded: {error}'
-        yield Finding('sensors', 'warn', 'bad_message', text, "Check its driver's format.")
+        yield Finding('sensors', 'warn', NoticeCode.BAD_MESSAGE, text, "Check its driver's format.")
         return
     valid = [depth[np.isfinite(depth) & (depth > 0)] for depth in depths]
     if not all([*sizes, *map(len, valid)]):
@@ -92,7 +93,7 @@ def _picture(frame: CameraFrame, topic: str) -> Iterator[Finding]:
         pixels = frame.decode()[::8, ::8]
     except InputError as error:
         fix = 'See that `ros2 run rqt_image_view rqt_image_view` can show it.'
-        yield Finding('sensors', 'warn', 'bad_message', f'{topic}: {error}', fix, topic)
+        yield Finding('sensors', 'warn', NoticeCode.BAD_MESSAGE, f'{topic}: {error}', fix, topic)
         return
     if np.ptp(pixels.reshape(-1, 3), axis=0).max() < _BLANK_LEVELS:
         text = f'{frame.camera}: its image is all one colour'

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import CameraFrame, FrameSet
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.stamps import to_seconds
 
 _GLANCE = (48, 27)
@@ -62,7 +62,7 @@ class Schedule:
             stale_s = to_seconds(frame.stamp_ns - self._last[frame.camera].frame.stamp_ns)
             if stale_s > 2 * _LONGEST_SKIP_S:
                 text = f'Camera {frame.camera} was last looked at {stale_s:.0f} s ago.'
-                yield Notice('camera_stale', text)
+                yield Notice(NoticeCode.CAMERA_STALE, text)
 
     def _urgency(self, now: _Glance) -> float:
         """Return staleness times change, or zero for a view that is as it was."""

@@ -9,7 +9,7 @@ from ego3d_ros.core.arrays import Vector, as_vector
 from ego3d_ros.core.cognitive_map import CameraState, CognitiveMap, MapCamera
 from ego3d_ros.core.frames import CameraFrame, FrameSet
 from ego3d_ros.core.geometry.camera import field_of_view
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.stamps import to_seconds
@@ -124,7 +124,7 @@ class Mapper:
                 *moment.notices,
                 *self.schedule.notices(moment.skipped),
                 *(
-                    Notice('camera_missing', f'Camera {name} is missing: {reason}')
+                    Notice(NoticeCode.CAMERA_MISSING, f'Camera {name} is missing: {reason}')
                     for name, reason in frame_set.missing.items()
                 ),
             ),

@@ -8,7 +8,7 @@ from PIL import Image
 
 from ego3d_ros.core.arrays import Bools, Floats
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 
 _CELLS = 256
 _NOTABLE_SHARE = 0.1
@@ -69,8 +69,8 @@ def mask_notices(
     for name, mask in masks.items():
         if name not in cameras:
             text = f"The mask '{name}.png' is for no camera; they are {', '.join(sorted(cameras))}."
-            notices.append(Notice('mask_unused', text))
+            notices.append(Notice(NoticeCode.MASK_UNUSED, text))
         elif name in turns and (share := mask.blind_share(turns[name])) >= _NOTABLE_SHARE:
             text = f'Camera {name} sees nothing in {share:.0%} of its width, which is masked.'
-            notices.append(Notice('camera_masked', text))
+            notices.append(Notice(NoticeCode.CAMERA_MASKED, text))
     return notices

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ego3d_ros.core.arrays import Depth, Rgb
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import CameraFrame, FrameSet
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.models.detectors.protocol import Detector
@@ -116,7 +116,7 @@ def _dropping(what: str, notices: list[Notice]) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        notices.append(Notice('frame_dropped', f'Dropped {what}: {error}'))
+        notices.append(Notice(NoticeCode.FRAME_DROPPED, f'Dropped {what}: {error}'))
 
 
 def _clouds(

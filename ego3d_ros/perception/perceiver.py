@@ -9,7 +9,7 @@ from ego3d_ros.core.cognitive_map import CognitiveMap, View
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, UnavailableError
 from ego3d_ros.core.frames import FrameSet
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import Located, ViewRequest
 from ego3d_ros.core.settings.perception import PerceptionSettings
@@ -134,7 +134,7 @@ class Perceiver:
         text = 'No depth network is running, so other cues stand in for the published ranging.'
         return Located(
             tuple(hit for hit in located.hits if hit.score >= self.threshold),
-            (*located.warnings, Notice('depth_unavailable', text)),
+            (*located.warnings, Notice(NoticeCode.DEPTH_UNAVAILABLE, text)),
         )
 
     def views(

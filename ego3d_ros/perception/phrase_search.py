@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.geometry.boxes import iou
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.scene import Hit, Located
 from ego3d_ros.perception.footprint import with_clearance
 from ego3d_ros.perception.frame_cache import Still
@@ -50,7 +50,7 @@ def find_phrase(
                 f"Something like '{phrase}' is in view of {ranger.shot.frame.camera}, but has no "
                 'range: it has no size prior, does not meet the ground, and has no depth.'
             )
-            warnings.add(Notice('not_ranged', text))
+            warnings.add(Notice(NoticeCode.NOT_RANGED, text))
     merged = merge_cameras(sightings, rangers[0].priors) if rangers else []
 
     objects = {item.id: item for item in pinned.objects}

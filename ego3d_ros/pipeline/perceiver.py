@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ego3d_ros.core.errors import ModelError
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.models.hardware import has_cuda, resolve_profile
 from ego3d_ros.perception.masks import load_masks
@@ -104,6 +104,6 @@ def _load_networks(
         except ModelError as error:
             del names['depth']
             text = f'Ranging without a depth network: {error}'
-            plan.notices.append(Notice('depth_unavailable', text))
+            plan.notices.append(Notice(NoticeCode.DEPTH_UNAVAILABLE, text))
             _log.warning('%s', text)
     return detector, depth, plan

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ego3d_ros.core.answer import Answer, Question
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.text_map import named
 from ego3d_ros.query.history.history import about_the_past
 from ego3d_ros.query.intents import is_measurable
@@ -94,7 +95,7 @@ class Conversation:
         if answer.method == 'memory' and len(agents) == 1:
             self._agent = answer.evidence[0].agent
         if answer.status == 'ok' and objects and (len(objects) == 1 or answer.unit != 'count'):
-            is_tracked = all(notice.code != 'not_tracked' for notice in answer.warnings)
+            is_tracked = all(notice.code != NoticeCode.NOT_TRACKED for notice in answer.warnings)
             self._phrase, self._object_id = named(objects[0].text), objects[0].id * is_tracked
         elif mentions and answer.status not in ('invalid', 'unsupported'):
             first = mentions[0]

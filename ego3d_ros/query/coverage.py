@@ -7,6 +7,7 @@ import numpy as np
 
 from ego3d_ros.core.arrays import Bools
 from ego3d_ros.core.cognitive_map import MapCamera
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query.directions import (
     SIDES,
     bearing_rad,
@@ -97,7 +98,7 @@ class Coverage:
             if any(eye.camera.state != 'missing' for eye in eyes):
                 return ''
             why = f'camera {eyes[0].camera.name} is down' if eyes else 'no camera looks that way'
-            self._around.warn('not_in_view', f'There is no {thing.view} view: {why}.')
+            self._around.warn(NoticeCode.NOT_IN_VIEW, f'There is no {thing.view} view: {why}.')
             if not found:
                 raise Refusal('no_data', f'I cannot tell: {why}.')
             return f' But {why}.'
@@ -116,7 +117,7 @@ class Coverage:
         where = f'beyond {len(_DEGREES) - int(blind.sum())} degrees' if len(worst) > 4 else where
         why = f'camera {" and ".join(down)} is down' if down else 'no camera looks there'
         text = f'I cannot see {where}: {why}.'
-        self._around.warn('not_in_view', text)
+        self._around.warn(NoticeCode.NOT_IN_VIEW, text)
         is_blind = (bool(down) and not asked.all()) or self._misses_the_middle(asked, blind)
         if not found and (is_blind or blind.sum() == len(_DEGREES)):
             raise Refusal('no_data', text)

@@ -2,7 +2,7 @@
 
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.errors import UnavailableError
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.scene import LiveMap
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stamps import to_seconds
@@ -47,11 +47,11 @@ def age_warnings(
     age_s = to_seconds((world.stamp_ns if now_ns is None else now_ns) - world.observed_at_ns)
     if age_s < -settings.stale_map_s:
         text = f'The map is stamped {spoken(-age_s, "s")} after now; check the clocks.'
-        notice = Notice('clock_skew', text)
+        notice = Notice(NoticeCode.CLOCK_SKEW, text)
         if fresh:
             raise OldMapError(notice, 'This needs a map that is known to be fresh.')
         return (notice,)
-    notice = Notice('stale_map', f'The map is {spoken(age_s, "s")} old.')
+    notice = Notice(NoticeCode.STALE_MAP, f'The map is {spoken(age_s, "s")} old.')
     if age_s > settings.max_map_age_s:
         raise OldMapError(notice, 'That is too old to answer from.')
     pace_s = world.pace_s if isinstance(world, LiveMap) else 0.0

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import UnavailableError
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.scene import Scene, ViewRequest
 from ego3d_ros.core.text_map import text_map_lines
 from ego3d_ros.core.vlm import Picture, Prompt, Vlm
@@ -82,7 +83,7 @@ def ask_openly(
         raise Refusal('no_data', f"I find nothing in view that tells of '{subject.unseen}'.")
     if not text:
         raise Refusal('no_data', 'The VLM said nothing that the images and the map bear out.')
-    around.warn('vlm_answer', 'This is what the VLM says; it was not measured.')
+    around.warn(NoticeCode.VLM_ANSWER, 'This is what the VLM says; it was not measured.')
     verdict = verdict_of(text)
     nearest = sorted(shown if pictures else around.bodies, key=lambda b: b.position @ b.position)
     return Answer(
@@ -128,7 +129,7 @@ def camera_pictures(
         reason = 'no camera has one'
     except UnavailableError as error:
         reason = str(error)
-    around.warn('no_images', f'The VLM saw only the text map, and no images: {reason}.')
+    around.warn(NoticeCode.NO_IMAGES, f'The VLM saw only the text map, and no images: {reason}.')
     return ()
 
 

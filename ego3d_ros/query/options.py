@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ego3d_ros.core.answer import Answer
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.query.language.tokens import tokenise
 from ego3d_ros.query.units import UNITS, quantities
 
@@ -93,7 +93,7 @@ def with_choice(answer: Answer, options: Sequence[str], bare: str = '') -> Answe
         choice = choose_bool(options, bool(answer.value))
     elif answer.value is not None:
         choice = choose_number(options, answer.value, answer.unit, bare)
-    notice = Notice('no_option', 'None of the options says this.')
+    notice = Notice(NoticeCode.NO_OPTION, 'None of the options says this.')
     if choice is None and notice not in answer.warnings:
         return replace(answer, warnings=(*answer.warnings, notice))
     return replace(answer, choice=choice)

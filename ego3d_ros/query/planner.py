@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.vlm import Prompt, Vlm
 from ego3d_ros.query import plans
 from ego3d_ros.query.intents import CUES, cued_kinds
@@ -89,7 +89,9 @@ def plan_with_vlm(
     if document['kind'] not in kinds or not _accounts_for(plan, document['kind'], words):
         return None
     unit = next((word for word in words if word in UNITS and not quantities(words)), '')
-    notice = Notice('vlm_plan', 'The VLM read this question; check that the answer is to it.')
+    notice = Notice(
+        NoticeCode.VLM_PLAN, 'The VLM read this question; check that the answer is to it.'
+    )
     return Reading(plan.model_copy(update={'say_in': unit}), (notice,))
 
 

@@ -7,6 +7,7 @@ from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, ModelError, UnavailableError
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.vlm import Vlm, WeakModelError
@@ -82,7 +83,7 @@ class Inquiry:
         except WeakModelError as error:
             answer = Answer(status=error.status, text=error.sentence)
         except (ModelError, UnavailableError) as error:
-            self._around.warn('vlm_unavailable', str(error))
+            self._around.warn(NoticeCode.VLM_UNAVAILABLE, str(error))
             answer = Answer(status='no_data', text=f'I cannot answer that now: {error}')
         if self.plan is not None:
             described = self.plan.model_dump_json(include=self._plan_fields(self.plan))
@@ -135,7 +136,7 @@ class Inquiry:
         except WeakModelError as error:
             raise Refusal(error.status, f'{_NOT_UNDERSTOOD} {error.sentence}') from None
         except (ModelError, UnavailableError, BusyError) as error:
-            self._around.warn('vlm_unavailable', f'The VLM could not help: {error}')
+            self._around.warn(NoticeCode.VLM_UNAVAILABLE, f'The VLM could not help: {error}')
             return None
 
     def _look(self) -> Answer:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.text_map import text_map_lines
 from ego3d_ros.core.vlm import Prompt, Vlm
@@ -62,7 +63,7 @@ def ask_as_published(
         agent=world.agent,
     )
     reply, choice = generate_answer(vlm, prompt, question.options, deadline, str.strip)
-    around.warn('vlm_answer', "This is the VLM's own answer, unchecked.")
+    around.warn(NoticeCode.VLM_ANSWER, "This is the VLM's own answer, unchecked.")
     value, unit = _value(reply, parser.words(question.text))
     return Answer(
         status='ok' if reply else 'no_data',

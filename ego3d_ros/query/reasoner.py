@@ -10,7 +10,7 @@ from ego3d_ros.core.errors import (
     Ego3dError,
     UnavailableError,
 )
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.scene import Found, Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.vlm import Vlm
@@ -182,13 +182,13 @@ def answer_to_fault(error: Exception) -> Answer:
         return Answer(status=error.status, text=error.sentence)
     _log.error('Answering failed', exc_info=error)
     text = f'No answer, because of a fault in ego3d_ros: {error!r}.'
-    return Answer(status='no_data', text=text, warnings=(Notice('internal_error', text),))
+    return Answer(status='no_data', text=text, warnings=(Notice(NoticeCode.INTERNAL_ERROR, text),))
 
 
 def map_warnings(world: CognitiveMap) -> tuple[Notice, ...]:
     """Return the map's own warnings, and one for each camera that is down and has none."""
     return world.warnings + tuple(
-        Notice('camera_missing', f'Camera {camera.name} is down.')
+        Notice(NoticeCode.CAMERA_MISSING, f'Camera {camera.name} is down.')
         for camera in world.cameras
         if camera.state == 'missing'
         and not any(camera.name in notice.text for notice in world.warnings)

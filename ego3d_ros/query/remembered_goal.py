@@ -7,11 +7,13 @@ import numpy as np
 
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.arrays import Vector
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.query.surroundings import Surroundings
 from ego3d_ros.query.units import spoken
 
-_NO_SIZE = Notice('assumed', "Its size is not known, so the gap is to the object's centre.")
+_NO_SIZE = Notice(
+    NoticeCode.ASSUMED, "Its size is not known, so the gap is to the object's centre."
+)
 
 
 def remembered_goal(last_seen: Answer, size: Vector | None, around: Surroundings) -> Answer:

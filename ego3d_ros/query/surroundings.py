@@ -12,7 +12,7 @@ import numpy as np
 from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.arrays import Floats, as_vector
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import ForeignCode, Notice, NoticeCode
 from ego3d_ros.core.pose import Pose, StampedPose
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
@@ -136,7 +136,7 @@ class Surroundings:
             item.clearance_m if self._uses_footprint else None,
         )
 
-    def warn(self, code: str, text: str) -> None:
+    def warn(self, code: NoticeCode | ForeignCode, text: str) -> None:
         """Add a warning to the answer, once."""
         if Notice(code, text) not in self.warnings:
             self.warnings.append(Notice(code, text))
@@ -144,7 +144,9 @@ class Surroundings:
     def own_motion_is_used(self) -> None:
         """Warn if an object's motion cannot be told from the robot's."""
         if self.world.frame_id == self.world.base_frame:
-            self.warn('assumed', 'There is no odometry, so motion is relative to the robot.')
+            self.warn(
+                NoticeCode.ASSUMED, 'There is no odometry, so motion is relative to the robot.'
+            )
 
     def bearing_of(self, way: str) -> float:
         """Return the bearing of a side or of a compass point, or refuse if north is unknown."""
@@ -226,7 +228,9 @@ class Surroundings:
         if body.objects or body.velocity is not None:
             return body.velocity
         if self.world.frame_id != self.world.base_frame:
-            self.warn('assumed', "The map lacks the robot's velocity, so I took it to be still.")
+            self.warn(
+                NoticeCode.ASSUMED, "The map lacks the robot's velocity, so I took it to be still."
+            )
         return np.zeros(3)
 
     def closing_speed(self, body: Body, origin: Body | None = None) -> Estimate | None:

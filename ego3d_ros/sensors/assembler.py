@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.geometry.transforms import PoseLookup
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.stamps import NS_PER_S, to_ns, to_seconds
 from ego3d_ros.sensors import decoding
@@ -75,7 +75,7 @@ class Assembler:
         with self._lock:
             self._grouper = Grouper(self._rig, self._settings, self._reject)
             self._waiting: deque[tuple[int, Group]] = deque()
-            self._faults: dict[tuple[str, str], tuple[int, str]] = {}
+            self._faults: dict[tuple[str, NoticeCode], tuple[int, str]] = {}
             self._placing_notices: list[Notice] = []
             self._on_time_ns: dict[str, int] = {}
             self._settled = False
@@ -93,7 +93,7 @@ class Assembler:
             try:
                 reading = self._stamped(self._read(sensor, message))
             except InputError as error:
-                self._reject(sensor, 'bad_message', str(error))
+                self._reject(sensor, NoticeCode.BAD_MESSAGE, str(error))
                 return
             reduced = reading.decode_reduced
             reading = replace(
@@ -115,7 +115,7 @@ class Assembler:
             self._tick(now_ns)
             self.received[topic] += 1
             if topic in self._sensors:
-                self._reject(self._sensors[topic], 'bad_message', reason)
+                self._reject(self._sensors[topic], NoticeCode.BAD_MESSAGE, reason)
 
     def poll(self, now_ns: int) -> list[FrameSet]:
         """Return the frame sets that have become ready, oldest first."""
@@ -133,7 +133,7 @@ class Assembler:
         with self._lock:
             self._tick(now_ns)
             silences = map(self._silence, self._rig.sensors)
-            silent = [Notice('topic_silent', text) for text in silences if text]
+            silent = [Notice(NoticeCode.TOPIC_SILENT, text) for text in silences if text]
             return (*self._rig.notices, *silent, *self._recent_faults(), *self._placing_notices)
 
     def _tick(self, now_ns: int) -> None:
@@ -153,13 +153,15 @@ class Assembler:
             return decode(*factor)
         except InputError as error:
             with self._lock:
-                self._reject(sensor, 'bad_message', str(error))
+                self._reject(sensor, NoticeCode.BAD_MESSAGE, str(error))
             raise
 
     def _stamped(self, reading: Reading[_T]) -> Reading[_T]:
         if reading.stamp_ns:
             return reading
-        self._note(reading.sensor, 'zero_stamp', 'its stamps are zero, so arrival times are used')
+        self._note(
+            reading.sensor, NoticeCode.ZERO_STAMP, 'its stamps are zero, so arrival times are used'
+        )
         return replace(reading, stamp_ns=self._clock() if self._clock else self._now_ns)
 
     def _agrees_with_clock(self, image: Reading[Any]) -> bool:
@@ -175,13 +177,13 @@ class Assembler:
         side = 'ahead of' if skew_ns > 0 else 'behind'
         reason = f"its stamp is {to_seconds(abs(skew_ns)):.0f} s {side} this node's clock"
         if any(self._now_ns - at_ns < self._timeout_ns for at_ns in self._on_time_ns.values()):
-            self._reject(image.sensor, 'clock_skew', reason)
+            self._reject(image.sensor, NoticeCode.CLOCK_SKEW, reason)
             return False
         if not clock_ns:
             reason = 'use_sim_time is set, but nothing has come on /clock'
         else:
             reason += '; check use_sim_time, and that the computers agree on the time'
-        self._note(image.sensor, 'clock_skew', reason)
+        self._note(image.sensor, NoticeCode.CLOCK_SKEW, reason)
         return True
 
     def _rewind(self, image: Reading[Any]) -> None:
@@ -189,7 +191,9 @@ class Assembler:
         self._grouper.rewind(image.stamp_ns)
         self._waiting.clear()
         self._on_time_ns.clear()
-        self._note(image.sensor, 'time_reset', 'its stamps went back, so the input started afresh')
+        self._note(
+            image.sensor, NoticeCode.TIME_RESET, 'its stamps went back, so the input started afresh'
+        )
 
     def _release(self, closed: list[Group], *, patient: bool) -> list[FrameSet]:
         until_ns = self._now_ns + to_ns(self._settings.tf_wait_s)
@@ -221,8 +225,8 @@ class Assembler:
         absent = [
             Notice(code, self._absence(sensor))
             for code, sensors in (
-                ('depth_missing', self._rig.depths),
-                ('lidar_missing', self._rig.lidars),
+                (NoticeCode.DEPTH_MISSING, self._rig.depths),
+                (NoticeCode.LIDAR_MISSING, self._rig.lidars),
             )
             for sensor in sensors
             if sensor.topic not in group.ranges
@@ -246,7 +250,7 @@ class Assembler:
             return f'nothing has come on {sensor.topic}'
         return f'{sensor.topic} has been silent for {to_seconds(self._now_ns - since_ns):.0f} s'
 
-    def _reject(self, sensor: Sensor, code: str, reason: str) -> None:
+    def _reject(self, sensor: Sensor, code: NoticeCode, reason: str) -> None:
         self._count_drop(sensor, reason)
         self._note(sensor, code, f'dropped a message: {reason}')
 
@@ -254,7 +258,7 @@ class Assembler:
         self.dropped[sensor.topic] += 1
         self.last_drops[sensor.topic] = f'{sensor.topic}: {reason}'
 
-    def _note(self, sensor: Sensor, code: str, text: str) -> None:
+    def _note(self, sensor: Sensor, code: NoticeCode, text: str) -> None:
         until_ns = self._now_ns + self._timeout_ns
         self._faults[sensor.topic, code] = until_ns, f'{sensor.topic}: {text}'
 

@@ -8,7 +8,7 @@ from typing import Any
 from ego3d_ros.core.errors import InputError, TransformError
 from ego3d_ros.core.frames import CameraFrame, DepthFrame, FrameSet, Intrinsics, LidarScan
 from ego3d_ros.core.geometry.transforms import PoseLookup, ancestry
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.sensors.camera_info import assumed_intrinsics, intrinsics_of, is_calibrated
@@ -108,7 +108,11 @@ class Placement:
 
     def _lose(self, sensor: Sensor, error: TransformError | InputError) -> None:
         self.lost[sensor] = str(error)
-        code = 'no_transform' if isinstance(error, TransformError) else 'no_calibration'
+        code = (
+            NoticeCode.NO_TRANSFORM
+            if isinstance(error, TransformError)
+            else NoticeCode.NO_CALIBRATION
+        )
         self.notices.append(Notice(code, f'{sensor.topic}: {error}'))
 
     def _camera(self, image: Reading[Any]) -> CameraFrame:
@@ -166,13 +170,13 @@ class Placement:
                 f"{sensor.topic}: z points up in '{frame}', which looks like a body frame, not an "
                 f"optical one; if so, add '{sensor.name}' to 'body_frame_cameras'"
             )
-            self.notices.append(Notice('body_frame', text))
+            self.notices.append(Notice(NoticeCode.BODY_FRAME, text))
         return pose
 
     def _assume(self, sensor: Sensor, what: str) -> None:
         self.assumed = True
         text = f'{sensor.name}: {what} is assumed, and positions are approximate'
-        self.notices.append(Notice('calibration_approximate', text))
+        self.notices.append(Notice(NoticeCode.CALIBRATION_APPROXIMATE, text))
 
     def _lookup(self, target: str, source: str, stamp_ns: int) -> Pose:
         if target == source:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.settings.inputs import MAX_CAMERAS, InputSettings
 
 IMAGE = 'sensor_msgs/msg/Image'
@@ -103,7 +103,9 @@ def find_rig(
     if settings.use_lidar and not lidars:
         lidars = _discover_lidars(own)
         if not lidars:
-            notices.append(Notice('lidar_missing', "no LiDAR topic was found; set 'lidar_topics'"))
+            notices.append(
+                Notice(NoticeCode.LIDAR_MISSING, "no LiDAR topic was found; set 'lidar_topics'")
+            )
     return Rig(
         cameras=_configured(_imagers(cameras, types, prefix, settings), prefix, settings),
         depths=tuple(_imagers([t for t in depths if t not in cameras], types, prefix, settings)),
@@ -124,7 +126,8 @@ def _discover_cameras(
     if calibrated and not settings.fallback_fov_deg:
         notices += [
             Notice(
-                'camera_ignored', f'{topic} is not used: there is no {_info_topic(topic, types)}'
+                NoticeCode.CAMERA_IGNORED,
+                f'{topic} is not used: there is no {_info_topic(topic, types)}',
             )
             for topic in found
             if topic not in calibrated

@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import Any
 
 from ego3d_ros.core.arrays import Rgb
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.stamps import NS_PER_S, to_ns, to_seconds
 from ego3d_ros.sensors.messages import Reading
@@ -22,7 +23,7 @@ MAX_GROUPS = 32
 
 _SKEW_NS = NS_PER_S
 
-Reject = Callable[[Sensor, str, str], None]
+Reject = Callable[[Sensor, NoticeCode, str], None]
 """Told of a sensor whose reading was dropped, with a notice's code and the reason."""
 
 
@@ -91,7 +92,9 @@ class Grouper:
         """Put an image in the group that it fits best, or in a new one."""
         topic, stamp_ns = image.sensor.topic, image.stamp_ns
         if stamp_ns in self._stamps_ns[topic]:
-            self._reject(image.sensor, 'stamp_repeated', 'it has the same stamp as an earlier one')
+            self._reject(
+                image.sensor, NoticeCode.STAMP_REPEATED, 'it has the same stamp as an earlier one'
+            )
             return
         self._stamps_ns[topic].append(stamp_ns)
         self._arrived_ns[topic] = now_ns
@@ -156,9 +159,11 @@ class Grouper:
         behind_ns = gone.last_ns - image.stamp_ns
         if behind_ns > _SKEW_NS:
             reason = f"its stamp is {to_seconds(behind_ns):.1f} s behind the other cameras'"
-            self._reject(image.sensor, 'clock_skew', reason)
+            self._reject(image.sensor, NoticeCode.CLOCK_SKEW, reason)
         else:
-            self._reject(image.sensor, 'image_late', "it came after 'set_deadline_s' had passed")
+            self._reject(
+                image.sensor, NoticeCode.IMAGE_LATE, "it came after 'set_deadline_s' had passed"
+            )
         return True
 
     def _rejected_as_early(self, group: Group) -> bool:
@@ -173,5 +178,5 @@ class Grouper:
             return False
         reason = f"its stamp is {to_seconds(min(leads_ns)):.1f} s ahead of the other cameras'"
         for image in group.images.values():
-            self._reject(image.sensor, 'clock_skew', reason)
+            self._reject(image.sensor, NoticeCode.CLOCK_SKEW, reason)
         return True

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.errors import ModelError
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.recall import Integers, Timeline
 from ego3d_ros.memory.search import vectors
 from ego3d_ros.memory.search.embedding import NO_MODEL
@@ -69,14 +69,18 @@ class SemanticIndex:
         with self._lock:
             missing = self._update(timeline)
         if self._problem:
-            return (Notice('embedder_unavailable', f'Searched by words alone: {self._problem}.'),)
+            return (
+                Notice(
+                    NoticeCode.EMBEDDER_UNAVAILABLE, f'Searched by words alone: {self._problem}.'
+                ),
+            )
         if not missing:
             return ()
         text = (
             f'{missing:,} of {int((~timeline.spare).sum()):,} records are not embedded yet and '
             'were searched by their words alone; a running node or `ego3d memory embed` does it.'
         )
-        return (Notice('index_behind', text),)
+        return (Notice(NoticeCode.INDEX_BEHIND, text),)
 
     def _update(self, timeline: Timeline) -> int:
         """Take in what can be had, and return how many rows are still without."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
 
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.stamps import DAY_NS, NS_PER_S, to_seconds
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.store.writer import MemoryStore
@@ -112,41 +112,43 @@ def notices_of(peer: Peer, now_ns: int, out_of_date_s: float) -> list[Notice]:
     name, found = peer.name, []
     if peer.synced_ns is None:
         state = 'has never been reached' if peer.contact_ns is None else 'is still being copied'
-        found.append(Notice('agent_out_of_date', f"{name}'s memory {state}."))
+        found.append(Notice(NoticeCode.AGENT_OUT_OF_DATE, f"{name}'s memory {state}."))
     elif (age_s := to_seconds(now_ns - peer.synced_ns)) > out_of_date_s:
         text = f"{name}'s memory is out of date: last copied {_duration(age_s)} ago."
-        found.append(Notice('agent_out_of_date', text))
+        found.append(Notice(NoticeCode.AGENT_OUT_OF_DATE, text))
     if peer.clash_ns is not None and now_ns - peer.clash_ns < _CLASH_REPORTED_NS:
         text = (
             f'Two robots are named {peer.agent}, and the later is {peer.alias or f"{name}-2"} '
             'here; give each its own namespace.'
         )
-        found.append(Notice('agent_name_clash', text))
+        found.append(Notice(NoticeCode.AGENT_NAME_CLASH, text))
     if abs(peer.skew_ns) > _SKEW_NS:
         side = 'ahead of' if peer.skew_ns > 0 else 'behind'
         off = _duration(abs(to_seconds(peer.skew_ns)))
         so = 'and so are its times'
         if peer.skew_ns > MAX_LEAD_NS:
             so = 'and it is not copied until they agree'
-        found.append(Notice('clock_skew', f"{name}'s clock is {off} {side} the fleet's, {so}."))
+        found.append(
+            Notice(NoticeCode.CLOCK_SKEW, f"{name}'s clock is {off} {side} the fleet's, {so}.")
+        )
     if peer.rejected:
         text = (
             f"{peer.rejected} of {name}'s records were not copied: they were under another name, "
             'in the future or not valid.'
         )
-        found.append(Notice('records_rejected', text))
+        found.append(Notice(NoticeCode.RECORDS_REJECTED, text))
     if peer.unerased_there:
         text = (
             f'{name} still holds what the base has forgotten; it erases that once it has '
             'allow_forget:=true.'
         )
-        found.append(Notice('erasure_refused', text))
+        found.append(Notice(NoticeCode.ERASURE_REFUSED, text))
     if peer.unerased_here:
         text = (
             f'The base still holds what {name} has forgotten; it erases that once it has '
             'allow_forget:=true.'
         )
-        found.append(Notice('erasure_refused', text))
+        found.append(Notice(NoticeCode.ERASURE_REFUSED, text))
     return found
 
 

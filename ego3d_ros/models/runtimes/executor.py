@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import torch
 
 from ego3d_ros.core.errors import ModelError
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.models.runtimes.network import Network, Runner, Size, Tensor, Tensors
 from ego3d_ros.models.runtimes.plan import REFERENCE, Runtime, RuntimePlan
 from ego3d_ros.models.runtimes.torch_runner import TorchRunner
@@ -126,7 +126,7 @@ class Executor:
     def _give_up(self, runtime: Runtime, reason: str) -> None:
         text = f'The {self._network.role} network cannot use {runtime}, and may be slower: {reason}'
         _log.warning('%s', text)
-        if (notice := Notice('runtime_fallback', text)) not in self._plan.notices:
+        if (notice := Notice(NoticeCode.RUNTIME_FALLBACK, text)) not in self._plan.notices:
             self._plan.notices.append(notice)
 
 

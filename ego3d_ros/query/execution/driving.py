@@ -7,6 +7,7 @@ import numpy as np
 
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.cognitive_map import FreeSpace
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query import plans
 from ego3d_ros.query.directions import Way, side_at, towards
 from ego3d_ros.query.execution.run import Run
@@ -67,7 +68,9 @@ def contact(run: Run, plan: plans.Contact) -> Answer:
         raise Refusal('no_data', f'The map does not give the velocity of {unknown[0].name}.')
     if unknown:
         taken = '; I took them to stand still' if way else ''
-        run.around.warn('unverified', f'The velocity of {len(unknown)} is not known{taken}.')
+        run.around.warn(
+            NoticeCode.UNVERIFIED, f'The velocity of {len(unknown)} is not known{taken}.'
+        )
     if times:
         first = min(times, key=lambda body: times[body].value)
         text = f'{placed(first)} would be hit in {run.say(times[first], "s")}, if nothing changes.'

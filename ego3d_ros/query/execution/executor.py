@@ -8,6 +8,7 @@ from typing import Any
 
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query import plans
 from ego3d_ros.query.execution import driving, finding, measuring
 from ego3d_ros.query.execution.run import Run, SameObject
@@ -60,7 +61,7 @@ def execute(run: Run, deadline: Deadline) -> Answer:
         raise run.resolver.ambiguous(thing, bodies)
     if len(answers) > 1:
         text = f"'{thing.said}' could mean {len(bodies)} objects; the answer is the same for each."
-        run.around.warn('several_matches', text)
+        run.around.warn(NoticeCode.SEVERAL_MATCHES, text)
     return replace(answers[0], candidates=run.around.evidence(*itertools.chain(*ties.values())))
 
 

@@ -10,6 +10,7 @@ from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.arrays import as_vector
 from ego3d_ros.core.cognitive_map import MapObject
 from ego3d_ros.core.colours import COLOUR_WORDS
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query import plans
 from ego3d_ros.query.directions import side_at, towards
 from ego3d_ros.query.execution.measuring import direction_option
@@ -184,7 +185,7 @@ def _holds(run: Run, body: Body, target: Thing, claim: Thing) -> bool:
         raise Refusal('no_data', f'The map does not give the {fit.absent[0]} of {body.name}.')
     if fit.score and fit.off_colour:
         text = f'{body.item.colour.capitalize()} is easily taken for {claim.colour}.'
-        run.around.warn('similar_colour', text)
+        run.around.warn(NoticeCode.SIMILAR_COLOUR, text)
     return fit.holds
 
 

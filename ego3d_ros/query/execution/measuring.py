@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ego3d_ros.core.answer import Answer
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query import plans
 from ego3d_ros.query.directions import (
     COMPASS,
@@ -173,7 +174,7 @@ def direction_option(run: Run, absolute: Estimate, facing_rad: float) -> int | N
     if not offs or offs[0][1] > math.pi / 2:
         return None
     if len(offs) > 1 and offs[1][1] - offs[0][1] < 2 * (absolute.stddev or 0.0):
-        run.around.warn('close_call', f'It could also be {towards(ways[offs[1][0]])}.')
+        run.around.warn(NoticeCode.CLOSE_CALL, f'It could also be {towards(ways[offs[1][0]])}.')
     return offs[0][0]
 
 
@@ -201,7 +202,7 @@ def compare(run: Run, plan: plans.Compare) -> Answer:
         text = text if excess >= 0 else f'it is the other way round, {text}'
         return run.answer(text, Estimate(excess, spread), unit, *bodies, origin)
     if first.is_close_to(second):
-        run.around.warn('close_call', 'The difference is within the uncertainty.')
+        run.around.warn(NoticeCode.CLOSE_CALL, 'The difference is within the uncertainty.')
     truth = first.value > second.value if plan.more else first.value < second.value
     return run.verdict(truth, text, *bodies, origin)
 
@@ -215,7 +216,7 @@ def choose(run: Run, plan: plans.Choose) -> Answer:
         tied = run.around.evidence(bodies[best], bodies[second])
         raise Refusal('ambiguous', f'They are level: {text}', tied)
     if values[best].is_close_to(values[second]):
-        run.around.warn('close_call', 'The difference is within the uncertainty.')
+        run.around.warn(NoticeCode.CLOSE_CALL, 'The difference is within the uncertainty.')
     winner = bodies[best]
     return run.answer(
         f'{winner.name} {_is(plan)} the {_SUPERLATIVES[plan.measure][plan.more]}: {text}',

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ego3d_ros.core.answer import Answer
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import ALWAYS, Scope, Span
 from ego3d_ros.core.records import Episode, Imported, Note, Summary
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
@@ -81,7 +82,7 @@ def not_found(
                 else f'{listed(blind, "and")} {"were" if blind[1:] else "was"} not'
             )
             reason = f'{nobody} looking for that kind of thing: it is not in the vocabulary.'
-            inquiry.warn('not_looked_for', reason)
+            inquiry.warn(NoticeCode.NOT_LOOKED_FOR, reason)
             text += f' {reason}'
         watched = any(looking.values()) if looking else None
     return Answer(status='not_found', text=text), watched
@@ -102,7 +103,7 @@ def warn_if_behind(inquiry: Inquiry, plan: Plan, answer: Answer, agents: Sequenc
     if gaps_ns:
         gap = say_duration(to_seconds(max(gaps_ns.values())))
         text = f'Up to the last {gap} of {listed(list(gaps_ns), "and")} are not in the memory yet.'
-        inquiry.warn('memory_behind', text)
+        inquiry.warn(NoticeCode.MEMORY_BEHIND, text)
 
 
 def _looking(inquiry: Inquiry, clause: Clause, agents: list[str], span: Span) -> dict[str, bool]:

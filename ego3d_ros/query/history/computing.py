@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ego3d_ros.core.answer import Answer
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.query.history import accounts, choices, facts, tallies, travel
@@ -81,7 +82,7 @@ def compute(inquiry: Inquiry, plan: Plan) -> Answer:
     else:
         answer = _nothing(inquiry, plan, windows)
     if plan.clause.kind == 'text' and found and plan.ask != 'duration':
-        inquiry.warn('weak_evidence', 'This goes by the records that mention it.')
+        inquiry.warn(NoticeCode.WEAK_EVIDENCE, 'This goes by the records that mention it.')
     # The records that fix the time are cited too, after the first of the answer's own.
     own = {each.id for each in answer.evidence}
     anchors = [each for each in inquiry.cite(windows.records[:3]) if each.id not in own]

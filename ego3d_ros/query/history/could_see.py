@@ -6,6 +6,7 @@ from typing import Literal
 
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.arrays import Vector
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Episode, Record, Sighting
 from ego3d_ros.core.stamps import NS_PER_S
@@ -76,7 +77,7 @@ def could_see(inquiry: Inquiry, plan: Plan, windows: Windows) -> Answer:
     if not able and unknown:
         return Answer(status='no_data', text=f'I cannot tell. {text}', evidence=evidence)
     if unknown:
-        inquiry.warn('view_unknown', f'I cannot tell for {listed(unknown, "and")}.')
+        inquiry.warn(NoticeCode.VIEW_UNKNOWN, f'I cannot tell for {listed(unknown, "and")}.')
     answer = Answer(status='ok', text=text, time_ns=targets[-1].start_ns, evidence=evidence)
     if not plan.clause.agents:
         answer = replace(answer, choice=choices.choose_agents(inquiry, able) if able else None)
@@ -120,7 +121,9 @@ def _in_view(
                 for stamp_ns in range(shared.start_ns, shared.end_ns, step_ns):
                     range_m, camera = _sight_line(episode, sighting, stamp_ns)
                     if camera is not None and range_m <= reach_m:
-                        inquiry.warn('occlusion_unknown', 'Something may have blocked the view.')
+                        inquiry.warn(
+                            NoticeCode.OCCLUSION_UNKNOWN, 'Something may have blocked the view.'
+                        )
                         text = (
                             f"It was {range_m:.1f} m from {agent} and within its camera {camera}'s "
                             f'view at {say(stamp_ns)}, though {agent} did not record it.'
@@ -161,7 +164,9 @@ def _sight_line(episode: Episode, sighting: Sighting, stamp_ns: int) -> tuple[fl
 
 def _in_place(inquiry: Inquiry, agent: str, seen: Clause, targets: list[Occurrence]) -> _Verdict:
     """Judge from plain text, which has named places at best."""
-    inquiry.warn('weak_evidence', 'These records have no poses: this goes by place and time alone.')
+    inquiry.warn(
+        NoticeCode.WEAK_EVIDENCE, 'These records have no poses: this goes by place and time alone.'
+    )
     verdict = _Verdict('unknown', f'{agent} has no record with a place from that time.')
     for target in reversed(targets):
         place = target.latest.place

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.arrays import as_vector
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Record
 from ego3d_ros.core.stamps import to_seconds
@@ -110,9 +111,11 @@ def _from_here(inquiry: Inquiry, spot: _Spot) -> Answer:
             status='no_data', text=f'{spot.sentence} I cannot measure it: {why}.', evidence=evidence
         )
     if (age_s := to_seconds(inquiry.calendar.now_ns - current.stamp_ns)) > _OLD_MAP_S:
-        inquiry.warn('stale_map', f'My own position is from {say_duration(age_s)} ago.')
+        inquiry.warn(NoticeCode.STALE_MAP, f'My own position is from {say_duration(age_s)} ago.')
     if inquiry.question.reference_frame not in ('', current.base_frame):
-        inquiry.warn('reference_frame', f'A remembered spot is measured from {current.base_frame}.')
+        inquiry.warn(
+            NoticeCode.REFERENCE_FRAME, f'A remembered spot is measured from {current.base_frame}.'
+        )
     x, y, z = as_vector((current.ego.inverse @ fixed_from_space).apply(record.position))
     range_m, stddev_m = math.hypot(x, y, z), getattr(record, 'stddev_m', None)
     way = towards(side_at(math.atan2(y, x)))

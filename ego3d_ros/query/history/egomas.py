@@ -15,6 +15,7 @@ from rank_bm25 import BM25Okapi
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.errors import BusyError, ModelError, UnavailableError
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import Scope, Timeline
 from ego3d_ros.core.records import Episode, Event, Imported, Note, Record
 from ego3d_ros.core.settings.history import HistorySettings
@@ -75,7 +76,7 @@ class EgoMas:
             return Answer(status='not_found', text='No event or caption matches the question.')
         lines = [*(line_of(inquiry, each, each.text) for each in captions), *lines]
         if self._vlm and (answer := ask_vlm(inquiry, self._vlm, records, lines)):
-            inquiry.warn('vlm_answer', "This is the VLM's own answer, unchecked.")
+            inquiry.warn(NoticeCode.VLM_ANSWER, "This is the VLM's own answer, unchecked.")
             return answer
         return without_vlm(inquiry, Retrieved(records, _support(inquiry, records)))
 
@@ -121,9 +122,10 @@ class EgoMas:
                 KeyError,
                 TypeError,
             ) as error:
-                inquiry.warn('vlm_unavailable', f'The VLM wrote no sub-queries: {error}.')
+                inquiry.warn(NoticeCode.VLM_UNAVAILABLE, f'The VLM wrote no sub-queries: {error}.')
         inquiry.warn(
-            'no_sub_queries', "Each agent's captions were searched for the question itself."
+            NoticeCode.NO_SUB_QUERIES,
+            "Each agent's captions were searched for the question itself.",
         )
         return [(agent, inquiry.question.text) for agent in agents]
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ego3d_ros.core.answer import Answer
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Sighting
 from ego3d_ros.core.stamps import to_seconds
@@ -70,11 +71,13 @@ def where(inquiry: Inquiry, plan: Plan, found: list[Occurrence]) -> Answer:
         x, y, _ = answer.pose.pose.position
         text += f' The position is ({x:.1f}, {y:.1f}) in {answer.pose.frame_id}.'
     elif piece.record.position and piece.record.space.frame_id:
-        inquiry.warn('frame_differs', 'The position is from another run or site, so it is no goal.')
+        inquiry.warn(
+            NoticeCode.FRAME_DIFFERS, 'The position is from another run or site, so it is no goal.'
+        )
     elif piece.record.position:
         text += ' The record gives the position ({:.1f}, {:.1f}).'.format(*piece.record.position)
     elif not piece.place:
-        inquiry.warn('no_place', 'The record has neither a named place nor a position.')
+        inquiry.warn(NoticeCode.NO_PLACE, 'The record has neither a named place nor a position.')
     others = dict.fromkeys(each.latest.place for each in reversed(found))
     others = {place: None for place in others if place not in ('', piece.place)}
     if others and not clause.pick and clause.kind != 'any':

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ego3d_ros.core.colours import colour_match
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import ALWAYS, Scope, Span
 from ego3d_ros.core.records import (
     Activity,
@@ -161,12 +162,12 @@ def _sightings(inquiry: Inquiry, clause: Clause, scope: Scope) -> list[Piece]:
     for motion in (_MOTIONS[word] for word in clause.thing.split() if word in _MOTIONS):
         fitting = [each for each in seen if each.motion == motion]
         if seen and not fitting:
-            inquiry.warn('assumed', 'This counts only the time for which it was in view.')
+            inquiry.warn(NoticeCode.ASSUMED, 'This counts only the time for which it was in view.')
         seen = fitting
     noun = _noun(clause.thing)
     if seen and noun and not any(is_a(each.label, noun) for each in seen):
         text = f'The robots track "{seen[0].label}", and cannot tell whether one is a {noun}.'
-        inquiry.warn('weak_evidence', text)
+        inquiry.warn(NoticeCode.WEAK_EVIDENCE, text)
     if not clause.thing:
         plain = recall.records(Imported, Note, scope=scope)
         return [*map(Piece.of, seen), *(replace(Piece.of(r), quote=r.text) for r in plain)]
@@ -187,7 +188,7 @@ def _of_colour(
             if not any(colour_match(word, each.colour) == 1 for each in ever):
                 exact = near
                 text = f'Nothing measured as {word}; this is about a {near[-1].colour} one.'
-                inquiry.warn('colour_differs', text)
+                inquiry.warn(NoticeCode.COLOUR_DIFFERS, text)
         seen = exact
     return seen
 
@@ -200,7 +201,7 @@ def singled_out(inquiry: Inquiry, clause: Clause) -> Occurrence | None:
     chosen = found[0] if clause.pick == 'first' else max(found, key=lambda each: each.end_ns)
     if len(found) > 1 and not clause.pick:
         inquiry.warn(
-            'several_times',
+            NoticeCode.SEVERAL_TIMES,
             f'"{clause.phrase}" fits {len(found)} occasions; this is about the latest, at '
             f'{inquiry.calendar.say(chosen.start_ns)}.',
         )
@@ -239,10 +240,10 @@ def _same_as(inquiry: Inquiry, referent: Clause, pieces: list[Piece]) -> list[Pi
         ids = {each.id for each in object_of(inquiry, occurrence)}
         if not occurrence.latest.record.space.map_id:
             text = "Without a shared frame, one robot's sightings cannot be matched to another's."
-            inquiry.warn('no_shared_frame', text)
+            inquiry.warn(NoticeCode.NO_SHARED_FRAME, text)
         return [piece for piece in pieces if piece.record.id in ids]
     inquiry.warn(
-        'weak_evidence', 'Text cannot show that two things were one: time and place agree.'
+        NoticeCode.WEAK_EVIDENCE, 'Text cannot show that two things were one: time and place agree.'
     )
     place = occurrence.latest.place
     return [

@@ -8,6 +8,7 @@ from ego3d_ros.core.answer import Answer, Evidence, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import ALWAYS, Contents, Recall, Scope, Span
 from ego3d_ros.core.records import Sighting
 from ego3d_ros.core.settings.history import HistorySettings
@@ -50,7 +51,7 @@ def _of_the_present(inquiry: Inquiry, plan: Plan, wording: Wording) -> Plan:
     is_state = plan.ask in ('whether', 'who', 'agents') and clause.kind not in ('text', 'any')
     if is_timed or not is_state or not _PRESENT.match(wording.text):
         return plan
-    inquiry.warn('assumed', f'I took the present as the last {_PRESENT_S} s.')
+    inquiry.warn(NoticeCode.ASSUMED, f'I took the present as the last {_PRESENT_S} s.')
     lately = Span(inquiry.calendar.now_ns - _PRESENT_S * NS_PER_S, ALWAYS.end_ns)
     ongoing = clause.kind != 'see' and not clause.edge
     return replace(plan, clause=replace(clause, span=lately, ongoing=ongoing))
@@ -168,7 +169,7 @@ class History:
         if len(unknown) < len(inquiry.question.agents):
             if unknown:
                 inquiry.warn(
-                    'agent_unknown', f'The memory has nothing of {listed(unknown, "and")}.'
+                    NoticeCode.AGENT_UNKNOWN, f'The memory has nothing of {listed(unknown, "and")}.'
                 )
             unknown = []
         unknown += [name for name in plan.strangers if not self._recall.has_word(name)]
@@ -209,9 +210,11 @@ class History:
             )
         if plan and plan.corrections:
             read = listed([f'"{typed}" as "{word}"' for typed, word in plan.corrections], 'and')
-            inquiry.warn('spelling', f'I read {read}.')
+            inquiry.warn(NoticeCode.SPELLING, f'I read {read}.')
         if self._agent and inquiry.contents.agents == (self._agent,) and self.needs_fleet(question):
-            inquiry.warn('own_memory_only', f"This is from {self._agent}'s own memory alone.")
+            inquiry.warn(
+                NoticeCode.OWN_MEMORY_ONLY, f"This is from {self._agent}'s own memory alone."
+            )
         if plan and question.now_ns:
             warn_if_behind(inquiry, plan, answer, concerned)
         notices = (

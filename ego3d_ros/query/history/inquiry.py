@@ -8,7 +8,7 @@ from ego3d_ros.core.answer import Evidence, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose, StampedPose
 from ego3d_ros.core.recall import ALWAYS, Contents, Recall, Scope, Span, Timeline
 from ego3d_ros.core.records import Episode, Record, Space
@@ -91,7 +91,7 @@ class Inquiry:
             agents = [agent for agent in agents if agent in allowed] or ['']
         return Scope(tuple(agents or allowed), span & self.bounds, (place,) if place else ())
 
-    def warn(self, code: str, text: str) -> None:
+    def warn(self, code: NoticeCode, text: str) -> None:
         """Add a warning, unless one with this code is there."""
         if all(notice.code != code for notice in self.notices):
             self.notices.append(Notice(code, text))

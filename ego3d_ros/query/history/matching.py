@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ego3d_ros.core.arrays import Floats
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import ALWAYS, SLOT_NS, Span
 from ego3d_ros.core.records import Record
 from ego3d_ros.core.stamps import NS_PER_S
@@ -215,7 +216,9 @@ def _about_topic(inquiry: Inquiry, plan: Plan) -> Retrieved:
         # A question about one agent, place or time is still a question about their records.
         if not (is_narrowed or named or wording.places_in(wording.text) or asked.touched):
             return Retrieved([])
-        inquiry.warn('weak_evidence', "No record has much in common with the question's words.")
+        inquiry.warn(
+            NoticeCode.WEAK_EVIDENCE, "No record has much in common with the question's words."
+        )
     score = (score + 1e-9) * (counts > 0)
     rows = best_rows(timeline, score, inquiry.limit, _SAME_TOPIC_SLOTS)
     return Retrieved(inquiry.recall.fetch(timeline, rows), support if related.any() else [])

@@ -9,6 +9,7 @@ import numpy as np
 
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.arrays import Floats
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import Integers
 from ego3d_ros.core.records import Record
 from ego3d_ros.memory.search.words import terms_of
@@ -112,7 +113,9 @@ def _place(
         tracked = is_exact(item) and item.kind != 'text' and not item.words
         if (tracked and not lenient) or not (match.related if lenient else match.alike).any():
             raise Absent(item)
-        inquiry.warn('weak_evidence', 'The events were placed in time by matching their words.')
+        inquiry.warn(
+            NoticeCode.WEAK_EVIDENCE, 'The events were placed in time by matching their words.'
+        )
         timeline = inquiry.timeline
         draws = generator.choice(timeline.start_ns, _DRAWS, p=likelihood(match))
         rows = best_rows(timeline, match.score, inquiry.limit // len(items) + 1)

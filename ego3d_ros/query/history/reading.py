@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.errors import BusyError, ModelError, Status, UnavailableError
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.records import Record
 from ego3d_ros.core.vlm import Picture, Prompt, Vlm, WeakModelError
 from ego3d_ros.memory.search.words import terms_of
@@ -72,10 +73,10 @@ def ask_vlm(
     except WeakModelError:
         raise
     except (ModelError, UnavailableError, BusyError) as error:
-        inquiry.warn('vlm_unavailable', f'The VLM did not answer: {error}.')
+        inquiry.warn(NoticeCode.VLM_UNAVAILABLE, f'The VLM did not answer: {error}.')
         return None
     if not reply or (options and reply not in prompt.choices):
-        inquiry.warn('vlm_unavailable', 'The VLM did not answer: its reply was of no use.')
+        inquiry.warn(NoticeCode.VLM_UNAVAILABLE, 'The VLM did not answer: its reply was of no use.')
         return None
     choice = prompt.choices.index(reply) if options else None
     text = reply if choice is None else options[choice]
@@ -106,7 +107,9 @@ def read_with_vlm(
     if not text:
         why = 'The VLM said nothing that the records bear out.'
         return without_vlm(inquiry, retrieved, why, 'no_data')
-    inquiry.warn('vlm_answer', 'This is what the VLM makes of the records; it was not computed.')
+    inquiry.warn(
+        NoticeCode.VLM_ANSWER, 'This is what the VLM makes of the records; it was not computed.'
+    )
     return replace(answer, text=text)
 
 
@@ -142,6 +145,8 @@ def without_vlm(
         ):
             text = f"Only a VLM's caption supports an option. {closest}"
             return Answer(status='ambiguous', text=text, evidence=evidence, candidates=evidence)
-        inquiry.warn('weak_evidence', 'This option was chosen only by matching it to the records.')
+        inquiry.warn(
+            NoticeCode.WEAK_EVIDENCE, 'This option was chosen only by matching it to the records.'
+        )
     text = f'{options[choice].rstrip(".")}. {closest}'
     return Answer(status='ok', text=text, choice=choice, evidence=evidence)

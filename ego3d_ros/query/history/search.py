@@ -8,6 +8,7 @@ import numpy as np
 
 from ego3d_ros.core.arrays import Bools, Floats
 from ego3d_ros.core.colours import COLOUR_WORDS
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import ALWAYS, SLOT_NS, Relevance, Span, Timeline
 from ego3d_ros.core.records import Episode, Record
 from ego3d_ros.memory.search.passages import sentences
@@ -85,7 +86,9 @@ def best_match(inquiry: Inquiry, clause: Clause, span: Span) -> list[Occurrence]
     records = [record for record in records if exact <= set(words_of(record.text))]
     records = [record for record in records if not is_hearsay(record, clause.phrase)]
     if records:
-        inquiry.warn('weak_evidence', f'No record says "{clause.phrase}"; this one comes nearest.')
+        inquiry.warn(
+            NoticeCode.WEAK_EVIDENCE, f'No record says "{clause.phrase}"; this one comes nearest.'
+        )
     return chained(replace(Piece.of(each), quote=excerpt(each, clause.phrase)) for each in records)
 
 

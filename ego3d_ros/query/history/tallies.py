@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from ego3d_ros.core.answer import Answer
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.memory.sentences import things
 from ego3d_ros.query.history import choices
@@ -48,7 +49,7 @@ def duration(inquiry: Inquiry, plan: Plan, found: list[Occurrence]) -> Answer:
         total_ns += max(each.end_ns - max(each.start_ns, reached_ns), 0)
         reached_ns = max(reached_ns, each.end_ns)
     if any(each.latest.quote for each in found):
-        inquiry.warn('weak_evidence', 'This is the length of the records that mention it.')
+        inquiry.warn(NoticeCode.WEAK_EVIDENCE, 'This is the length of the records that mention it.')
     text = told_whole(inquiry.calendar, clause, found[-1])
     if len(found) > 1:
         text = f'That is over {len(found)} times, of which the last: {text}'
@@ -96,7 +97,9 @@ def objects(inquiry: Inquiry, plan: Plan, found: list[Occurrence]) -> Answer:
         return Answer(status='no_data', text=text, evidence=evidence)
     latest = [group[-1] for group in groups]
     if len({each.space.map_id or (each.agent, each.space.epoch) for each in latest}) > 1:
-        inquiry.warn('no_shared_frame', 'Without one shared frame, an object may count twice.')
+        inquiry.warn(
+            NoticeCode.NO_SHARED_FRAME, 'Without one shared frame, an object may count twice.'
+        )
     seen = things(latest)
     answer = Answer(
         status='ok',
@@ -105,5 +108,5 @@ def objects(inquiry: Inquiry, plan: Plan, found: list[Occurrence]) -> Answer:
     )
     if plan.ask == 'things':
         return replace(answer, choice=choices.choose_words(inquiry, seen))
-    inquiry.warn('tracks_counted', 'An object that moved while out of view counts again.')
+    inquiry.warn(NoticeCode.TRACKS_COUNTED, 'An object that moved while out of view counts again.')
     return replace(answer, text=f'{len(groups)}: {answer.text}', value=len(groups), unit='count')

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from ego3d_ros.core.answer import Answer
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Episode, Sighting
 from ego3d_ros.core.stamps import NS_PER_S
@@ -27,7 +28,9 @@ def has_poses(inquiry: Inquiry, clause: Clause) -> bool:
 def with_poses(inquiry: Inquiry, found: list[Occurrence]) -> list[Occurrence]:
     """Leave out the occurrences of which there is only text."""
     if any(piece.quote for each in found for piece in each.pieces):
-        inquiry.warn('weak_evidence', 'Some of it is only in text, which cannot be measured.')
+        inquiry.warn(
+            NoticeCode.WEAK_EVIDENCE, 'Some of it is only in text, which cannot be measured.'
+        )
     return [each for each in found if not all(piece.quote for piece in each.pieces)]
 
 
@@ -82,6 +85,6 @@ def approach(inquiry: Inquiry, _: Plan, found: list[Occurrence]) -> Answer:
 
 def closest(inquiry: Inquiry, found: Iterable[Occurrence]) -> Sighting:
     """Return the sighting of least range among occurrences that are not just text."""
-    inquiry.warn('assumed', 'This counts only the time for which it was in view.')
+    inquiry.warn(NoticeCode.ASSUMED, 'This counts only the time for which it was in view.')
     records = (each for each in records_of(found) if isinstance(each, Sighting))
     return min(records, key=lambda each: each.range_m)

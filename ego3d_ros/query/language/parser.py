@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.query.language.chart import Text
 from ego3d_ros.query.language.nouns import (
     ANYTHING,
@@ -153,7 +153,10 @@ class Parser:
         for words in dict.fromkeys((careful, typed, bold)):
             pairs = dict(zip(typed, words, strict=True))
             changes = ', '.join(f"'{a}' as '{b}'" for a, b in pairs.items() if a != b)
-            yield _plain(words), (Notice('spelling', f'I read {changes}.'),) if changes else ()
+            yield (
+                _plain(words),
+                (Notice(NoticeCode.SPELLING, f'I read {changes}.'),) if changes else (),
+            )
 
     def _parse(self, rule: str, words: tuple[str, ...]) -> Any:
         return QUESTIONS.parse(rule, Text(words, self._labels, self._cameras, self._deadline))

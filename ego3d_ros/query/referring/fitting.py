@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ego3d_ros.core.colours import COLOUR_WORDS, colour_match
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query.coverage import Coverage, half_angle_rad
 from ego3d_ros.query.directions import reach_rad, wrapped
 from ego3d_ros.query.language.nouns import is_a
@@ -176,7 +177,7 @@ class Fitter:
                     return None
                 if mine.is_close_to(limit) and mine != limit:
                     text = f'Some {bound.measure} is too near the limit to be sure of its side.'
-                    self._around.warn('close_call', text)
+                    self._around.warn(NoticeCode.CLOSE_CALL, text)
                 is_edge = mine.value == limit.value and not isinstance(bound.limit, Thing)
                 passes = mine.value > limit.value if bound.more else mine.value < limit.value
                 verdicts.append(passes or (is_edge and not bound.more))
@@ -188,7 +189,7 @@ class Fitter:
         if origin is not self._around.robot:
             if towards.way in ('front', 'back'):
                 text = "'Behind' and 'in front of' an object go by the way that the robot faces."
-                self._around.warn('assumed', text)
+                self._around.warn(NoticeCode.ASSUMED, text)
             reach = reach_rad(towards.way)
             return 0.0 if off >= reach - 1e-9 else 1.0 if off <= math.pi / 4 else 0.7
         if off > half_angle_rad(towards.way) - 1e-9:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, UnavailableError
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.scene import Hit, Located, Scene
 from ego3d_ros.query.language.parser import Parser
 from ego3d_ros.query.limits import MAX_QUESTION_CHARACTERS
@@ -41,6 +42,6 @@ def locate_thing(thing: Thing, around: Surroundings, scene: Scene, deadline: Dea
         status, text = refusal.answer.status, refusal.answer.text
         if status == 'no_data':
             raise UnavailableError(text) from None
-        around.warn('no_match' if status == 'not_found' else 'unverified', text)
+        around.warn(NoticeCode.NO_MATCH if status == 'not_found' else NoticeCode.UNVERIFIED, text)
     hits = (Hit(object=item, score=item.score) for body in bodies for item in body.objects)
     return Located(tuple(hits), tuple(around.warnings))

@@ -6,6 +6,7 @@ from ego3d_ros.core.arrays import Box
 from ego3d_ros.core.cognitive_map import View
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, ModelError, UnavailableError
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import Hit, Scene, ViewRequest
 from ego3d_ros.core.vlm import Picture, Prompt, Vlm
@@ -114,7 +115,7 @@ class Looker:
             how, picked = 'as the most prominent', _leader(bodies, areas, _PROMINENCE)
         if picked is not None:
             text = f"{len(bodies)} objects could be the '{phrase}'; I picked one {how}."
-            self._around.warn('several_matches', text)
+            self._around.warn(NoticeCode.SEVERAL_MATCHES, text)
         return picked
 
     def _frame_pose(self, frame: str) -> Pose | None:
@@ -140,7 +141,7 @@ class Looker:
                 pictures = self._scene.views(self._around.world, requests, self._deadline)
                 reply = self._vlm.generate(self._prompt(phrase, pictures, numbers), self._deadline)
             except (ModelError, UnavailableError, BusyError) as error:
-                self._around.warn('vlm_unavailable', f'The VLM could not help: {error}')
+                self._around.warn(NoticeCode.VLM_UNAVAILABLE, f'The VLM could not help: {error}')
                 return None
             if reply not in numbers:
                 return None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query.language.nouns import LOOK_ALIKES, canonical, is_a, may_be_a
 from ego3d_ros.query.language.tokens import tokenise
 from ego3d_ros.query.referring.looking import Looker
@@ -82,7 +83,7 @@ def warn_not_tracked(name: str, around: Surroundings) -> str:
         f"'{name}' is not in the vocabulary, so this rests on one look by the detector, which "
         'misses things.'
     )
-    around.warn('not_tracked', text)
+    around.warn(NoticeCode.NOT_TRACKED, text)
     return text
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query.coverage import Coverage
 from ego3d_ros.query.directions import wrapped
 from ego3d_ros.query.language.nouns import KNOWN_NOUNS, ROLES, SCENERY, plural
@@ -103,19 +104,25 @@ class Resolver:
         self._refuse_if_only_possible(thing, pool, fits)
         sure = [body for body, fit in fits.items() if fit.holds and not fit.marginal]
         if aside := [placed(body) for body, fit in fits.items() if fit.holds and fit.marginal]:
-            self._around.warn('close_call', f'Too far aside to count: {listed(aside, "and")}.')
+            self._around.warn(
+                NoticeCode.CLOSE_CALL, f'Too far aside to count: {listed(aside, "and")}.'
+            )
         if unknown := [fit.absent[0] for fit in fits.values() if fit.absent]:
             if len(unknown) == len(fits) and not self._has_some(pool, unknown[0], thing):
                 raise Refusal('no_data', f'The map does not give their {unknown[0]}.')
             text = f'The {unknown[0]} of {len(unknown)} more is not known, so they are left out.'
             self.left_out[thing] = f' {text}'
-            self._around.warn('unverified', text)
+            self._around.warn(NoticeCode.UNVERIFIED, text)
         if similar := [body for body, fit in fits.items() if fit.off_colour and not fit.absent]:
             names = listed([placed(body) for body in similar], 'and')
-            self._around.warn('similar_colour', f'Not {thing.colour}, but close to it: {names}.')
+            self._around.warn(
+                NoticeCode.SIMILAR_COLOUR, f'Not {thing.colour}, but close to it: {names}.'
+            )
         for near in thing.conditions:
             if isinstance(near, Near):
-                self._around.warn('assumed', f"I took '{near.said}' as within {near.within_m:g} m.")
+                self._around.warn(
+                    NoticeCode.ASSUMED, f"I took '{near.said}' as within {near.within_m:g} m."
+                )
         if thing.rank is None:
             return self._ordered(sure, thing, Rank('distance'))
         first = max(thing.rank.nth - 1, 0)
@@ -196,7 +203,7 @@ class Resolver:
         floor = min(_FAINT_SCORE, _FAINT_SHARE * surest)
         if faint := [body for body in fits if body.item.score < floor]:
             text = f'I passed over {listed([*map(placed, faint)], "and")}: only faintly detected.'
-            self._around.warn('passed_over', text)
+            self._around.warn(NoticeCode.PASSED_OVER, text)
         return {body: fit for body, fit in fits.items() if body not in faint}
 
     def _best(self, thing: Thing, fits: dict[Body, Fit]) -> list[Body]:
@@ -204,7 +211,9 @@ class Resolver:
             sure = [body for body, fit in fits.items() if fit.holds and not fit.marginal]
             known = sure or [body for body, fit in fits.items() if not fit.absent]
             if len(known) < len(fits) and any(fit.absent for fit in fits.values()):
-                self._around.warn('unverified', f"Not all could be tested for '{thing.said}'.")
+                self._around.warn(
+                    NoticeCode.UNVERIFIED, f"Not all could be tested for '{thing.said}'."
+                )
             bodies = self._ranked(known, thing, thing.rank) if known else list(fits)
         else:
             scores = {body: fit.score * _ABSENT ** len(fit.absent) for body, fit in fits.items()}
@@ -229,7 +238,9 @@ class Resolver:
         wanted = values[ordered[first]]
         tied = [body for body in ordered if abs(values[body].value - wanted.value) < _EXACT_TIE]
         if close := [b for b in ordered if b not in tied and values[b].is_close_to(wanted)]:
-            self._around.warn('close_call', f'The {thing.said} could also be {placed(close[0])}.')
+            self._around.warn(
+                NoticeCode.CLOSE_CALL, f'The {thing.said} could also be {placed(close[0])}.'
+            )
         self.coverage.caveat(thing, found=True)
         return tied
 
@@ -269,7 +280,7 @@ class Resolver:
             nearest = [body for body in bodies if gaps[body] <= limit_m]
             if len(nearest) == 1:
                 text = f"{len(bodies)} objects fit '{thing.said}'; I took the nearest."
-                self._around.warn('several_matches', text)
+                self._around.warn(NoticeCode.SEVERAL_MATCHES, text)
                 return nearest
         return bodies
 
@@ -280,7 +291,7 @@ class Resolver:
             text = f"I see only {len(bodies)} of the '{thing.said}'."
             if thing.member is not None or not thing.view:
                 raise Refusal('not_found', text, self._around.evidence(*bodies))
-            self._around.warn('unverified', text)
+            self._around.warn(NoticeCode.UNVERIFIED, text)
         if thing.member is not None:
             return [bodies[thing.member]]
         spreads = [body.covariance for body in bodies if body.covariance is not None]
@@ -299,10 +310,10 @@ class Resolver:
         words = [f"'{word}'" for word in unchecked]
         words += dict.fromkeys(f'its {name}' for fit in fits for name in fit.absent)
         if words:
-            self._around.warn('unverified', f'I could not check {listed(words, "or")}.')
+            self._around.warn(NoticeCode.UNVERIFIED, f'I could not check {listed(words, "or")}.')
         if len(bodies) == 1 and any(fit.off_colour for fit in fits):
             text = f'Nothing there measures as {thing.colour}; {bodies[0].name} comes closest.'
-            self._around.warn('similar_colour', text)
+            self._around.warn(NoticeCode.SIMILAR_COLOUR, text)
 
     def _unconfirmed(self, thing: Thing, bodies: list[Body], unchecked: tuple[str, ...]) -> Refusal:
         words = listed([f"'{word}'" for word in unchecked], 'or')

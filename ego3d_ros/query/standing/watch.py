@@ -6,6 +6,7 @@ from ego3d_ros.core.alert import Alert, State
 from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.query.execution.unaided import run_unaided
@@ -105,10 +106,12 @@ class Watch:
         verdict: State = 'true' if answer.value else 'false'
         codes = {notice.code for notice in answer.warnings}
         # A side that no camera ever faces is only a warning, or no absence could be reported.
-        is_blinded = 'not_in_view' in codes and any(c.state == 'missing' for c in world.cameras)
-        is_missed = 'not_tracked' in codes and answer.status == 'not_found'
+        is_blinded = NoticeCode.NOT_IN_VIEW in codes and any(
+            c.state == 'missing' for c in world.cameras
+        )
+        is_missed = NoticeCode.NOT_TRACKED in codes and answer.status == 'not_found'
         is_absence = verdict == self._if_absent or answer.status == 'not_found'
-        is_unsure = is_blinded or is_missed or 'unverified' in codes
+        is_unsure = is_blinded or is_missed or NoticeCode.UNVERIFIED in codes
         return 'unknown' if is_absence and is_unsure else verdict
 
 

@@ -13,7 +13,7 @@ import ego3d_ros.srv as srv
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import DeadlineError, InputError, UnavailableError
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pace import Pace
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import Located, ViewRequest
@@ -69,7 +69,7 @@ class RemoteScene:
             texts = [f'nothing has come from the perception node for {silent_s:.0f} s']
         told = [notice.text for notice in latest.warnings] if latest else []
         news = (text for text in texts if not any(each in text for each in told))
-        return tuple(Notice('perception_fault', text) for text in news)
+        return tuple(Notice(NoticeCode.PERCEPTION_FAULT, text) for text in news)
 
     def locate(
         self, pinned: CognitiveMap, phrase: str, deadline: Deadline, *, published: bool = False

@@ -10,7 +10,7 @@ from std_msgs.msg import Header
 import ego3d_ros.msg as msg
 from ego3d_ros.core import errors
 from ego3d_ros.core.arrays import Vector
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, read_notice
 from ego3d_ros.core.pose import Pose, StampedPose
 from ego3d_ros.core.stamps import NS_PER_S
 
@@ -110,12 +110,12 @@ def stamped_pose_from_msg(pose: geometry.PoseStamped) -> StampedPose | None:
 
 def notices_to_msg(notices: Iterable[Notice]) -> list[msg.Notice]:
     """Convert warnings."""
-    return [msg.Notice(code=notice.code, text=notice.text) for notice in notices]
+    return [msg.Notice(code=str(notice.code), text=notice.text) for notice in notices]
 
 
 def notices_from_msg(notices: Iterable[msg.Notice]) -> tuple[Notice, ...]:
     """Return the warnings."""
-    return tuple(Notice(notice.code, notice.text) for notice in notices)
+    return tuple(read_notice(notice.code, notice.text) for notice in notices)
 
 
 def error_to_msg(error: errors.Ego3dError) -> msg.Notice:

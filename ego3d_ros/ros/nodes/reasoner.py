@@ -15,7 +15,7 @@ from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.settings.memory import StoreSettings
@@ -170,7 +170,7 @@ class ReasonerNode(Node):
         reasoner = Reasoner(self._settings, scene=scene, history=history, vlm=self._vlm)
         answer = reasoner.ask(question, deadline)
         if answer.status == 'no_data' and self._history_problem:
-            return _warned(answer, Notice('memory_unavailable', self._history_problem))
+            return _warned(answer, Notice(NoticeCode.MEMORY_UNAVAILABLE, self._history_problem))
         return answer
 
     def _open_history(self) -> History | None:

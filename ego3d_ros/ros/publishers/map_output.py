@@ -8,7 +8,7 @@ from rclpy.node import Node
 import ego3d_ros.msg as msg
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.errors import TransformError
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.nodes import PerceptionNodeSettings
 from ego3d_ros.core.stamps import NS_PER_S, to_ns, to_seconds
@@ -76,7 +76,7 @@ class MapOutput:
     def health(self) -> Iterator[Health]:
         """Yield whether the robot is localised, and whether the steady rate is kept."""
         for notice in self._published.warnings if self._published else ():
-            if notice.code == 'not_localised':
+            if notice.code == NoticeCode.NOT_LOCALISED:
                 yield Health(notice.code, 'warn', notice.text)
         if self._age_ns > self._stale_ns:
             text = (
@@ -130,5 +130,7 @@ class MapOutput:
             text = (
                 f"not localised: TF has no recent transform from '{named.frame_id}' to '{shared}'"
             )
-            return replace(named, warnings=(*named.warnings, Notice('not_localised', text)))
+            return replace(
+                named, warnings=(*named.warnings, Notice(NoticeCode.NOT_LOCALISED, text))
+            )
         return replace(named, shared_from_fixed=shared_from_fixed)

@@ -11,6 +11,7 @@ import ego3d_ros.srv as srv
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError, TransformError
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import LiveMap, Located, ViewRequest
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
@@ -101,7 +102,7 @@ class SceneServices:
         reasoner = Reasoner(self._settings, scene=_LiveScene(*self._active()))
         found = reasoner.locate(request.phrase, deadline, now_ns(self._node))
         count = len(found.objects)
-        doubts = [notice.text for notice in found.warnings if notice.code == 'not_tracked']
+        doubts = [notice.text for notice in found.warnings if notice.code == NoticeCode.NOT_TRACKED]
         return srv.Locate.Response(
             status='ok' if count else 'not_found',
             text=' '.join([f"Found {count or 'nothing'} for '{request.phrase}'.", *doubts]),

@@ -10,7 +10,7 @@ from rclpy.time import Time
 from tf2_ros import Buffer, TransformException
 
 from ego3d_ros.core.errors import InputError, TransformError
-from ego3d_ros.core.notice import Notice
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.sensors.messages import pose_of, stamp_ns
@@ -55,7 +55,7 @@ class TfPoses(Buffer):
         """Name the transforms that were dropped lately. Call this on the listener's thread."""
         return [
             Notice(
-                'bad_transform',
+                NoticeCode.BAD_TRANSFORM,
                 f"dropped a transform from '{parent}' to '{child}': it needs two different frames, "
                 'finite numbers and a unit quaternion',
             )
