@@ -11,7 +11,7 @@ from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.datasets.nuscenes import NuScenes, version_folders
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.query.directions import way_named
-from ego3d_ros.query.language.parser import Parser
+from ego3d_ros.query.frontends.english import Parser
 from ego3d_ros.query.reasoner import Reasoner
 
 Progress = Callable[[Iterable[Row], str, int | None], Iterator[Row]]

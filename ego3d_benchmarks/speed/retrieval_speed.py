@@ -18,8 +18,8 @@ from ego3d_ros.core.records import Imported
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.memory.search.recall import StoredRecall
 from ego3d_ros.memory.store.writer import MemoryStore
-from ego3d_ros.query.history.egomas import Corpus
-from ego3d_ros.query.history.search import best_rows
+from ego3d_ros.query.baselines.egomas import Corpus
+from ego3d_ros.query.sources.records.retrieval import best_rows
 
 _AGENTS = 6
 _TOP = 20

@@ -10,7 +10,7 @@ from rich.text import Text
 from ego3d_ros.cli.answers import print_answer
 from ego3d_ros.cli.console import PrintableConsole, say
 from ego3d_ros.core.answer import Answer
-from ego3d_ros.query.conversation import Conversation
+from ego3d_ros.query.frontends.conversation import Conversation
 from ego3d_ros.query.progress import OnProgress
 
 Ask = Callable[[str, OnProgress | None], Answer]

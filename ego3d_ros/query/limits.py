@@ -4,7 +4,7 @@ import math
 
 from ego3d_ros.core.answer import Question
 from ego3d_ros.core.records import MAX_NAME_CHARS
-from ego3d_ros.query.options import MAX_OPTIONS
+from ego3d_ros.query.render.options import MAX_OPTIONS
 
 MODES = ('auto', 'ego3d_vlm', 'egomas')
 MAX_QUESTION_CHARACTERS = 2000

@@ -11,20 +11,20 @@ from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.vlm import Vlm, WeakModelError
-from ego3d_ros.query.execution.executor import execute
-from ego3d_ros.query.execution.run import Run
-from ego3d_ros.query.intents import is_measurable
-from ego3d_ros.query.language.nouns import KNOWN_NOUNS
-from ego3d_ros.query.language.parser import Parser, Reading
-from ego3d_ros.query.open_questions import ask_openly
-from ego3d_ros.query.planner import plan_with_vlm
-from ego3d_ros.query.plans import Check, Exists, Find, Plan
-from ego3d_ros.query.published import ask_as_published
-from ego3d_ros.query.referring.looking import Looker
-from ego3d_ros.query.referring.resolver import Resolver
+from ego3d_ros.query.baselines.ego3d_vlm import ask_as_published
+from ego3d_ros.query.context import Run
+from ego3d_ros.query.engine import execute
+from ego3d_ros.query.frontends.english import Parser, Reading
+from ego3d_ros.query.frontends.intents import is_measurable
+from ego3d_ros.query.frontends.language_model import plan_with_vlm
+from ego3d_ros.query.ir import Check, Exists, Find, Plan
+from ego3d_ros.query.nouns import KNOWN_NOUNS
 from ego3d_ros.query.refusal import NeedsLooking, Refusal
-from ego3d_ros.query.surroundings import Surroundings, reference_pose
-from ego3d_ros.query.things import EGO, things_in
+from ego3d_ros.query.sources.map.images import Looker
+from ego3d_ros.query.sources.map.resolver import Resolver
+from ego3d_ros.query.sources.map.surroundings import Surroundings, reference_pose
+from ego3d_ros.query.subjects import EGO, things_in
+from ego3d_ros.query.vlm.scene_questions import ask_openly
 
 _NOT_UNDERSTOOD = (
     'I did not understand all of that, and will not guess a measurement. Try a form such as '

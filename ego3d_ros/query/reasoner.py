@@ -14,17 +14,17 @@ from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.scene import Found, Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.vlm import Vlm
+from ego3d_ros.query.frontends.english import Parser
 from ego3d_ros.query.history.history import History, about_the_past
-from ego3d_ros.query.language.parser import Parser
+from ego3d_ros.query.ir import Find, Goal, Where
 from ego3d_ros.query.limits import what_is_wrong
-from ego3d_ros.query.map_age import OldMapError, age_warnings, needs_fresh_map
-from ego3d_ros.query.options import with_choice
-from ego3d_ros.query.plans import Find, Goal, Where
+from ego3d_ros.query.locate import locate_thing, read_phrase
 from ego3d_ros.query.present import Inquiry, is_plainly_present
-from ego3d_ros.query.referring.locate import locate_thing, read_phrase
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.remembered_goal import remembered_goal
-from ego3d_ros.query.surroundings import Surroundings
+from ego3d_ros.query.render.options import with_choice
+from ego3d_ros.query.sources.map.age import OldMapError, age_warnings, needs_fresh_map
+from ego3d_ros.query.sources.map.surroundings import Surroundings
 
 _log = logging.getLogger(__name__)
 

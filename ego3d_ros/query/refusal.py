@@ -2,7 +2,7 @@
 
 from ego3d_ros.core.answer import Answer, Evidence
 from ego3d_ros.core.errors import Status
-from ego3d_ros.query.language.nouns import ROLES
+from ego3d_ros.query.nouns import ROLES
 
 
 class Refusal(Exception):  # noqa: N818 - It is an outcome, not an error.

@@ -8,7 +8,7 @@ import numpy as np
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.arrays import Vector
 from ego3d_ros.core.notice import Notice, NoticeCode
-from ego3d_ros.query.surroundings import Surroundings
+from ego3d_ros.query.sources.map.surroundings import Surroundings
 from ego3d_ros.query.units import spoken
 
 _NO_SIZE = Notice(

@@ -2,7 +2,7 @@
 
 import math
 
-from ego3d_ros.query.language.tokens import read_number
+from ego3d_ros.query.tokens import read_number
 
 _SPELLINGS = (
     ('m', 1.0, 'm metre metres meter meters'),

@@ -1,6 +1,6 @@
 import pytest
 
-from ego3d_ros.query.conversation import Conversation
+from ego3d_ros.query.frontends.conversation import Conversation
 from test.query.maps import STREET, ask, thing, world
 
 

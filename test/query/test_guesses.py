@@ -9,8 +9,8 @@ import pytest
 
 from ego3d_ros.core.records import Episode
 from ego3d_ros.memory.store.writer import MemoryStore
-from ego3d_ros.query.guesses import Grounds
 from ego3d_ros.query.progress import reporting
+from ego3d_ros.query.vlm.grounds import Grounds
 from test.query import maps
 from test.query.history import logs
 from test.query.stand_ins import ScriptedScene, ScriptedVlm

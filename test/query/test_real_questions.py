@@ -2,9 +2,9 @@
 
 import json
 
-from ego3d_ros.query.language.parser import Parser
-from ego3d_ros.query.plans import Move
-from ego3d_ros.query.things import Thing
+from ego3d_ros.query.frontends.english import Parser
+from ego3d_ros.query.ir import Move
+from ego3d_ros.query.subjects import Thing
 from test.query.expected_plans import EXPECTED
 
 

@@ -11,8 +11,8 @@ from ego3d_ros.core.vlm import Prompt
 from ego3d_ros.datasets.nuscenes import NuScenes
 from ego3d_ros.pipeline.perceiver import build_perceiver
 from ego3d_ros.pipeline.reasoner import build_reasoner, local_vlm
-from ego3d_ros.query.intents import CUES
-from ego3d_ros.query.planner import plan_schema
+from ego3d_ros.query.frontends.intents import CUES
+from ego3d_ros.query.frontends.language_model import plan_schema
 from test.query.maps import codes
 
 pytestmark = pytest.mark.model

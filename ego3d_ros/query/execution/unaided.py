@@ -5,14 +5,14 @@ from dataclasses import replace
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.scene import Scene
-from ego3d_ros.query.execution.executor import execute
-from ego3d_ros.query.execution.run import Run
-from ego3d_ros.query.language.parser import Parser
-from ego3d_ros.query.plans import Plan
-from ego3d_ros.query.referring.looking import Looker
-from ego3d_ros.query.referring.resolver import Resolver
+from ego3d_ros.query.context import Run
+from ego3d_ros.query.engine import execute
+from ego3d_ros.query.frontends.english import Parser
+from ego3d_ros.query.ir import Plan
 from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.surroundings import Surroundings
+from ego3d_ros.query.sources.map.images import Looker
+from ego3d_ros.query.sources.map.resolver import Resolver
+from ego3d_ros.query.sources.map.surroundings import Surroundings
 
 
 def run_unaided(plan: Plan, around: Surroundings, scene: Scene, deadline: Deadline) -> Answer:

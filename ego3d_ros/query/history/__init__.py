@@ -1,1 +1,1 @@
-"""Questions about the past and about other agents, answered from a memory file."""
+"""Questions about the past."""

@@ -7,18 +7,21 @@ from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.stamps import NS_PER_S
-from ego3d_ros.query.history import accounts, choices, facts, tallies, travel
-from ego3d_ros.query.history.absence import Absent, not_found
-from ego3d_ros.query.history.could_see import could_see
+from ego3d_ros.query.history import tallies, travel
 from ego3d_ros.query.history.distances import distance
-from ego3d_ros.query.history.finding import find, find_latest
-from ego3d_ros.query.history.inquiry import Inquiry
-from ego3d_ros.query.history.occurrences import Occurrence, records_of
-from ego3d_ros.query.history.phrasing import gerund, told_whole
 from ego3d_ros.query.history.plans import Plan
-from ego3d_ros.query.history.search import best_match
-from ego3d_ros.query.history.windows import Windows, locate, windows_of
-from ego3d_ros.query.wording import listed
+from ego3d_ros.query.operators import summary as accounts
+from ego3d_ros.query.operators import timing as facts
+from ego3d_ros.query.operators.visibility import could_see
+from ego3d_ros.query.phrases import listed
+from ego3d_ros.query.render import choices
+from ego3d_ros.query.render.records import gerund, told_whole
+from ego3d_ros.query.sources.records.absence import Absent, not_found
+from ego3d_ros.query.sources.records.events import find, find_latest
+from ego3d_ros.query.sources.records.memory import Inquiry
+from ego3d_ros.query.sources.records.retrieval import best_match
+from ego3d_ros.query.sources.records.windows import Windows, locate, windows_of
+from ego3d_ros.query.sources.rows import Occurrence, records_of
 
 _NEARBY_NS = 600 * NS_PER_S
 _ASKS: dict[str, Callable[[Inquiry, Plan, list[Occurrence]], Answer]] = {

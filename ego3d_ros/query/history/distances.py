@@ -9,19 +9,19 @@ from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Record
 from ego3d_ros.core.stamps import to_seconds
+from ego3d_ros.query.calendar import say_duration
 from ego3d_ros.query.directions import side_at, towards
-from ego3d_ros.query.history.absence import Absent
-from ego3d_ros.query.history.calendar import say_duration
-from ego3d_ros.query.history.finding import find, find_latest, placed_at
-from ego3d_ros.query.history.inquiry import Inquiry
-from ego3d_ros.query.history.occurrences import (
+from ego3d_ros.query.history.plans import ME, Clause, Plan
+from ego3d_ros.query.render.records import told
+from ego3d_ros.query.sources.records.absence import Absent
+from ego3d_ros.query.sources.records.events import find, find_latest, placed_at
+from ego3d_ros.query.sources.records.memory import Inquiry
+from ego3d_ros.query.sources.records.windows import Windows
+from ego3d_ros.query.sources.rows import (
     NO_FRAME,
     comparable,
     pose_at,
 )
-from ego3d_ros.query.history.phrasing import told
-from ego3d_ros.query.history.plans import ME, Clause, Plan
-from ego3d_ros.query.history.windows import Windows
 from ego3d_ros.query.units import spoken
 
 _OLD_MAP_S = 5.0

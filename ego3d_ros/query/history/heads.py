@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from ego3d_ros.query.history.clauses import as_sighting, read_clause
+from ego3d_ros.query.frontends.grammar.clauses import as_sighting, read_clause
 from ego3d_ros.query.history.lexicon import AGENT_NOUN, WHO
 from ego3d_ros.query.history.plans import Ask, Clause, Plan, Relation
 from ego3d_ros.query.history.wording import Wording

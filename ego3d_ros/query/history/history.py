@@ -14,20 +14,21 @@ from ego3d_ros.core.records import Sighting
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.core.vlm import Vlm
-from ego3d_ros.query.history import choices, routing
-from ego3d_ros.query.history.absence import Absent, not_found, warn_if_behind
-from ego3d_ros.query.history.calendar import Calendar
+from ego3d_ros.query.baselines.egomas import EgoMas
+from ego3d_ros.query.calendar import Calendar
+from ego3d_ros.query.history import routing
 from ego3d_ros.query.history.computing import can_compute, compute
-from ego3d_ros.query.history.egomas import EgoMas
 from ego3d_ros.query.history.grammar import read_plan
-from ego3d_ros.query.history.inquiry import Inquiry
-from ego3d_ros.query.history.matching import neighbours, retrieve
-from ego3d_ros.query.history.ordering import order
 from ego3d_ros.query.history.plans import Plan
-from ego3d_ros.query.history.reading import read_with_vlm, without_vlm
 from ego3d_ros.query.history.wording import Wording, read_wording
-from ego3d_ros.query.options import choose_bool, choose_number, with_choice
-from ego3d_ros.query.wording import listed
+from ego3d_ros.query.operators.order import order
+from ego3d_ros.query.operators.search import neighbours, retrieve
+from ego3d_ros.query.phrases import listed
+from ego3d_ros.query.render import choices
+from ego3d_ros.query.render.options import choose_bool, choose_number, with_choice
+from ego3d_ros.query.sources.records.absence import Absent, not_found, warn_if_behind
+from ego3d_ros.query.sources.records.memory import Inquiry
+from ego3d_ros.query.vlm.record_questions import read_with_vlm, without_vlm
 
 _BEST_RECORDS = 5
 _PRESENT = re.compile(r'(?:who |(?:which|what|how many) \w+ )?(?:is|are|am) (?!there\b)')

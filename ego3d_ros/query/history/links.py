@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Literal, cast
 
-from ego3d_ros.query.history.clauses import read_clause, read_conjuncts
+from ego3d_ros.query.frontends.grammar.clauses import read_clause, read_conjuncts
 from ego3d_ros.query.history.heads import AGO
 from ego3d_ros.query.history.plans import Clause, Plan, Relation
 from ego3d_ros.query.history.wording import Wording

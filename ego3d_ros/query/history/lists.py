@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ego3d_ros.query.history.clauses import read_clause
+from ego3d_ros.query.frontends.grammar.clauses import read_clause
 from ego3d_ros.query.history.heads import open_plan
 from ego3d_ros.query.history.plans import Clause, Pick, Plan
 from ego3d_ros.query.history.wording import Wording

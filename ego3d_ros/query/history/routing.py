@@ -6,7 +6,7 @@ from datetime import timezone
 from ego3d_ros.core.answer import Question
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.recall import Contents, Span
-from ego3d_ros.query.history.calendar import Calendar
+from ego3d_ros.query.calendar import Calendar
 from ego3d_ros.query.history.wording import Wording, read_wording
 
 _FLEET = re.compile(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from ego3d_ros.query.history.clauses import read_clause
+from ego3d_ros.query.frontends.grammar.clauses import read_clause
 from ego3d_ros.query.history.lexicon import SEE, WHO
 from ego3d_ros.query.history.plans import ME, Clause, Pick, Plan
 from ego3d_ros.query.history.wording import Wording

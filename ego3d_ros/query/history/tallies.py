@@ -7,14 +7,14 @@ from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.memory.sentences import things
-from ego3d_ros.query.history import choices
-from ego3d_ros.query.history.calendar import say_duration
-from ego3d_ros.query.history.facts import distinct_objects
-from ego3d_ros.query.history.inquiry import Inquiry
-from ego3d_ros.query.history.occurrences import Occurrence, chained, records_of
-from ego3d_ros.query.history.phrasing import gerund, times, told_whole
+from ego3d_ros.query.calendar import say_duration
 from ego3d_ros.query.history.plans import Plan
-from ego3d_ros.query.wording import listed
+from ego3d_ros.query.operators.timing import distinct_objects
+from ego3d_ros.query.phrases import listed
+from ego3d_ros.query.render import choices
+from ego3d_ros.query.render.records import gerund, times, told_whole
+from ego3d_ros.query.sources.records.memory import Inquiry
+from ego3d_ros.query.sources.rows import Occurrence, chained, records_of
 
 _LISTED = 8
 _QUOTED = 3

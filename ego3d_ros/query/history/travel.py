@@ -10,11 +10,11 @@ from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Episode, Sighting
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.sentences import things
-from ego3d_ros.query.history.inquiry import Inquiry
-from ego3d_ros.query.history.occurrences import Occurrence, pose_at, records_of
 from ego3d_ros.query.history.plans import Clause, Plan
+from ego3d_ros.query.phrases import listed
+from ego3d_ros.query.sources.records.memory import Inquiry
+from ego3d_ros.query.sources.rows import Occurrence, pose_at, records_of
 from ego3d_ros.query.units import spoken
-from ego3d_ros.query.wording import listed
 
 MEASURES = ('metres', 'closeness')
 

@@ -12,10 +12,10 @@ from functools import lru_cache
 from ego3d_ros.core.colours import COLOUR_WORDS, COLOURS
 from ego3d_ros.core.recall import ALWAYS, Contents, Span
 from ego3d_ros.memory.search.words import STOP_WORDS, words_of
-from ego3d_ros.query.history.calendar import Calendar
-from ego3d_ros.query.history.time_phrases import TIME_WORDS, mark_times, names_a_day
-from ego3d_ros.query.language.nouns import KNOWN_NOUNS, canonical, is_a, singular
-from ego3d_ros.query.language.spelling import corrected
+from ego3d_ros.query.calendar import Calendar
+from ego3d_ros.query.frontends.grammar.spelling import corrected
+from ego3d_ros.query.frontends.grammar.times import TIME_WORDS, mark_times, names_a_day
+from ego3d_ros.query.nouns import KNOWN_NOUNS, canonical, is_a, singular
 
 _REWRITES = tuple(
     (re.compile(pattern), replacement)

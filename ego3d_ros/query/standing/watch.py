@@ -10,13 +10,17 @@ from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.query.execution.unaided import run_unaided
-from ego3d_ros.query.map_age import age_warnings
-from ego3d_ros.query.plans import Plan
+from ego3d_ros.query.frontends.grammar.conditions import (
+    is_met_by_absence,
+    read_condition,
+    with_margins,
+)
+from ego3d_ros.query.ir import Plan
 from ego3d_ros.query.reasoner import answer_to_fault, map_warnings
 from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.standing.conditions import is_met_by_absence, read_condition, with_margins
+from ego3d_ros.query.sources.map.age import age_warnings
+from ego3d_ros.query.sources.map.surroundings import Surroundings, reference_pose
 from ego3d_ros.query.standing.latch import Latch
-from ego3d_ros.query.surroundings import Surroundings, reference_pose
 
 
 class Watch:

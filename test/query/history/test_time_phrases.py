@@ -6,8 +6,8 @@ import pytest
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.settings.history import HistorySettings
-from ego3d_ros.query.history.calendar import Calendar
-from ego3d_ros.query.history.time_phrases import mark_times, option_span
+from ego3d_ros.query.calendar import Calendar
+from ego3d_ros.query.frontends.grammar.times import mark_times, option_span
 
 BERLIN = ZoneInfo('Europe/Berlin')
 

@@ -1,0 +1,1 @@
+"""The two published methods, as modes `ego3d_vlm` and `egomas`."""

@@ -1,0 +1,1 @@
+"""The ways in: from English, or from a language model, to a `Query`."""

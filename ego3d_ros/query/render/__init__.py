@@ -1,0 +1,1 @@
+"""From a `Result` to a sentence, and to the option that says it."""

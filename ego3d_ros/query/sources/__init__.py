@@ -1,0 +1,1 @@
+"""Where subjects are looked up: the pinned map, and the records of a memory."""

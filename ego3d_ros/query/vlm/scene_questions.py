@@ -1,0 +1,171 @@
+"""Questions that need looking rather than measuring go to the VLM, with the map and the images."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ego3d_ros.core.answer import Answer, Question
+from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.errors import UnavailableError
+from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.scene import Scene, ViewRequest
+from ego3d_ros.core.text_map import text_map_lines
+from ego3d_ros.core.vlm import Picture, Prompt, Vlm
+from ego3d_ros.query.directions import SIDE_WORDS, side_at, way_named
+from ego3d_ros.query.frontends.english import Parser
+from ego3d_ros.query.frontends.intents import (
+    asks_for_a_description,
+    asks_for_an_account,
+    asks_to_read,
+    asks_whether,
+)
+from ego3d_ros.query.progress import drafting
+from ego3d_ros.query.refusal import Refusal
+from ego3d_ros.query.render.options import choose_text, lettered, letters, strip_letters
+from ego3d_ros.query.sources.map.coverage import Coverage
+from ego3d_ros.query.sources.map.images import largest_view
+from ego3d_ros.query.sources.map.resolver import Resolver
+from ego3d_ros.query.sources.map.surroundings import Body, Surroundings
+from ego3d_ros.query.vlm.grounds import Grounds, verdict_of
+from ego3d_ros.query.vlm.topic import can_be_seen, subject_of
+
+_INSTRUCTION = (
+    "You answer questions about a robot's surroundings from its camera images and its map. "
+    'Be brief. If they do not show the answer, say so. Do not estimate distances or speeds.'
+)
+# After the question, so that a follow-up of either kind reuses the pictures that were read.
+_WAY_OUT = '\nIf the images do not show it, reply "Unknown".'
+
+
+def ask_openly(
+    question: Question,
+    parser: Parser,
+    around: Surroundings,
+    resolver: Resolver,
+    scene: Scene,
+    vlm: Vlm,
+    deadline: Deadline,
+) -> Answer:
+    """Return as much of the VLM's answer as the pictures and the map bear out.
+
+    Raises:
+        Refusal: The question is about something that is not there, or none of the reply stands.
+        WeakModelError: It asks for more than a description, of a model that only describes.
+    """
+    words = parser.words(question.text)
+    subject = subject_of(question.text, parser, resolver)
+    bodies = subject.bodies
+    cameras = _cameras(words, bodies, around, resolver.coverage)[: around.settings.max_vlm_views]
+    pictures = camera_pictures(around, scene, cameras, deadline)
+    context = _map_of(cameras if pictures else [], bodies, around, resolver.coverage)
+    shown = _shown(around.bodies, pictures)
+    is_shown = bool(pictures and not subject.unseen and (not bodies or _shown(bodies, pictures)))
+    may_judge = is_shown and asks_whether(words) and can_be_seen(words, [*bodies, *shown])
+    grounds = Grounds(
+        question.text,
+        [('', line) for line in context],
+        may_describe=may_judge or (is_shown and asks_for_an_account(words)),
+        may_judge=may_judge,
+        may_read=is_shown and bool(bodies) and asks_to_read(words),
+    )
+    in_view = {*subject.words, *(name.lower() for name in cameras)}
+    describes = not question.options and asks_for_a_description(words, in_view)
+    prompt = Prompt(
+        instruction=_INSTRUCTION,
+        pictures=pictures,
+        context=context,
+        text=question.text + ('' if describes or question.options else _WAY_OUT),
+        needs_judgement=not describes,
+        agent=around.world.agent,
+    )
+    reply, choice = generate_answer(vlm, prompt, question.options, deadline, grounds.draft)
+    text = grounds.kept(reply) if choice is None else reply * grounds.allows(reply)
+    if not text and subject.unseen:
+        raise Refusal('no_data', f"I find nothing in view that tells of '{subject.unseen}'.")
+    if not text:
+        raise Refusal('no_data', 'The VLM said nothing that the images and the map bear out.')
+    around.warn(NoticeCode.VLM_ANSWER, 'This is what the VLM says; it was not measured.')
+    verdict = verdict_of(text)
+    nearest = sorted(shown if pictures else around.bodies, key=lambda b: b.position @ b.position)
+    return Answer(
+        status='ok',
+        text=text,
+        value=None if verdict is None else float(verdict),
+        unit='' if verdict is None else 'bool',
+        choice=choice,
+        method='vlm',
+        evidence=around.evidence(*bodies or nearest[:5]),
+    )
+
+
+def generate_answer(
+    vlm: Vlm,
+    prompt: Prompt,
+    options: Sequence[str],
+    deadline: Deadline,
+    draft_of: Callable[[str], str],
+) -> tuple[str, int | None]:
+    """Return the VLM's reply, or with options the one that it chose and its index."""
+    if not options:
+        return vlm.generate(prompt, deadline, drafting(draft_of)).strip(), None
+    text = f'{prompt.text}\n{lettered(options)}\nAnswer with the letter only.'
+    choices = letters(len(options))
+    reply = vlm.generate(replace(prompt, text=text, choices=choices), deadline).strip()
+    choice = choices.index(reply) if reply in choices else choose_text(options, reply)
+    return (reply, None) if choice is None else (strip_letters(options)[choice], choice)
+
+
+def camera_pictures(
+    around: Surroundings, scene: Scene, cameras: Sequence[str], deadline: Deadline
+) -> tuple[Picture, ...]:
+    """Return whole images, each labelled with its camera and the way that it looks."""
+    coverage = Coverage(around)
+    requests = [
+        ViewRequest(name, f'{name} ({side_at(coverage.view_bearing(name))} view)')
+        for name in cameras
+    ]
+    try:
+        if requests:
+            return scene.views(around.world, requests, deadline)
+        reason = 'no camera has one'
+    except UnavailableError as error:
+        reason = str(error)
+    around.warn(NoticeCode.NO_IMAGES, f'The VLM saw only the text map, and no images: {reason}.')
+    return ()
+
+
+def _cameras(
+    words: tuple[str, ...], bodies: list[Body], around: Surroundings, coverage: Coverage
+) -> list[str]:
+    """Return the working cameras that the question is about, or else all, front first."""
+    working = [camera.name for camera in around.world.cameras if camera.state != 'missing']
+    wanted = [view.camera for body in bodies if (view := largest_view(body))]
+    wanted += [name for name in working if name.lower() in words]
+    way = way_named(' '.join(word for word in words if word in SIDE_WORDS))
+    if way and not wanted and around.world.cameras:
+        cameras = coverage.cameras(way)
+        if not any(camera.name in working for camera in cameras):
+            raise Refusal('no_data', f'No working camera looks to the {way}.')
+        wanted = [camera.name for camera in cameras]
+    wanted = [name for name in dict.fromkeys(wanted) if name in working]
+    return wanted or sorted(working, key=lambda name: abs(coverage.view_bearing(name)))
+
+
+def _map_of(
+    cameras: list[str], named: list[Body], around: Surroundings, coverage: Coverage
+) -> tuple[str, ...]:
+    """Return the text map of just what some cameras face: a dozen lines cost a picture's time."""
+    world = around.world
+    if not cameras or all(c.name in cameras or c.state == 'missing' for c in world.cameras):
+        return text_map_lines(world)
+    faced = [b for b in around.bodies if any(coverage.in_view(b, name) for name in cameras)]
+    ids = {item.id for body in (*faced, *named) for item in body.objects}
+    shown = replace(world, objects=tuple(item for item in world.objects if item.id in ids))
+    return f'The map is cut to what {" and ".join(cameras)} can see.', *text_map_lines(shown)
+
+
+def _shown(bodies: Sequence[Body], pictures: tuple[Picture, ...]) -> list[Body]:
+    return [
+        body
+        for body in bodies
+        if any(p.label.startswith(f'{v.camera} (') for v in body.item.views for p in pictures)
+    ]
