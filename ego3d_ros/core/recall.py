@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Protocol, TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ego3d_ros.core.arrays import Bools, Floats, Indices
+from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.records import Record
 from ego3d_ros.core.stamps import NS_PER_S
@@ -50,11 +51,17 @@ ALWAYS = Span(-(2**62), 2**62)
 
 @dataclass(frozen=True)
 class Scope:
-    """Which records count. An empty field lets all through."""
+    """Which records count. An empty field lets all through.
+
+    Attributes:
+        places: Compared with a record's own `place`. Add `Contents.inner` for what lies inside.
+        deadline: Once it has passed, reading records raises `DeadlineError`.
+    """
 
     agents: tuple[str, ...] = ()
     span: Span = ALWAYS
     places: tuple[str, ...] = ()
+    deadline: Deadline | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,12 +69,15 @@ class Contents:
     """The names in a memory, and the time that it covers.
 
     Attributes:
+        places: Those of the records, those around them, and the site's that no record has.
+        inner: For each place that holds others, all of them, however deep.
         labels: The object classes that were seen.
         believable_span: Without the stray records of a clock that was far out.
     """
 
     agents: tuple[str, ...]
     places: tuple[str, ...]
+    inner: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     labels: tuple[str, ...]
     span: Span
     believable_span: Span
@@ -171,6 +181,12 @@ class Recall(Protocol):
 
     def thumbnail(self, record: Record) -> bytes:
         """Return a JPEG that goes with a record, or nothing."""
+
+    def last_heard(self, agent: str) -> int | None:
+        """Return when a robot last answered the base, on the base's clock; `None` elsewhere."""
+
+    def expected(self) -> tuple[str, ...]:
+        """Return the robots that the base knows of or expects, and has no record of."""
 
     def agent_notices(self, now_ns: int, agents: Sequence[str]) -> tuple[Notice, ...]:
         """Name those of the agents (empty: of all) whose copy is out of date or in doubt."""

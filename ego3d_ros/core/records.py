@@ -109,6 +109,14 @@ class Coverage:
     fov_rad: float
 
 
+@dataclass(frozen=True)
+class PlaceEntry:
+    """A place of the site, and those whose outline holds it, the smallest first."""
+
+    name: str
+    within: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Episode(Record):
     """Up to 30 s of one robot's life. `text` says what it and the tracks did, then the caption.
@@ -118,6 +126,10 @@ class Episode(Record):
         coverage: Where it was looking. A map without cameras gives one entry with a full turn.
         range_m: The farthest that it saw anything in this episode.
         vocabulary: The labels that it was looking for.
+        battery: The charge at its end, from 0 to 1; `None` without a recent reading.
+        down: The cameras that were missing at its end.
+        site_places: Every place that the recorder knew, visited or not. Few episodes list them,
+            and the others have `None`.
     """
 
     kind: ClassVar[Kind] = 'episode'
@@ -127,6 +139,9 @@ class Episode(Record):
     coverage: tuple[Coverage, ...] = ()
     range_m: float = 0.0
     vocabulary: tuple[str, ...] = ()
+    battery: float | None = None
+    down: tuple[str, ...] = ()
+    site_places: tuple[PlaceEntry, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,9 +169,16 @@ class Sighting(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Visit(Record):
-    """The robot was inside `place`."""
+    """The robot was inside `place`, and in no smaller one.
+
+    Attributes:
+        within: The places whose outline holds `place`, the smallest first. `None` in a record from
+            before this was kept.
+    """
 
     kind: ClassVar[Kind] = 'visit'
+
+    within: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -69,7 +69,7 @@ def episode_records(
 
     stays = list(_runs(moments, [moment.place for moment in moments[:own]]))
     visits = [
-        Visit(**detail('visit', run[0], run[-1]), text=f'At {place}.')
+        Visit(**detail('visit', run[0], run[-1]), text=f'At {place}.', within=places.within(place))
         for place, run in stays
         if place
     ]
@@ -98,6 +98,8 @@ def episode_records(
         coverage=tuple(_coverage(moments, own)),
         range_m=round(max((seen.range_m for m in moments for seen in m.seen), default=0.0), 1),
         vocabulary=tuple(dict.fromkeys(label for m in moments for label in m.vocabulary)),
+        battery=last.battery,
+        down=last.down,
     )
     return episode, [*visits, *activities, *sightings]
 

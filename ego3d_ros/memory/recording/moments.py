@@ -36,7 +36,9 @@ class Moment:
         observed_ns: When its images were taken. Maps predicted from one frame set share this.
         odometry: The pose in the fixed frame, which does not jump; `None` if the rig has none.
         cameras: The yaw from the heading and the field of view of each working camera.
+        down: The cameras that are missing.
         ahead: The nearest object in the robot's way.
+        battery: The charge, from 0 to 1.
     """
 
     stamp_ns: int
@@ -47,12 +49,14 @@ class Moment:
     place: str
     odometry: Pose | None
     cameras: dict[str, tuple[float, float]]
+    down: tuple[str, ...]
     vocabulary: tuple[str, ...]
     seen: tuple[Seen, ...]
     ahead: MapObject | None
+    battery: float | None
 
 
-def moment_of(world: CognitiveMap, places: Places) -> Moment:
+def moment_of(world: CognitiveMap, places: Places, battery: float | None) -> Moment:
     """Reduce a map. One that could not be stored raises `InputError` now, not its whole episode."""
     if not 0 < len(world.agent) <= MAX_NAME_CHARS or not 0 <= world.stamp_ns < MAX_STAMP_NS:
         raise InputError('a map needs an agent, and a stamp between the years 1970 and 2116')
@@ -81,6 +85,7 @@ def moment_of(world: CognitiveMap, places: Places) -> Moment:
         place=places.at(ego.position, space),
         odometry=None if world.frame_id == world.base_frame else world.ego,
         cameras=cameras if world.cameras else {'': (0.0, math.tau)},
+        down=tuple(camera.name for camera in world.cameras if camera.state == 'missing'),
         vocabulary=world.vocabulary,
         seen=tuple(
             Seen(thing, _rounded(point), math.hypot(*offset))
@@ -89,6 +94,7 @@ def moment_of(world: CognitiveMap, places: Places) -> Moment:
             )
         ),
         ahead=visible[min(in_the_way)[1]] if in_the_way else None,
+        battery=battery,
     )
 
 

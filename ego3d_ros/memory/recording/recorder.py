@@ -26,6 +26,7 @@ from ego3d_ros.core.stamps import NS_PER_S, is_dated, to_ns
 from ego3d_ros.core.vlm import Picture
 from ego3d_ros.memory.places import Places
 from ego3d_ros.memory.recording.activities import Ongoing, identified
+from ego3d_ros.memory.recording.battery import BatteryGauge
 from ego3d_ros.memory.recording.captions import Captioner
 from ego3d_ros.memory.recording.duplicates import is_echo, is_repeat
 from ego3d_ros.memory.recording.episodes import episode_records
@@ -41,6 +42,8 @@ _FINISHED_LIMIT = 32
 _RETRY_S = 5.0
 _TICK_NS = NS_PER_S
 _SPEECH_CHARS = 4000
+_RELIST_NS = 3600 * NS_PER_S
+"""Each copy prunes by itself, so the episode that listed the site's places does not last."""
 
 
 @dataclass
@@ -84,6 +87,8 @@ class Recorder:
         self._drafts: dict[str, _Draft] = {}
         self._latest: dict[str, Moment] = {}
         self._ongoing: dict[str, Ongoing] = defaultdict(lambda: Ongoing(self._episode_ns))
+        self._gauges: dict[str, BatteryGauge] = defaultdict(BatteryGauge)
+        self._listed_ns: dict[str, int] = {}
         self._unwritten: deque[Record] = deque(maxlen=_UNWRITTEN_LIMIT)
         self._failure, self._pause = '', Deadline(0)
         self._drafted: list[Record] = []
@@ -94,7 +99,8 @@ class Recorder:
 
     def add(self, world: CognitiveMap) -> None:
         """Take the next map, while its scene still holds its images."""
-        agent, moment = world.agent, moment_of(world, self._places)
+        agent = world.agent
+        moment = moment_of(world, self._places, self._gauges[agent].charge_at(world.stamp_ns))
         previous, self._latest[agent] = self._latest.get(agent), moment
         step_ns = moment.stamp_ns - previous.stamp_ns if previous else 0
         same_space = previous is not None and previous.space == moment.space
@@ -140,6 +146,10 @@ class Recorder:
         """Take a battery's state."""
         activity = self._activity(agent, stamp_ns, 'charging', 'Charging.')
         self._write(self._ongoing[agent].report(activity, charging))
+
+    def battery(self, agent: str, stamp_ns: int, percentage: float) -> None:
+        """Take a battery's charge as its driver gives it, for the maps that follow."""
+        self._gauges[agent].report(stamp_ns, percentage)
 
     def action(self, agent: str, name: str, status: str, stamp_ns: int) -> None:
         """Take an action's status: `executing`, `succeeded`, `canceled` or `aborted`."""
@@ -221,6 +231,7 @@ class Recorder:
                 replace(stone, made_ns=min(stone.made_ns, now_ns + _TICK_NS)) for stone in news
             ]
             self._cut()
+            self._listed_ns.clear()
         return held if self.replaying and is_dated(now_ns) else self._fresh_tombstones
 
     def _is_known(self, agent: str, moment: Moment) -> bool:
@@ -252,6 +263,8 @@ class Recorder:
                     self._store.redraft(())
                 return
             self._hold([episode, *details])
+            if episode.site_places is not None:
+                self._listed_ns[agent] = episode.start_ns
             self._finished.append((episode, draft.album.pictures if draft.album else ()))
 
     def _records(
@@ -259,6 +272,9 @@ class Recorder:
     ) -> tuple[Episode, list[Record]]:
         run = '' if is_dated(draft.moments[0].stamp_ns) else draft.token
         episode, details = episode_records(agent, draft.moments, self._places, following, run)
+        listed_ns = self._listed_ns.get(agent)
+        if listed_ns is None or abs(episode.start_ns - listed_ns) >= _RELIST_NS:
+            episode = replace(episode, site_places=self._places.entries)
         if draft.album and self._settings.thumbnails:
             details += draft.album.thumbnails(episode)
         for record in (episode, *details):

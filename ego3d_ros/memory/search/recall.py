@@ -11,16 +11,18 @@ import numpy as np
 
 from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.notice import Notice
-from ego3d_ros.core.recall import Contents, Focus, Relevance, Scope, Span, Timeline
+from ego3d_ros.core.recall import Contents, Focus, Relevance, Scope, Timeline
 from ego3d_ros.core.records import Record
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.memory.search.bm25 import Scorer, Stretch
+from ego3d_ros.memory.search.catalog import Catalog
 from ego3d_ros.memory.search.postings import Postings
 from ego3d_ros.memory.search.semantic import SemanticIndex
 from ego3d_ros.memory.search.timelines import Timelines
-from ego3d_ros.memory.search.words import terms_of, words_of
+from ego3d_ros.memory.search.words import index_terms, terms_of, words_of
+from ego3d_ros.memory.store.codec import is_searchable
 from ego3d_ros.memory.store.reader import MemoryReader
-from ego3d_ros.memory.sync.peers import sync_notices
+from ego3d_ros.memory.sync.peers import peers, sync_notices
 
 _R = TypeVar('_R', bound=Record)
 
@@ -57,10 +59,7 @@ class StoredRecall:
         self._timelines = Timelines(self._reader)
         self._semantic = SemanticIndex(self._reader, self._settings.embedding_model)
         self._scorer: Scorer | None = None
-        self._named_upto = 0
-        self._places: set[str] = set()
-        self._labels: set[str] = set()
-        self._contents: tuple[object, Contents | None] = (None, None)
+        self._catalog = Catalog(self._reader)
 
     def contents(self) -> Contents | None:
         """Return what the memory holds, or `None` if it is empty."""
@@ -68,32 +67,7 @@ class StoredRecall:
             if self._reader.detached:  # Each question starts here, and must see the new file.
                 self._open(self._reader.path)
         with self._reader.snapshot():
-            head = self._reader.head
-            removed = self._reader.query('SELECT max(number) FROM removals')
-            version = head, removed, self._reader.drafts()
-            if version != self._contents[0]:
-                self._contents = version, self._read_contents()
-                self._named_upto = head
-            return self._contents[1]
-
-    def _read_contents(self) -> Contents | None:
-        named = self._reader.query(
-            "SELECT DISTINCT place, CASE kind WHEN 'sighting' THEN label ELSE '' END "
-            'FROM records WHERE seq > ?',
-            [self._named_upto],
-        )
-        named += [(d.place, d.label * (d.kind == 'sighting')) for d in self._reader.drafts()]
-        for place, label in named:
-            self._places.add(place)
-            self._labels.add(label)
-        span = self._reader.span()
-        return span and Contents(
-            agents=tuple(self._reader.agents()),
-            places=tuple(sorted(self._places - {''})),
-            labels=tuple(sorted(self._labels - {''})),
-            span=Span(*span),
-            believable_span=Span(*self._reader.believable_span() or span),
-        )
+            return self._catalog.latest()
 
     def records(
         self,
@@ -113,14 +87,15 @@ class StoredRecall:
             end_ns=scope.span.end_ns - 1,
             newest_first=newest_first,
             limit=limit,
+            deadline=scope.deadline,
         )
 
     def containing(
         self, words: Sequence[Sequence[str]], scope: Scope, types: Sequence[type[Record]]
     ) -> list[Record]:
         """Return the records that hold one word of every group, in any inflection."""
-        query = _match_query(words)
-        if not query:
+        groups = _phrases(words)
+        if not groups:
             return []
         filters = {
             'kind': [cls.kind for cls in types],
@@ -128,23 +103,37 @@ class StoredRecall:
             'place': scope.places,
         }
         used = {column: json.dumps(wanted) for column, wanted in filters.items() if wanted}
-        return self._reader.select(
+        clauses = (
             'seq IN (SELECT rowid FROM search WHERE search MATCH ?) '
             'AND +start_ns < ? AND +end_ns >= ? '
             + ''.join(f'AND +{column} IN (SELECT value FROM json_each(?)) ' for column in used)
             + "AND (kind != 'summary' OR NOT EXISTS (SELECT 1 FROM records AS source "
             "WHERE source.id = json_extract(nullif(records.detail, ''), '$.sources[0]'))) "
-            'ORDER BY +start_ns',
-            [query, scope.span.end_ns, scope.span.start_ns, *used.values()],
+            'ORDER BY +start_ns'
         )
+        values = [_match_query(groups), scope.span.end_ns, scope.span.start_ns, *used.values()]
+        with self._reader.snapshot(scope.deadline):
+            found = self._reader.select(clauses, values, scope.deadline)
+            drafts = [
+                draft
+                for draft in self._reader.drafts()
+                if all(
+                    not wanted or getattr(draft, key) in wanted for key, wanted in filters.items()
+                )
+                and draft.start_ns < scope.span.end_ns
+                and draft.end_ns >= scope.span.start_ns
+            ]
+        return sorted([*found, *_matching(drafts, groups)], key=lambda record: record.start_ns)
 
     def has_word(self, word: str) -> bool:
         """Whether any record uses a word."""
-        query = _match_query([[word]])
-        found = query and self._reader.query(
-            'SELECT 1 FROM search WHERE search MATCH ? LIMIT 1', [query]
-        )
-        return bool(found)
+        groups = _phrases([[word]])
+        if not groups:
+            return False
+        indexed = 'SELECT 1 FROM search WHERE search MATCH ? LIMIT 1'
+        with self._reader.snapshot():
+            found = self._reader.query(indexed, [_match_query(groups)])
+            return bool(found or _matching(self._reader.drafts(), groups))
 
     def timeline(self) -> Timeline:
         """Return the searchable records as they are now."""
@@ -195,6 +184,16 @@ class StoredRecall:
         picture = self._reader.thumbnail(record)
         return picture.jpeg if picture else b''
 
+    def last_heard(self, agent: str) -> int | None:
+        """Return when a robot last answered the base, on the base's clock; `None` elsewhere."""
+        return next((peer.contact_ns for peer in peers(self._reader) if peer.name == agent), None)
+
+    def expected(self) -> tuple[str, ...]:
+        """Return the robots that the base knows of or expects, and has no record of."""
+        with self._reader.snapshot():
+            recorded = self._reader.agents()
+            return tuple(peer.name for peer in peers(self._reader) if peer.name not in recorded)
+
     def agent_notices(self, now_ns: int, agents: Sequence[str]) -> tuple[Notice, ...]:
         """Name those of the agents (empty: of all) whose copy is out of date or in doubt."""
         return sync_notices(self._reader, now_ns, agents, self._settings.out_of_date_s)
@@ -208,11 +207,35 @@ class StoredRecall:
         self._reader.close()
 
 
-def _match_query(groups: Sequence[Sequence[str]]) -> str:
-    """Return an FTS5 query. Only letters and digits reach it, and those inside quotes."""
+def _phrases(groups: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Return the groups that hold a word, with nothing left but letters, digits and spaces."""
     phrases = [{' '.join(words_of(word)) for word in group} - {''} for group in groups]
+    return [sorted(group) for group in phrases[:_MAX_TERMS] if group]
+
+
+def _match_query(groups: Sequence[Sequence[str]]) -> str:
+    """Return an FTS5 query for what `_phrases` gave, all of which stands inside quotes."""
     return ' AND '.join(
-        '(' + ' OR '.join(f'"{phrase}"' for phrase in sorted(group)) + ')'
-        for group in phrases[:_MAX_TERMS]
-        if group
+        '(' + ' OR '.join(f'"{phrase}"' for phrase in group) + ')' for group in groups
     )
+
+
+def _matching(drafts: Sequence[Record], groups: Sequence[Sequence[str]]) -> list[Record]:
+    """Return the drafts that `_match_query` will find once they are indexed."""
+    searchable = [draft for draft in drafts if is_searchable(draft)]
+    if not searchable:
+        return []
+    wanted = [_stemmed(group) for group in groups]
+    return [
+        draft
+        for draft, text in zip(searchable, _stemmed([d.text for d in searchable]), strict=True)
+        if all(any(phrase in text for phrase in group) for group in wanted)
+    ]
+
+
+def _stemmed(texts: Sequence[str]) -> list[str]:
+    """Return each text as its terms in order, with a space on both sides of each."""
+    terms: list[list[str]] = [[] for _ in texts]
+    for term, number, _ in sorted(index_terms(enumerate(texts)), key=lambda use: use[2]):
+        terms[number].append(term)
+    return [f' {" ".join(each)} ' for each in terms]

@@ -10,7 +10,15 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.records import MAX_NAME_CHARS, RECORD_TYPES, Activity, Record, Thumbnail
+from ego3d_ros.core.records import (
+    MAX_NAME_CHARS,
+    RECORD_TYPES,
+    Activity,
+    Episode,
+    Record,
+    Thumbnail,
+    Visit,
+)
 from ego3d_ros.core.stamps import MAX_STAMP_NS
 
 MAX_TEXT_CHARS = 20_000
@@ -51,6 +59,10 @@ def check(record: Record) -> None:
     for name in ('id', 'agent', 'place', 'label'):
         if len(getattr(record, name)) > MAX_NAME_CHARS:
             raise InputError(f'{name} is longer than the limit of {MAX_NAME_CHARS} characters')
+    if not all(0 < len(name) <= MAX_NAME_CHARS for name in _other_places(record)):
+        raise InputError(f"a place's name must have 1 to {MAX_NAME_CHARS} characters")
+    if isinstance(record, Episode) and not 0 <= (record.battery or 0) <= 1:
+        raise InputError('battery must be from 0 to 1')
     if len(record.text) > MAX_TEXT_CHARS:
         raise InputError(f'text is longer than the limit of {MAX_TEXT_CHARS:,} characters')
     if record.end_ns < record.start_ns:
@@ -65,6 +77,12 @@ def check(record: Record) -> None:
         (record.id + record.agent + record.place + record.label + record.text).encode()
     except UnicodeEncodeError:
         raise InputError('its text is not valid Unicode') from None
+
+
+def _other_places(record: Record) -> Sequence[str]:
+    if isinstance(record, Episode):
+        return [name for each in record.site_places or () for name in (each.name, *each.within)]
+    return record.within or () if isinstance(record, Visit) else ()
 
 
 def text_field(document: Mapping[str, object], key: str, wanted: str = 'text') -> str:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.records import RECORD_TYPES, Record, Thumbnail
 from ego3d_ros.core.stamps import DAY_NS, FIRST_DATED_NS, MAX_STAMP_NS
@@ -22,6 +23,10 @@ _Self = TypeVar('_Self', bound='MemoryReader')
 
 _LONGEST_PAUSE_NS = 7 * DAY_NS
 """A longer gap between records cannot be told from a jump of the clock."""
+# Between two looks at a deadline: each is about a millisecond of work, or more.
+_STEPS_A_CHECK = 20_000
+_ROWS_A_CHECK = 200
+_WAIT_A_CHECK_S = 0.02
 
 
 class MemoryReader:
@@ -70,9 +75,22 @@ class MemoryReader:
             return self._connection.execute(sql, values).fetchall()
 
     @contextmanager
-    def snapshot(self) -> Iterator[None]:
+    def _turn(self, deadline: Deadline | None) -> Iterator[None]:
+        """Hold the connection, which another thread's long read may have for now."""
+        while True:
+            if deadline:
+                deadline.check()
+            if self._lock.acquire(timeout=_WAIT_A_CHECK_S if deadline else -1):
+                break
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    @contextmanager
+    def snapshot(self, deadline: Deadline | None = None) -> Iterator[None]:
         """Make the reads inside see one moment. Keep it short: erasure waits for readers."""
-        with self._lock, schema.named_errors(self.path):
+        with self._turn(deadline), schema.named_errors(self.path):
             if self._connection.in_transaction:
                 yield
                 return
@@ -82,16 +100,40 @@ class MemoryReader:
             finally:
                 self._connection.rollback()
 
-    def select(self, clauses: str, values: Sequence[object] = ()) -> list[Record]:
+    def select(
+        self, clauses: str, values: Sequence[object] = (), deadline: Deadline | None = None
+    ) -> list[Record]:
         """Return the records of `SELECT ... FROM records WHERE <clauses>`."""
-        rows = self.query(f'SELECT {COLUMNS} FROM records WHERE {clauses}', values)
+        return self._decode(self._rows(clauses, values, deadline), deadline)
+
+    def _rows(self, clauses: str, values: Sequence[object], deadline: Deadline | None) -> list[Any]:
+        sql = f'SELECT {COLUMNS} FROM records WHERE {clauses}'
+        if deadline is None:
+            return self.query(sql, values)
+        with self._turn(deadline), schema.named_errors(self.path):
+            # Around this statement alone: a rollback must not be interrupted.
+            self._connection.set_progress_handler(lambda: deadline.expired, _STEPS_A_CHECK)
+            try:
+                return self.query(sql, values)
+            except StoreError:
+                deadline.check()
+                raise
+            finally:
+                self._connection.set_progress_handler(None, 0)
+
+    def _decode(self, rows: Sequence[Any], deadline: Deadline | None) -> list[Record]:
+        records: list[Record] = []
         try:
-            return [from_row(row) for row in rows]
+            for first in range(0, len(rows), _ROWS_A_CHECK):
+                if deadline:
+                    deadline.check()
+                records += map(from_row, rows[first : first + _ROWS_A_CHECK])
         except (ValueError, KeyError, TypeError) as error:
             raise StoreError(f'the memory file {self.path} holds a damaged record') from error
+        return records
 
     def drafts(self) -> list[Record]:
-        """Return the records of the episode in progress, which `select` and search do not see."""
+        """Return the records of the episode in progress, which `select` and the index lack."""
         with self.snapshot():
             if self.query('PRAGMA user_version') == [(1,)]:  # It has them among the records.
                 return []
@@ -115,6 +157,7 @@ class MemoryReader:
         end_ns: int | None = None,
         newest_first: bool = False,
         limit: int | None = None,
+        deadline: Deadline | None = None,
     ) -> list[_R]:
         """Return records and drafts of these types that touch [start, end], by their start.
 
@@ -143,8 +186,8 @@ class MemoryReader:
             values.append(_bounded(end_ns))
         order = 'start_ns DESC, seq DESC' if newest_first else 'start_ns, seq'
         values.append(-1 if limit is None else limit)
-        with self.snapshot():
-            found = self.select(f'{" AND ".join(clauses)} ORDER BY {order} LIMIT ?', values)
+        with self.snapshot(deadline):
+            rows = self._rows(f'{" AND ".join(clauses)} ORDER BY {order} LIMIT ?', values, deadline)
             drafts = [
                 draft
                 for draft in self.drafts()
@@ -152,6 +195,7 @@ class MemoryReader:
                 and (start_ns is None or draft.end_ns >= start_ns)
                 and (end_ns is None or draft.start_ns <= end_ns)
             ]
+        found = self._decode(rows, deadline)
         if drafts:
             found += drafts
             found.sort(key=lambda each: (each.start_ns, not each.seq), reverse=newest_first)

@@ -23,6 +23,7 @@ from ego3d_ros.ros.publishers.diagnostics import Health
 # A best-effort subscription matches a publisher of either kind.
 _ANY_PUBLISHER = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
 _BATTERY_SILENCE_NS = 120 * NS_PER_S
+_CHARGE_EVERY_NS = NS_PER_S
 _CHECK_S = 2.0
 _RUNNING = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
 _OUTCOMES = {
@@ -49,6 +50,7 @@ class ActivityInputs:
         self._started_ns = clock()
         self._topics: list[str] = []
         self._charging_ns: int | None = None
+        self._charge_ns: int | None = None
         self._goals: dict[str, dict[bytes, int]] = {}
         self._status_topics: dict[str, str] = {}
         if settings.battery_topic:
@@ -86,6 +88,11 @@ class ActivityInputs:
         return self._topics[-1]
 
     def _on_battery(self, message: BatteryState) -> None:
+        now_ns, percentage = self._clock(), message.percentage
+        # A fast driver must not crowd the maps out of the recorder's queue.
+        if self._charge_ns is None or abs(now_ns - self._charge_ns) >= _CHARGE_EVERY_NS:
+            self._charge_ns = now_ns
+            self._submit(lambda recorder: recorder.battery(self._agent, now_ns, percentage))
         status = message.power_supply_status
         # Many drivers leave the status unknown, and only sign the current.
         unknown = status == BatteryState.POWER_SUPPLY_STATUS_UNKNOWN

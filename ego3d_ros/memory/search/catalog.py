@@ -1,0 +1,125 @@
+"""Keeps the places and labels that a memory names."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ego3d_ros.core.recall import Contents, Span
+from ego3d_ros.core.records import Episode, Record, Sighting, Visit
+from ego3d_ros.memory.store.reader import MemoryReader
+
+# Pruning leaves no tombstone, but takes the oldest records. A removal alone says nothing, since
+# each caption replaces its episode.
+_LOSSES = (
+    'SELECT (SELECT max(seq) FROM tombstones), '
+    "(SELECT min(start_ns) FROM records WHERE kind = 'episode'), "
+    "(SELECT min(start_ns) FROM records WHERE kind = 'summary'), "
+    "(SELECT min(start_ns) FROM records WHERE kind = 'imported'), "
+    "(SELECT min(start_ns) FROM records WHERE kind = 'note')"
+)
+_NAMED = """SELECT DISTINCT
+    place,
+    CASE kind WHEN 'sighting' THEN label ELSE '' END,
+    CASE WHEN kind = 'visit' AND instr(detail, '"within":["')
+        THEN json_extract(detail, '$.within') END,
+    CASE WHEN kind = 'episode' AND instr(detail, '"site_places":') THEN seq END
+FROM records WHERE seq > ?"""
+_LISTINGS = (
+    "SELECT agent, json_extract(detail, '$.site_places') FROM records "
+    'WHERE seq IN (SELECT value FROM json_each(?)) GROUP BY 1, 2 ORDER BY max(seq)'
+)
+
+_Nesting = dict[str, tuple[str, ...]]
+"""For each place, those that hold it."""
+
+
+@dataclass
+class _Names:
+    """What some records name.
+
+    Attributes:
+        within: As it was last recorded, also for places that have left the site since.
+        sites: The places that each agent last listed.
+    """
+
+    places: set[str] = field(default_factory=set)
+    labels: set[str] = field(default_factory=set)
+    within: _Nesting = field(default_factory=dict)
+    sites: dict[str, _Nesting] = field(default_factory=dict)
+
+    def with_drafts(self, drafts: Iterable[Record]) -> '_Names':
+        names = _Names(set(self.places), set(self.labels), dict(self.within), dict(self.sites))
+        for draft in drafts:
+            names.places.add(draft.place)
+            if isinstance(draft, Sighting):
+                names.labels.add(draft.label)
+            elif isinstance(draft, Visit) and draft.within:
+                names.within[draft.place] = draft.within
+            elif isinstance(draft, Episode) and draft.site_places is not None:
+                names.sites[draft.agent] = {each.name: each.within for each in draft.site_places}
+        return names
+
+    def nesting(self) -> _Nesting:
+        """Return every place of a record or a site. A site's own word on it comes first."""
+        listed: _Nesting = {}
+        for site in self.sites.values():
+            for place, outer in site.items():
+                listed[place] = listed.get(place, ()) + outer
+        return {place: self.within.get(place, ()) for place in self.places if place} | listed
+
+
+class Catalog:
+    """Follows a memory file, reading only what is new. Call it inside the reader's `snapshot`."""
+
+    def __init__(self, reader: MemoryReader) -> None:
+        self._reader = reader
+        self._names = _Names()
+        self._head = 0
+        self._losses: object = None
+        self._version: object = None
+        self._contents: Contents | None = None
+
+    def latest(self) -> Contents | None:
+        """Return what the memory holds, or `None` if it is empty."""
+        head, drafts = self._reader.head, self._reader.drafts()
+        losses = self._reader.query(_LOSSES)
+        version = head, losses, self._reader.query('SELECT max(number) FROM removals'), drafts
+        if version != self._version:
+            if losses != self._losses:
+                self._names, self._head, self._losses = _Names(), 0, losses
+            self._read_after(self._head)
+            self._contents = self._build(self._names.with_drafts(drafts))
+            self._head, self._version = head, version
+        return self._contents
+
+    def _read_after(self, seq: int) -> None:
+        names, listings = self._names, []
+        for place, label, within, listing in self._reader.query(_NAMED, [seq]):
+            names.places.add(place)
+            names.labels.add(label)
+            if within:
+                names.within[place] = tuple(json.loads(within))
+            if listing:
+                listings.append(listing)
+        for agent, listed in self._reader.query(_LISTINGS, [json.dumps(listings)]):
+            site = {each['name']: tuple(each.get('within', ())) for each in json.loads(listed)}
+            names.sites[agent] = site
+            names.within.update(site)
+
+    def _build(self, names: _Names) -> Contents | None:
+        span = self._reader.span()
+        if span is None:
+            return None
+        nesting, inner = names.nesting(), defaultdict(set)
+        for place, outer in nesting.items():
+            for name in outer:
+                inner[name].add(place)
+        return Contents(
+            agents=tuple(self._reader.agents()),
+            places=tuple(sorted(nesting.keys() | inner.keys())),
+            inner={name: tuple(sorted(inner[name])) for name in sorted(inner)},
+            labels=tuple(sorted(names.labels - {''})),
+            span=Span(*span),
+            believable_span=Span(*self._reader.believable_span() or span),
+        )
