@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ego3d_ros.api import Ego3d
-from ego3d_ros.core.records import RECORD_TYPES
+from ego3d_ros.core.records import RECORD_TYPES, Episode, Visit
 from ego3d_ros.memory.exchange import export_jsonl, import_file
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.store.schema import MIGRATIONS
@@ -40,3 +40,9 @@ def test_the_file_opens_whole_and_answers(version, opener, tmp_path):
 def test_its_export_imports(version, store):
     import_file(store, RELEASED / f'version_{version}.jsonl')
     assert {'episode', 'thumbnail', 'note', 'imported'} <= {each.kind for each in store.records()}
+
+
+def test_what_a_format_did_not_keep_is_absent(version, tmp_path):
+    with MemoryReader(Path(shutil.copy(RELEASED / f'version_{version}.sqlite', tmp_path))) as store:
+        assert {each.within is None for each in store.records(Visit)} == {version == 1}
+        assert {each.battery is None for each in store.records(Episode)} == {version == 1}

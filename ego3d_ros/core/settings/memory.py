@@ -34,7 +34,7 @@ class MemorySettings(Settings):
     captions: bool = True
     """Have the VLM, if there is one, describe each episode when it has no question to answer."""
     battery_topic: str = ''
-    """A sensor_msgs/BatteryState topic, to remember charging."""
+    """A sensor_msgs/BatteryState topic, to remember charging and the charge."""
     action_names: tuple[str, ...] = ()
     """Actions whose goals are remembered, such as `navigate_to_pose`."""
     speech_topics: tuple[str, ...] = ()

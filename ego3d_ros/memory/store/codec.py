@@ -29,6 +29,7 @@ _PLAIN = ('seq', 'id', 'revision', 'agent', 'start_ns', 'end_ns', 'place', 'labe
 COLUMNS = ', '.join((*_PLAIN, 'kind', 'detail', 'jpeg'))
 """What `from_row` takes and `to_row` gives."""
 _NOT_DETAIL = {*_PLAIN, 'jpeg'}
+_JSON: TypeAdapter[Any] = TypeAdapter(Any)
 
 
 @cache
@@ -107,12 +108,18 @@ def to_row(record: Record, seq: int) -> tuple[Any, ...]:
 
 def from_row(row: Sequence[Any]) -> Record:
     """Build a record from the values of `COLUMNS`."""
-    fields = dict(zip(_PLAIN, row, strict=False))
     kind, detail, jpeg = row[-3:]
     if not detail:
-        return RECORD_TYPES[kind](**fields)
-    fields.update(json.loads(detail), jpeg=jpeg)
-    record: Record = _adapter(kind).validate_python((fields,))[0]
+        return RECORD_TYPES[kind](**dict(zip(_PLAIN, row, strict=False)))
+    # Decoding is most of an answer's time, hence pydantic's parser and its bare validators.
+    try:
+        fields = _JSON.validator.validate_json(detail)
+    except ValidationError:  # It refuses half a surrogate pair, which `to_row` can write.
+        fields = json.loads(detail)
+    if not isinstance(fields, dict):
+        raise TypeError('the detail is not a JSON object')
+    fields.update(zip(_PLAIN, row, strict=False), jpeg=jpeg)
+    record: Record = _adapter(kind).validator.validate_python((fields,))[0]
     return record
 
 

@@ -33,6 +33,7 @@ def drive(agent, file):
                 if (seen := project_cuboid(frame, thing.pose, thing.size)) and seen[1] > 0.5
             ]
             world = perceiver.process(detector.expect(frame_set, boxes))
+            recorder.battery(agent, world.stamp_ns, 0.8)
             recorder.add(shared(world, 'street'))
         end_ns = world.stamp_ns
         recorder.note(agent, 'The café gate sticks.', end_ns)

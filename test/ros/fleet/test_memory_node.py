@@ -105,7 +105,8 @@ def test_battery_actions_and_speech_are_remembered(ros, site):
     old = GoalStatus(status=GoalStatus.STATUS_ABORTED)
     old.goal_info.goal_id.uuid = [1] * 16
     voice.publish(String(data='Stand clear'))
-    battery.publish(BatteryState(power_supply_status=BatteryState.POWER_SUPPLY_STATUS_CHARGING))
+    charging = BatteryState.POWER_SUPPLY_STATUS_CHARGING
+    battery.publish(BatteryState(power_supply_status=charging, percentage=42.0))
     goals.publish(
         GoalStatusArray(status_list=[old, GoalStatus(status=GoalStatus.STATUS_EXECUTING)])
     )
@@ -115,6 +116,9 @@ def test_battery_actions_and_speech_are_remembered(ros, site):
         GoalStatusArray(status_list=[old, GoalStatus(status=GoalStatus.STATUS_SUCCEEDED)])
     )
     ros.wait(lambda: held() == expected | {('action', 'succeeded')})
+    perception = Perception(ros)
+    perception.publish([replace(world(0), stamp_ns=time.time_ns())])
+    ros.wait(lambda: [each.battery for each in site.records('a', Episode)] == [0.42])
 
 
 def test_a_damaged_file_is_reported_and_left_alone(ros, site):
