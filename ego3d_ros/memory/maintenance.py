@@ -10,8 +10,8 @@ from ego3d_ros.core.errors import BusyError, StoreError, UnavailableError
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.stamps import is_dated
 from ego3d_ros.core.vlm import Vlm
-from ego3d_ros.core.worker import Repeating
-from ego3d_ros.memory.search.embedding import BackgroundEmbedder
+from ego3d_ros.core.worker import BackgroundWorker
+from ego3d_ros.memory.indexer import Indexer
 from ego3d_ros.memory.store.retention import prune, used_bytes
 from ego3d_ros.memory.store.schema import claimed
 from ego3d_ros.memory.store.tombstones import redate_tombstones
@@ -66,7 +66,7 @@ class Keeper:
         self._vlm = vlm
         self._simulated = simulated
         self._store: MemoryStore | None = None
-        self._embedder: BackgroundEmbedder | None = None
+        self._indexer: Indexer | None = None
         self._refusal = ''
         self._held = ExitStack()
         self._next_prune = Deadline(0)
@@ -75,8 +75,8 @@ class Keeper:
         self._unwritten: set[int] = set()
         self._unwritten_lock = threading.Lock()
         self._writing = Deadline()
-        self._upkeep = Repeating('upkeep', self._keep_up, _RETRY_S)
-        self._events = Repeating('events', self._write_events, _RETRY_S)
+        self._upkeep = BackgroundWorker('upkeep', self._keep_up, _RETRY_S)
+        self._events = BackgroundWorker('events', self._write_events, _RETRY_S)
         self._open()
         self._upkeep.start()
         self._events.start()
@@ -103,7 +103,7 @@ class Keeper:
         """Why `events` or `embeddings` are going without their model, for those that are."""
         problems = {
             'events': self._events.problem,
-            'embeddings': self._embedder.problem if self._embedder else '',
+            'embeddings': self._indexer.problem if self._indexer else '',
         }
         return {name: problem for name, problem in problems.items() if problem}
 
@@ -112,8 +112,8 @@ class Keeper:
         self._writing.cancel()
         self._upkeep.stop()
         self._events.stop()
-        if self._embedder:
-            self._embedder.close()
+        if self._indexer:
+            self._indexer.close()
         with self._held:
             if self._store:
                 consolidate(self._store)
@@ -133,8 +133,8 @@ class Keeper:
         except StoreError as error:
             self._refusal = str(error)
             return
-        self._embedder = BackgroundEmbedder(self._store, self._embedding_model)
-        self._embedder.start()
+        self._indexer = Indexer(self._store, self._embedding_model)
+        self._indexer.start()
 
     def _keep_up(self) -> float:
         if self._store is None:

@@ -3,12 +3,12 @@
 import queue
 import threading
 
-from ego3d_ros.ros.inference_thread import Inference
+from ego3d_ros.ros.inference_thread import InferenceThread
 
 
 def test_the_newest_set_wins_while_the_thread_is_busy():
     started, release = queue.Queue(), threading.Event()
-    inference = Inference(lambda number: (started.put(number), release.wait()))
+    inference = InferenceThread(lambda number: (started.put(number), release.wait()))
     inference.offer(0)
     assert started.get(timeout=30) == 0
     for number in range(1, 100):
@@ -26,9 +26,9 @@ def test_a_failure_is_reported_and_the_thread_goes_on():
         if number == 0:
             raise RuntimeError('out of memory')
 
-    inference = Inference(process)
+    inference = InferenceThread(process)
     seen = []
     for number in range(3):
         inference.offer(number)
         seen.append(problems.get(timeout=30))
-    assert seen == ['', "a frame set failed: RuntimeError('out of memory')", '']
+    assert seen == ['', "inference failed: RuntimeError('out of memory')", '']

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
-from ego3d_ros.core.worker import Repeating
+from ego3d_ros.core.worker import BackgroundWorker
 from ego3d_ros.memory.recording.recorder import Recorder
 
 _QUEUE = 500
@@ -64,13 +64,13 @@ class Scribe:
         self._jobs: deque[Job] = deque(maxlen=_QUEUE)
         self._last_map_s = -math.inf
         self._silent_at_s = math.inf
-        self._thread = Repeating('recorder', self._step, _TICK_S)
-        self._thread.start()
+        self._worker = BackgroundWorker('recorder', self._step, _TICK_S)
+        self._worker.start()
 
     @property
     def problem(self) -> str:
         """Why nothing is being written, or empty."""
-        return self._thread.problem
+        return self._worker.problem
 
     @property
     def skipped(self) -> int:
@@ -86,7 +86,7 @@ class Scribe:
         """Queue some input, and return at once."""
         self._dropped += len(self._jobs) == _QUEUE
         self._jobs.append(job)
-        self._thread.wake()
+        self._worker.wake()
 
     def submit_map(self, world: CognitiveMap, *, replayed: bool) -> None:
         """Queue a map. `replayed` says that it may have been remembered before."""
@@ -110,7 +110,7 @@ class Scribe:
 
     def close(self) -> None:
         """Stop, and store what is waiting and the unfinished episode."""
-        self._thread.stop()
+        self._worker.stop()
         self._drain()
         with self.recorder() as recorder:
             self._tick(recorder)

@@ -1,17 +1,14 @@
 """Captions episodes after they are stored, on a thread of its own."""
 
-import logging
 import threading
 from collections import deque
 from dataclasses import replace
 
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.errors import Ego3dError
 from ego3d_ros.core.records import Episode
 from ego3d_ros.core.vlm import Picture, Prompt, Vlm
+from ego3d_ros.core.worker import BackgroundWorker
 from ego3d_ros.memory.store.writer import MemoryStore
-
-_log = logging.getLogger(__name__)
 
 _BACKLOG = 32
 _TIMEOUT_S = 300.0
@@ -27,47 +24,46 @@ class Captioner:
 
     def __init__(self, store: MemoryStore, vlm: Vlm) -> None:
         """Start the thread."""
-        self.problem = ''
         self._store = store
         self._vlm = vlm
         self._waiting: deque[tuple[Episode, tuple[Picture, ...]]] = deque(maxlen=_BACKLOG)
-        self._changed = threading.Condition()
-        self._closing = False
+        self._lock = threading.Lock()
         self._deadline = Deadline()
-        self._thread = threading.Thread(target=self._run, name='captions', daemon=True)
-        self._thread.start()
+        self._worker = BackgroundWorker(
+            'captioning', self._caption_next, warning='episodes get no caption'
+        )
+        self._worker.start()
+
+    @property
+    def problem(self) -> str:
+        """Why the last episode got no caption, or empty."""
+        return self._worker.problem
 
     def submit(self, episode: Episode, pictures: tuple[Picture, ...]) -> None:
         """Queue an episode, and return at once."""
-        with self._changed:
+        with self._lock:
             self._waiting.append((episode, pictures))
-            self._changed.notify()
+        self._worker.wake()
 
     def close(self, *, wait: bool) -> None:
         """Stop, after the queue is done or at once."""
-        with self._changed:
-            self._closing = True
-            if not wait:
-                self._waiting.clear()
-                self._deadline.cancel()
-            self._changed.notify()
-        self._thread.join(None if wait else 2.0)
+        if wait:
+            self._worker.finish()
+            return
+        self._worker.stop(wait_s=0)  # First, so that the cancellation is not logged as a fault.
+        with self._lock:
+            self._waiting.clear()
+            self._deadline.cancel()
+        self._worker.stop(wait_s=2.0)
 
-    def _run(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._closing)
-                if not self._waiting:
-                    return
-                episode, pictures = self._waiting.popleft()
-                self._deadline = Deadline(_TIMEOUT_S)
-            try:
-                self._caption(episode, pictures)
-                self.problem = ''
-            except Ego3dError as error:
-                if not self.problem and not (self._closing and self._deadline.expired):
-                    _log.warning('episodes get no caption: %s', error)
-                self.problem = str(error)
+    def _caption_next(self) -> float | None:
+        with self._lock:
+            if not self._waiting:
+                return None
+            episode, pictures = self._waiting.popleft()
+            self._deadline = Deadline(_TIMEOUT_S)
+        self._caption(episode, pictures)
+        return 0.0
 
     def _caption(self, episode: Episode, pictures: tuple[Picture, ...]) -> None:
         if not self._store.has_all([episode.id]):

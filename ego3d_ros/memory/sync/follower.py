@@ -7,7 +7,7 @@ from collections.abc import Callable
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import DeadlineError, UnavailableError
 from ego3d_ros.core.settings.memory import FleetSettings
-from ego3d_ros.core.worker import Repeating
+from ego3d_ros.core.worker import BackgroundWorker
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.sync import replication
 from ego3d_ros.memory.sync.wire import Reply
@@ -62,18 +62,18 @@ class Follower:
         self._largest = int(min(_LARGEST_BATCH, bandwidth.bytes_per_s))
         self._batch_bytes = self._largest
         self._deadline = Deadline()
-        self._thread = Repeating(f'copying {agent}', self._step, settings.sync_period_s)
-        self._thread.start()
+        self._worker = BackgroundWorker(f'copying {agent}', self._step, settings.sync_period_s)
+        self._worker.start()
 
     @property
     def problem(self) -> str:
         """Why the last attempt failed, or empty."""
-        return self._thread.problem
+        return self._worker.problem
 
     def close(self) -> None:
         """Stop, without waiting for a reply."""
         self._deadline.cancel()
-        self._thread.stop()
+        self._worker.stop()
 
     def _step(self) -> float:
         store = self._store()

@@ -10,7 +10,7 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.settings.memory import FleetSettings
 from ego3d_ros.core.stamps import MAX_STAMP_NS, to_seconds
-from ego3d_ros.core.worker import Repeating
+from ego3d_ros.core.worker import BackgroundWorker
 from ego3d_ros.memory.sync import peers
 from ego3d_ros.memory.sync.follower import Bandwidth, Follower
 from ego3d_ros.ros import names
@@ -46,7 +46,7 @@ class FleetNode(StoreNode):
         self._peers: dict[str, peers.Peer] | None = None
         self._listed = [_agent(namespace) for namespace in listed]
         # The store may be busy for seconds, so diagnostics read a copy of its peers.
-        self._roll_call = Repeating('roll call', self._read_peers, _LOOK_S)
+        self._roll_call = BackgroundWorker('roll call', self._read_peers, _LOOK_S)
         self._roll_call.start()
         for namespace in listed:
             self._follow(namespace)

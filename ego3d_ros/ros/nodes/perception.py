@@ -18,7 +18,7 @@ from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.pipeline.perceiver import build_perceiver
-from ego3d_ros.ros.inference_thread import Inference
+from ego3d_ros.ros.inference_thread import InferenceThread
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name, run_node
 from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
@@ -46,7 +46,7 @@ class PerceptionNode(LifecycleNode):
         self._input: SensorInput | None = None
         self._state = Health('state', 'warn', 'perception is waiting to be configured')
         self._map_warnings: tuple[Notice, ...] = ()
-        self._inference = Inference(self._process)
+        self._inference = InferenceThread(self._process)
         answering = declare(self, ReasonerSettings)
         self._displays = Displays(self)
         self._output = MapOutput(

@@ -1,11 +1,12 @@
 """Topics that cost nothing while nobody subscribes."""
 
 import logging
-import threading
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
 from rclpy.node import Node
+
+from ego3d_ros.core.worker import BackgroundWorker
 
 _log = logging.getLogger(__name__)
 
@@ -29,29 +30,23 @@ class OnDemand(Generic[_T]):
         self._value: _T | None = None
         self._publishers: dict[str, Any] = {}
         self._served: dict[str, tuple[_T, int]] = {}
-        self._closed = False
-        self._changed = threading.Event()
-        self._thread = threading.Thread(target=self._run, name='on demand', daemon=True)
-        self._thread.start()
+        self._worker = BackgroundWorker('publishing', self._serve_all, _POLL_S)
+        self._worker.start()
 
     def show(self, value: _T | None) -> None:
         """Make this the newest value; `None` for nothing. Never blocks."""
         self._value = value
-        self._changed.set()
+        self._worker.wake()
 
     def close(self) -> None:
         """Stop, before the node is destroyed."""
-        self._closed = True
-        self._changed.set()
-        self._thread.join()
+        self._worker.stop(wait_s=None)
 
-    def _run(self) -> None:
-        while not self._closed:
-            if (value := self._value) is not None:
-                for offer in self._offers(value):
-                    self._serve(value, *offer)
-            self._changed.wait(_POLL_S)
-            self._changed.clear()
+    def _serve_all(self) -> float:
+        if (value := self._value) is not None:
+            for offer in self._offers(value):
+                self._serve(value, *offer)
+        return _POLL_S
 
     def _serve(self, value: _T, kind: type, topic: str, make: Callable[[], object]) -> None:
         if topic not in self._publishers:

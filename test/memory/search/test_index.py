@@ -8,7 +8,8 @@ import pytest
 from ego3d_ros.core.recall import Scope, Span
 from ego3d_ros.core.records import Imported, Tombstone
 from ego3d_ros.core.settings.history import HistorySettings
-from ego3d_ros.memory.search.embedding import BackgroundEmbedder, embed_all, unembedded
+from ego3d_ros.memory.indexer import Indexer
+from ego3d_ros.memory.search.embedding import embed_all, unembedded
 from ego3d_ros.memory.search.recall import StoredRecall
 from ego3d_ros.memory.store.tombstones import forget
 from ego3d_ros.memory.store.writer import MemoryStore
@@ -137,14 +138,14 @@ def wait_until(condition):
 
 @pytest.mark.model
 def test_the_background_thread_fills_the_cache(store):
-    with closing(BackgroundEmbedder(store, MODEL)) as embedder:
+    with closing(Indexer(store, MODEL)) as embedder:
         embedder.start()
         wait_until(lambda: not unembedded(store, MODEL))
     assert store.query('SELECT count(*) FROM embeddings') == [(len(TEXTS),)]
 
 
 def test_the_background_thread_names_a_missing_model(store, tmp_path):
-    with closing(BackgroundEmbedder(store, str(tmp_path / 'no-model'))) as embedder:
+    with closing(Indexer(store, str(tmp_path / 'no-model'))) as embedder:
         embedder.start()
         wait_until(lambda: embedder.problem)
     assert 'no-model' in embedder.problem
