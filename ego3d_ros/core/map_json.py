@@ -3,10 +3,13 @@
 import difflib
 import json
 from collections import Counter
-from dataclasses import fields, is_dataclass
+from collections.abc import Callable
+from dataclasses import MISSING, fields, is_dataclass
 from datetime import datetime, timezone
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from types import GenericAlias, UnionType
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from unicodedata import normalize
 
 from pydantic import (
@@ -17,21 +20,19 @@ from pydantic import (
     Field,
     TypeAdapter,
     ValidationError,
+    create_model,
     model_validator,
 )
 
-from ego3d_ros.core.arrays import Box
+from ego3d_ros.core.arrays import Vector
 from ego3d_ros.core.cognitive_map import (
-    CameraState,
     CognitiveMap,
     FreeSpace,
     MapCamera,
     MapObject,
-    Motion,
-    View,
 )
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.notice import read_notice
+from ego3d_ros.core.notice import Notice, read_notice
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.stamps import to_ns, to_seconds
 from ego3d_ros.core.text_file import LineError, reading, split_lines
@@ -55,7 +56,7 @@ def map_from_json(document: object) -> CognitiveMap:
     if not isinstance(document, dict):
         raise InputError(f'a map is a JSON object, not {json.dumps(document)[:40]}')
     try:
-        return _Map.model_validate(document).build()
+        world: CognitiveMap = _map_reader().validate_python(document)
     except ValidationError as error:
         problem = error.errors()[0]
         key = ''.join(f'[{p}]' if isinstance(p, int) else f'.{p}' for p in problem['loc'])[1:]
@@ -63,6 +64,7 @@ def map_from_json(document: object) -> CognitiveMap:
             raise InputError(f"key '{key}' is missing") from None
         reason = problem['msg'].removeprefix('Value error, ')
         raise InputError(f"key '{key}': {reason}" if key else reason) from None
+    return world
 
 
 def read_last_map(path: Path) -> CognitiveMap:
@@ -125,15 +127,43 @@ def _whole(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-_Stamp = Annotated[float, BeforeValidator(_seconds), AfterValidator(_plausible)]
-_Word = Annotated[
-    str, AfterValidator(lambda text: ' '.join(normalize('NFC', text).lower().split()))
+_Stamp = Annotated[
+    float, BeforeValidator(_seconds), AfterValidator(_plausible), AfterValidator(to_ns)
 ]
+_ONE_SPELLING = AfterValidator(lambda text: ' '.join(normalize('NFC', text).lower().split()))
+_Word = Annotated[str, _ONE_SPELLING]
 _Metres = Annotated[float, Field(gt=-1e9, lt=1e9)]
-_Vector = tuple[_Metres, _Metres, _Metres]
+_Angle = Annotated[float, Field(ge=0, le=6.3)]
+_Pixels = Annotated[int, Field(ge=0)]
+
+_CHECKED: dict[tuple[type, str], object] = {
+    (MapObject, 'id'): Annotated[str, BeforeValidator(_whole)],
+    (MapObject, 'label'): Annotated[str, Field(min_length=1), _ONE_SPELLING],
+    (MapObject, 'score'): Annotated[float, Field(ge=0, le=1)],
+    (MapObject, 'colour'): _Word,
+    (MapObject, 'covariance'): Annotated[tuple[float, ...], Field(min_length=9, max_length=9)],
+    (MapObject, 'velocity_stddev'): Annotated[float, Field(ge=0)],
+    (MapCamera, 'horizontal_fov_rad'): _Angle,
+    (MapCamera, 'vertical_fov_rad'): _Angle,
+    (MapCamera, 'width'): _Pixels,
+    (MapCamera, 'height'): _Pixels,
+    (FreeSpace, 'free_m'): Annotated[tuple[float, ...], Field(min_length=1)],
+    (Notice, 'code'): str,
+    (CognitiveMap, 'vocabulary'): tuple[_Word, ...],
+    (CognitiveMap, 'footprint'): tuple[tuple[_Metres, _Metres], ...],
+}
+"""Fields that are not read by their own type alone."""
+
+_DEFAULTS: dict[tuple[type, str], object] = {
+    (MapObject, 'score'): 1.0,
+    (CognitiveMap, 'agent'): 'ego',
+    (Pose, 'position'): MISSING,
+    (Pose, 'orientation'): MISSING,
+}
+"""Where a file's default is not the class's own. `MISSING` makes a key required."""
 
 
-class _Json(BaseModel):
+class _JsonObject(BaseModel):
     """Null stands for absent. Unknown keys are ignored, so that newer files can be read."""
 
     model_config = ConfigDict(
@@ -156,119 +186,63 @@ class _Json(BaseModel):
         return {key: item for key, item in tidy.items() if item is not None}
 
 
-class _Pose(_Json):
-    position: _Vector
-    orientation: tuple[float, float, float, float]
-
-    @model_validator(mode='after')
-    def _is_rotation(self) -> '_Pose':
-        if not 1e-6 <= max(map(abs, self.orientation)) <= 1e6:
-            raise ValueError('the orientation is not a quaternion')
-        return self
-
-    def build(self) -> Pose:
-        return Pose(self.position, self.orientation)
+def _make_pose(**values: Any) -> Pose:
+    if not 1e-6 <= max(map(abs, values['orientation'])) <= 1e6:
+        raise ValueError('the orientation is not a quaternion')
+    return Pose(**values)
 
 
-class _View(_Json):
-    camera: str
-    box: Box
-    predicted: bool = False
+def _make_free_space(free_m: tuple[float, ...], blocked: tuple[bool, ...]) -> FreeSpace:
+    if len(free_m) != len(blocked):
+        raise ValueError('free_m and blocked differ in length')
+    return FreeSpace(free_m, blocked)
 
 
-class _Object(_Json):
-    id: Annotated[str, BeforeValidator(_whole)]
-    label: _Word = Field(min_length=1)
-    score: float = Field(1.0, ge=0, le=1)
-    position: _Vector
-    views: tuple[_View, ...] = ()
-    colour: _Word = ''
-    covariance: tuple[float, ...] | None = Field(None, min_length=9, max_length=9)
-    size: _Vector | None = None
-    velocity: _Vector | None = None
-    velocity_stddev: float | None = Field(None, ge=0)
-    motion: Motion = 'unknown'
-    first_seen: _Stamp | None = None
-    last_seen: _Stamp | None = None
-    cues: tuple[str, ...] = ()
-    clearance_m: float | None = None
-
-    def build(self) -> MapObject:
-        values = dict(self)
-        for name in ('first_seen', 'last_seen'):
-            seconds = values.pop(name)
-            values[f'{name}_ns'] = None if seconds is None else to_ns(seconds)
-        values['views'] = tuple(View(**dict(view)) for view in self.views)
-        return MapObject(**values)
+def _make_map(**values: Any) -> CognitiveMap:
+    for name, count in Counter(thing.id for thing in values['objects']).most_common(1):
+        if count > 1:
+            raise ValueError(f"key 'objects': {count} objects have the id '{name}'")
+    return CognitiveMap(**values)
 
 
-class _Camera(_Json):
-    name: str
-    state: CameraState = 'ok'
-    frame_id: str = ''
-    pose: _Pose | None = None
-    horizontal_fov_rad: float = Field(0.0, ge=0, le=6.3)
-    vertical_fov_rad: float = Field(0.0, ge=0, le=6.3)
-    width: int = Field(0, ge=0)
-    height: int = Field(0, ge=0)
-
-    def build(self) -> MapCamera:
-        return MapCamera(**{**dict(self), 'pose': self.pose.build() if self.pose else None})
+_MAKERS: dict[type, Callable[..., object]] = {
+    Pose: _make_pose,
+    FreeSpace: _make_free_space,
+    Notice: read_notice,
+    CognitiveMap: _make_map,
+}
 
 
-class _FreeSpace(_Json):
-    free_m: tuple[float, ...] = Field(min_length=1)
-    blocked: tuple[bool, ...]
-
-    @model_validator(mode='after')
-    def _is_paired(self) -> '_FreeSpace':
-        if len(self.free_m) != len(self.blocked):
-            raise ValueError('free_m and blocked differ in length')
-        return self
+@cache
+def _map_reader() -> TypeAdapter[Any]:
+    return TypeAdapter(_json_type(CognitiveMap))
 
 
-class _Notice(_Json):
-    code: str
-    text: str
+def _json_type(hint: Any) -> Any:
+    """Return the type that checks the JSON of a field of this type, and gives its value."""
+    if isinstance(hint, type) and is_dataclass(hint):
+        return _object_type(hint)
+    if hint == Vector:
+        return tuple[_Metres, _Metres, _Metres]
+    if get_origin(hint) is UnionType:  # `X | None`, and nulls are gone by now.
+        return _json_type(get_args(hint)[0])
+    if get_origin(hint) is tuple:
+        return GenericAlias(tuple, tuple(map(_json_type, get_args(hint))))
+    return hint
 
 
-class _Map(_Json):
-    stamp: _Stamp
-    observed: _Stamp | None = None
-    frame_id: str
-    agent: str = 'ego'
-    ego: _Pose
-    objects: tuple[_Object, ...]
-    base_frame: str = 'base_link'
-    epoch: str = ''
-    ego_velocity: _Vector | None = None
-    cameras: tuple[_Camera, ...] = ()
-    vocabulary: tuple[_Word, ...] = ()
-    footprint: tuple[tuple[_Metres, _Metres], ...] = ()
-    free_space: _FreeSpace | None = None
-    shared_frame: str = ''
-    map_id: str = ''
-    shared_from_fixed: _Pose | None = None
-    warnings: tuple[_Notice, ...] = ()
+def _object_type(kind: type) -> Any:
+    """Derive an object's keys from a dataclass, so that a new field is read as it is written."""
+    hints = get_type_hints(kind)
+    names = {field.name.removesuffix('_ns'): field for field in fields(kind)}
+    keys: dict[str, Any] = {}
+    for key, field in names.items():
+        usual = _json_type(hints[key]) if key == field.name else _Stamp
+        default = _DEFAULTS.get((kind, key), field.default)
+        keys[key] = _CHECKED.get((kind, key), usual), ... if default is MISSING else default
 
-    @model_validator(mode='after')
-    def _ids_differ(self) -> '_Map':
-        for name, count in Counter(thing.id for thing in self.objects).most_common(1):
-            if count > 1:
-                raise ValueError(f"key 'objects': {count} objects have the id '{name}'")
-        return self
+    def make(checked: BaseModel) -> object:
+        return _MAKERS.get(kind, kind)(**{names[key].name: value for key, value in checked})
 
-    def build(self) -> CognitiveMap:
-        values = dict(self)
-        observed = values.pop('observed')
-        values.update(
-            observed_ns=None if observed is None else to_ns(observed),
-            stamp_ns=to_ns(values.pop('stamp')),
-            ego=self.ego.build(),
-            objects=tuple(thing.build() for thing in self.objects),
-            cameras=tuple(camera.build() for camera in self.cameras),
-            free_space=FreeSpace(**dict(self.free_space)) if self.free_space else None,
-            shared_from_fixed=self.shared_from_fixed.build() if self.shared_from_fixed else None,
-            warnings=tuple(read_notice(**dict(notice)) for notice in self.warnings),
-        )
-        return CognitiveMap(**values)
+    model = create_model(kind.__name__, __base__=_JsonObject, **keys)
+    return Annotated[model, AfterValidator(make)]

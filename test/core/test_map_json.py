@@ -42,7 +42,7 @@ def test_every_field_survives_a_round_trip():
         item, base_frame='base', epoch='e', ego_velocity=(1, 2, 3), cameras=(eye,),
         vocabulary=('car',), footprint=((0, 1), (1, 0), (0, -1)), shared_frame='site', map_id='m',
         free_space=FreeSpace((1.0,), (True,)), shared_from_fixed=Pose.from_yaw(1.0),
-        warnings=(Notice('a', 'b'),), observed_ns=STAMP_NS - 10**9,
+        warnings=(Notice('from_the_future', 'b'),), observed_ns=STAMP_NS - 10**9,
     )  # fmt: skip
     for value in (full, item, eye):
         unset = [f.name for f in fields(value) if f.default == getattr(value, f.name, MISSING)]
