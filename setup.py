@@ -33,7 +33,6 @@ setup(
         'rich>=13.0',
         'rosbags>=0.11.9',
         'scipy>=1.10',
-        'snowballstemmer>=2.2',
         'tokenizers>=0.22',
         'torch>=2.6',  # transformers disables an older one.
         'transformers>=5.0',
