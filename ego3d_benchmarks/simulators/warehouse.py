@@ -21,7 +21,7 @@ from ego3d_ros.core.stamps import to_ns, to_seconds
 from ego3d_ros.datasets.ground_truth import TrueObject
 from ego3d_ros.demo.simulator.mesh import Mesh, block, join, rectangle
 from ego3d_ros.demo.simulator.raster import Lens
-from ego3d_ros.demo.simulator.stage import Actor, Moment, Path, Stage
+from ego3d_ros.demo.simulator.stage import Actor, Path, Snapshot, Stage
 from ego3d_ros.demo.street import START_NS
 from ego3d_ros.sensors.camera_info import assumed_intrinsics
 
@@ -55,7 +55,7 @@ class Warehouse:
         self.name = 'warehouse'
         self.count = frames
         self._seed = seed
-        self._moment = Moment(_build_aisle(random.Random(seed)), 0.0)
+        self._moment = Snapshot(_build_aisle(random.Random(seed)), 0.0)
 
     def frame_sets(self) -> Iterator[FrameSet]:
         """Yield the frame sets, each with one image and the depth registered to it."""

@@ -11,7 +11,7 @@ from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.core.stamps import NS_PER_S, to_ns, to_seconds
 from ego3d_ros.datasets.ground_truth import TrueObject
 from ego3d_ros.demo.simulator.raster import Lens
-from ego3d_ros.demo.simulator.stage import Moment, Path
+from ego3d_ros.demo.simulator.stage import Path, Snapshot
 from ego3d_ros.demo.simulator.town import build_town
 from ego3d_ros.sensors.camera_info import assumed_intrinsics
 
@@ -122,5 +122,5 @@ class Street:
         lenses = [Lens(frame.intrinsics, frame.fixed_from_camera) for frame in frame_set.frames]
         return moment.truth(moment.visible_shares(lenses))
 
-    def _moment(self, stamp_ns: int) -> Moment:
-        return Moment(self._stage, to_seconds(stamp_ns - self._start_ns))
+    def _moment(self, stamp_ns: int) -> Snapshot:
+        return Snapshot(self._stage, to_seconds(stamp_ns - self._start_ns))

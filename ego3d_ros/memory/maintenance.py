@@ -26,7 +26,7 @@ _VLM_TIMEOUT_S = 600.0
 _VLM_BACKLOG = 144
 
 
-class Keeper:
+class MaintainedStore:
     """Opens a store, then summarises, prunes, scrubs and embeds it in the background.
 
     A file that cannot be used, or that another node has, is left alone, reported, and tried again.

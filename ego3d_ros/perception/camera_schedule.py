@@ -27,7 +27,7 @@ class _Glance:
     cells: NDArray[np.int16]
 
 
-class Schedule:
+class CameraSchedule:
     """Remembers what each camera showed when it was last looked at."""
 
     def __init__(self) -> None:

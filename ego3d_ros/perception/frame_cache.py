@@ -32,7 +32,7 @@ class Entry:
     predictions: deque[CognitiveMap] = field(default_factory=lambda: deque(maxlen=_PREDICTIONS))
 
 
-class Archive:
+class FrameCache:
     """Thread-safe. An entry that a question has used outlives the rest, since a VLM is slow."""
 
     def __init__(self) -> None:

@@ -13,11 +13,11 @@ from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.stamps import to_seconds
-from ego3d_ros.perception.camera_schedule import Schedule
+from ego3d_ros.perception.camera_schedule import CameraSchedule
 from ego3d_ros.perception.footprint import with_clearance
 from ego3d_ros.perception.free_space import TERRAINS, measure_free_space
 from ego3d_ros.perception.nms import Detection, detect_vocabulary
-from ego3d_ros.perception.observer import Moment
+from ego3d_ros.perception.observer import ObservedFrameSet
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.cross_camera import merge_cameras
 from ego3d_ros.perception.tracking.tracker import Tracker
@@ -30,7 +30,7 @@ _WEAKEST = 0.3
 """Of the threshold: weaker boxes are not even offered to the tracker."""
 
 
-def detect(moment: Moment, priors: Priors, threshold: float) -> list[list[Detection]]:
+def detect(moment: ObservedFrameSet, priors: Priors, threshold: float) -> list[list[Detection]]:
     """Return, for each of a moment's images, the detections worth offering to the tracker."""
     return [detect_vocabulary(each.shot, priors, _WEAKEST * threshold) for each in moment.rangers]
 
@@ -39,7 +39,7 @@ class Mapper:
     """The state that lasts for one epoch: one fixed frame, and time running forwards."""
 
     def __init__(self, agent: str) -> None:
-        self.schedule = Schedule()
+        self.schedule = CameraSchedule()
         self._agent = agent
         self._epoch = secrets.token_hex(4)
         self._tracker = Tracker(self._epoch)
@@ -63,7 +63,7 @@ class Mapper:
     def build(
         self,
         frame_set: FrameSet,
-        moment: Moment,
+        moment: ObservedFrameSet,
         detections: Sequence[Sequence[Detection]],
         settings: PerceptionSettings,
         priors: Priors,

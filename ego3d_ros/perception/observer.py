@@ -27,7 +27,7 @@ _ENOUGH_PX = 960
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
+class ObservedFrameSet:
     """A frame set, ready to be asked about any label.
 
     Attributes:
@@ -63,7 +63,7 @@ class Observer:
         chosen: Sequence[CameraFrame],
         settings: PerceptionSettings,
         priors: Priors,
-    ) -> Moment:
+    ) -> ObservedFrameSet:
         """Do the slow part of perception. A damaged message is dropped, with a notice."""
         notices: list[Notice] = []
         images = []
@@ -96,7 +96,7 @@ class Observer:
                 )
             )
         skipped = tuple(frame for frame in frame_set.frames if frame not in chosen)
-        return Moment(tuple(rangers), skipped, tuple(clouds), tuple(notices))
+        return ObservedFrameSet(tuple(rangers), skipped, tuple(clouds), tuple(notices))
 
     def depths(self, shots: Sequence[Shot]) -> dict[Shot, Depth]:
         """Run the depth network, if there is one, on the shots in one batch."""

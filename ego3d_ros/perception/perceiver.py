@@ -16,7 +16,7 @@ from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.vlm import Picture
 from ego3d_ros.models.detectors.protocol import Detector
 from ego3d_ros.perception.ego3d_vlm import locate_as_published
-from ego3d_ros.perception.frame_cache import Archive, Still
+from ego3d_ros.perception.frame_cache import FrameCache, Still
 from ego3d_ros.perception.mapper import Mapper, detect
 from ego3d_ros.perception.masks import load_masks
 from ego3d_ros.perception.observer import EstimateDepth, Observer
@@ -60,7 +60,7 @@ class Perceiver:
         self._observer = Observer(detector, estimate_depth, load_masks(settings.mask_folder))
         self._configuration = settings, Priors(settings)
         self._mapper = Mapper(agent)
-        self._archive = Archive()
+        self._frame_cache = FrameCache()
         self.durations_s: dict[str, float] = {}
 
     def process(self, frame_set: FrameSet) -> CognitiveMap:
@@ -77,7 +77,7 @@ class Perceiver:
         detected_s = time.perf_counter()
         built = mapper.build(frame_set, moment, detections, settings, priors, threshold)
         built = replace(built, warnings=(*built.warnings, *self._notices))
-        self._archive.add(built, {each.shot.frame.camera: each for each in moment.rangers})
+        self._frame_cache.add(built, {each.shot.frame.camera: each for each in moment.rangers})
         self.durations_s = {
             'images': observed_s - started_s,
             'boxes': detected_s - observed_s,
@@ -90,7 +90,7 @@ class Perceiver:
         if stamp_ns <= observed.stamp_ns:
             return observed
         predicted = predict_map(observed, stamp_ns, ego)
-        self._archive.add_prediction(observed, predicted)
+        self._frame_cache.add_prediction(observed, predicted)
         return predicted
 
     def reset(self) -> None:
@@ -106,11 +106,11 @@ class Perceiver:
 
     def pinned(self, epoch: str, stamp_ns: int) -> CognitiveMap:
         """Return one of the last few maps, or raise `UnavailableError`."""
-        return self._archive.find(epoch, stamp_ns)[0]
+        return self._frame_cache.find(epoch, stamp_ns)[0]
 
     def latest_map(self) -> CognitiveMap | None:
         """See `Scene`."""
-        entry = self._archive.latest
+        entry = self._frame_cache.latest
         return entry.map if entry else None
 
     def locate(
@@ -120,7 +120,7 @@ class Perceiver:
         phrase = ' '.join(phrase.lower().split())
         if not phrase:
             raise InputError('the phrase to locate is empty')
-        stills = self._archive.find(pinned.epoch, pinned.stamp_ns)[1].stills
+        stills = self._frame_cache.find(pinned.epoch, pinned.stamp_ns)[1].stills
         if published:
             rangers = [still.ranger for still in stills.values()]
             depths = self._observer.depths([each.shot for each in rangers if each.depth is None])
@@ -141,7 +141,7 @@ class Perceiver:
         self, pinned: CognitiveMap, requests: Sequence[ViewRequest], deadline: Deadline
     ) -> tuple[Picture, ...]:
         """See `Scene`."""
-        stills = self._archive.find(pinned.epoch, pinned.stamp_ns)[1].stills
+        stills = self._frame_cache.find(pinned.epoch, pinned.stamp_ns)[1].stills
         pictures = []
         for request in requests:
             deadline.check()

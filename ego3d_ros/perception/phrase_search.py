@@ -12,7 +12,7 @@ from ego3d_ros.perception.footprint import with_clearance
 from ego3d_ros.perception.frame_cache import Still
 from ego3d_ros.perception.nms import detect_phrase
 from ego3d_ros.perception.ranging.cross_camera import merge_cameras
-from ego3d_ros.perception.ranging.sighting import Sighting
+from ego3d_ros.perception.ranging.ranged_detection import RangedDetection
 from ego3d_ros.perception.tracking.kalman import Motions
 from ego3d_ros.perception.tracking.track import Track
 
@@ -36,7 +36,7 @@ def find_phrase(
     deadline: Deadline,
 ) -> Located:
     """Return the phrase's hits, best first. A hit on an object of the map is that object."""
-    sightings: list[Sighting] = []
+    sightings: list[RangedDetection] = []
     warnings: set[Notice] = set()
     rangers = [still.ranger for still in stills.values()]
     for ranger in rangers:
@@ -85,7 +85,7 @@ def find_phrase(
     return Located(tuple(hits.values()), tuple(sorted(warnings, key=lambda each: each.text)))
 
 
-def _tracked_id(stills: Mapping[str, Still], sighting: Sighting) -> str:
+def _tracked_id(stills: Mapping[str, Still], sighting: RangedDetection) -> str:
     """Return the id of the object that had the same box in the same image, or ''."""
     overlaps = [(_ON_TRACK_IOU, '')]
     for view in sighting.views:

@@ -10,7 +10,7 @@ from ego3d_ros.core.errors import Ego3dError
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.vlm import Vlm
-from ego3d_ros.memory.maintenance import Keeper
+from ego3d_ros.memory.maintenance import MaintainedStore
 from ego3d_ros.memory.store.erasure import forget_range, strangers_note
 from ego3d_ros.memory.sync.replication import Terms
 from ego3d_ros.pipeline.memory import memory_path
@@ -48,9 +48,9 @@ class StoreNode(Node):
         """Read the ROS clock, which is zero until simulated time begins."""
         return now_ns(self) or 0
 
-    def keep(self, settled_ns: Callable[[], int], vlm: Vlm | None = None) -> Keeper:
+    def open_store(self, settled_ns: Callable[[], int], vlm: Vlm | None = None) -> MaintainedStore:
         """Open the store, and start its upkeep."""
-        keeper = Keeper(
+        memory = MaintainedStore(
             memory_path(self.store_settings, agent_name(self), sim_time=self.sim_time),
             self.store_settings,
             self.now_ns,
@@ -59,12 +59,12 @@ class StoreNode(Node):
             vlm=vlm,
             simulated=self.sim_time,
         )
-        if not keeper.problem:
-            _log.info('Remembering in %s', keeper.path)
-        return keeper
+        if not memory.problem:
+            _log.info('Remembering in %s', memory.path)
+        return memory
 
     def serve_forget(
-        self, keeper: Keeper, owner: str, before: Callable[[], None] = lambda: None
+        self, memory: MaintainedStore, owner: str, before: Callable[[], None] = lambda: None
     ) -> None:
         """Offer `forget`, for a robot's store or, with no owner, the fleet's."""
 
@@ -72,9 +72,9 @@ class StoreNode(Node):
             if not self.terms.allow_forget:
                 return srv.Forget.Response(status='invalid', text=_NOT_ALLOWED)
             before()
-            note = strangers_note(keeper.store, request.agents)
+            note = strangers_note(memory.store, request.agents)
             erased = forget_range(
-                keeper.store,
+                memory.store,
                 start_ns=optional_time_from_msg(request.start),
                 end_ns=optional_time_from_msg(request.end),
                 agents=request.agents,
@@ -99,10 +99,10 @@ class StoreNode(Node):
         )
 
 
-def store_health(keeper: Keeper, write_problem: str = '') -> Iterator[Health]:
+def store_health(memory: MaintainedStore, write_problem: str = '') -> Iterator[Health]:
     """Report on a store and on the models that serve it."""
-    values = {'file': keeper.path, 'size_mb': round(keeper.size_bytes / 1e6, 1)}
-    problem = keeper.problem or write_problem
+    values = {'file': memory.path, 'size_mb': round(memory.size_bytes / 1e6, 1)}
+    problem = memory.problem or write_problem
     yield Health('store', 'error' if problem else 'ok', problem or 'Open', values)
-    for name, reason in keeper.model_problems.items():
+    for name, reason in memory.model_problems.items():
         yield Health(name, 'warn', f'{_WITHOUT[name]}: {reason}')

@@ -17,7 +17,7 @@ from ego3d_ros.sensors import decoding
 from ego3d_ros.sensors.messages import Reading, Unpack, read_cloud, read_depth, read_image
 from ego3d_ros.sensors.placement import Placement
 from ego3d_ros.sensors.rig import Rig, Sensor
-from ego3d_ros.sensors.synchronizer import MAX_GROUPS, Group, Grouper
+from ego3d_ros.sensors.synchronizer import MAX_GROUPS, Group, Synchronizer
 
 _T = TypeVar('_T')
 
@@ -73,7 +73,7 @@ class Assembler:
     def reset(self) -> None:
         """Forget every reading that is held. Calibration is kept, since it may come only once."""
         with self._lock:
-            self._grouper = Grouper(self._rig, self._settings, self._reject)
+            self._synchronizer = Synchronizer(self._rig, self._settings, self._reject)
             self._waiting: deque[tuple[int, Group]] = deque()
             self._faults: dict[tuple[str, NoticeCode], tuple[int, str]] = {}
             self._placing_notices: list[Notice] = []
@@ -102,12 +102,12 @@ class Assembler:
                 decode_reduced=reduced and partial(self._decode, sensor, reduced),
             )
             if sensor not in self._rig.cameras:
-                self._grouper.add_range(reading)
+                self._synchronizer.add_range(reading)
                 return
-            if self._grouper.goes_back(reading):
+            if self._synchronizer.goes_back(reading):
                 self._rewind(reading)
             if self._agrees_with_clock(reading):
-                self._grouper.add_image(reading, now_ns)
+                self._synchronizer.add_image(reading, now_ns)
 
     def add_unreadable(self, topic: str, reason: str, now_ns: int) -> None:
         """Count and report a message that could not even be deserialised."""
@@ -121,12 +121,12 @@ class Assembler:
         """Return the frame sets that have become ready, oldest first."""
         with self._lock:
             self._tick(now_ns)
-            return self._release(self._grouper.close(now_ns), patient=True)
+            return self._release(self._synchronizer.close(now_ns), patient=True)
 
     def flush(self) -> list[FrameSet]:
         """Return all that is held without waiting, at the end of a recording."""
         with self._lock:
-            return self._release(self._grouper.close(None), patient=False)
+            return self._release(self._synchronizer.close(None), patient=False)
 
     def problems(self, now_ns: int) -> tuple[Notice, ...]:
         """Return everything that is wrong with the input now, even if no frame set comes of it."""
@@ -188,7 +188,7 @@ class Assembler:
 
     def _rewind(self, image: Reading[Any]) -> None:
         self._rewinds += 1
-        self._grouper.rewind(image.stamp_ns)
+        self._synchronizer.rewind(image.stamp_ns)
         self._waiting.clear()
         self._on_time_ns.clear()
         self._note(

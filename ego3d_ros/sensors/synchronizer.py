@@ -51,7 +51,7 @@ class Group:
         return max(self.last_ns, stamp_ns) - min(self.first_ns, stamp_ns)
 
 
-class Grouper:
+class Synchronizer:
     """Holds readings until their group is complete or overdue. Groups come out in stamp order."""
 
     def __init__(self, rig: Rig, settings: InputSettings, reject: Reject) -> None:

@@ -10,7 +10,7 @@ from ego3d_ros.core.geometry.boxes import iou, project_cuboid
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import ViewRequest
 from ego3d_ros.core.stamps import to_ns
-from ego3d_ros.perception.camera_schedule import Schedule
+from ego3d_ros.perception.camera_schedule import CameraSchedule
 from ego3d_ros.sensors.decoding import decode_compressed, decode_reduced
 from test.perception.world import World, error_m, frame_set, thing
 
@@ -20,7 +20,7 @@ def names(frames):
 
 
 def test_a_moving_rig_shares_its_budget_and_starves_no_camera():
-    schedule = Schedule()
+    schedule = CameraSchedule()
     first, *rest = (
         names(schedule.choose(frame_set(step / 2, Pose((step, 0, 0))), 0.375)) for step in range(9)
     )
@@ -30,7 +30,7 @@ def test_a_moving_rig_shares_its_budget_and_starves_no_camera():
 
 
 def test_a_still_view_is_skipped_until_something_small_changes_or_it_grows_old():
-    schedule, with_visitor = Schedule(), frame_set(1)
+    schedule, with_visitor = CameraSchedule(), frame_set(1)
     image = with_visitor.frames[3].decode()
     image[200:240, 400:415] = 0
     frames = (*with_visitor.frames[:3], replace(with_visitor.frames[3], decode=image.copy))

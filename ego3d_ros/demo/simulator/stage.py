@@ -74,7 +74,7 @@ class Stage:
     actors: Sequence[Actor]
 
 
-class Moment:
+class Snapshot:
     """A stage at one time. Nothing is built or drawn until it is asked for."""
 
     def __init__(self, stage: Stage, time_s: float) -> None:

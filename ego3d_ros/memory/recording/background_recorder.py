@@ -29,7 +29,7 @@ def draft_pause_s(size_bytes: int) -> float:
     return max(_DRAFT_S, size_bytes / _DRAFT_BYTES_PER_S)
 
 
-class Scribe:
+class BackgroundRecorder:
     """Safe from any thread. If the disk stalls, the oldest of the waiting input is dropped.
 
     Attributes:

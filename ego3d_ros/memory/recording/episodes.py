@@ -23,7 +23,7 @@ from ego3d_ros.core.records import (
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
 from ego3d_ros.core.text_map import describe
 from ego3d_ros.memory.places import Places
-from ego3d_ros.memory.recording.moments import Moment, Seen
+from ego3d_ros.memory.recording.map_digest import MapDigest, Seen
 from ego3d_ros.memory.sentences import counted, named, things
 from ego3d_ros.memory.store.codec import MAX_TEXT_CHARS
 
@@ -41,9 +41,9 @@ _PHRASES = 8
 
 def episode_records(
     agent: str,
-    moments: Sequence[Moment],
+    moments: Sequence[MapDigest],
     places: Places,
-    following: Moment | None = None,
+    following: MapDigest | None = None,
     token: str = '',
 ) -> tuple[Episode, list[Record]]:
     """Return an episode and its details. It ends at the `following` moment, leaving no gap.
@@ -55,7 +55,7 @@ def episode_records(
     first, last = moments[0], moments[-1]
     key = record_id('episode', agent, first.stamp_ns, first.space, first.position, token)
 
-    def detail(name: str, start: Moment, end: Moment) -> dict[str, Any]:
+    def detail(name: str, start: MapDigest, end: MapDigest) -> dict[str, Any]:
         return {
             'id': detail_id(key, name, start.stamp_ns),
             'agent': agent,
@@ -104,7 +104,9 @@ def episode_records(
     return episode, [*visits, *activities, *sightings]
 
 
-def _runs(moments: Sequence[Moment], states: Sequence[_T]) -> Iterator[tuple[_T, Sequence[Moment]]]:
+def _runs(
+    moments: Sequence[MapDigest], states: Sequence[_T]
+) -> Iterator[tuple[_T, Sequence[MapDigest]]]:
     """Yield each stretch in one state, up to and including the moment at which it changed."""
     start = 0
     for state, group in groupby(states):
@@ -113,7 +115,7 @@ def _runs(moments: Sequence[Moment], states: Sequence[_T]) -> Iterator[tuple[_T,
         start = end
 
 
-def _motion_runs(moments: Sequence[Moment]) -> Iterator[tuple[bool, Sequence[Moment]]]:
+def _motion_runs(moments: Sequence[MapDigest]) -> Iterator[tuple[bool, Sequence[MapDigest]]]:
     # Over a tenth of a second, a centimetre of jitter would look like driving.
     steps = [moments[0]]
     for moment in moments[1:]:
@@ -133,7 +135,7 @@ def _motion_runs(moments: Sequence[Moment]) -> Iterator[tuple[bool, Sequence[Mom
     yield from _runs(steps, states)
 
 
-def _motion(moving: bool, run: Sequence[Moment]) -> dict[str, Any]:
+def _motion(moving: bool, run: Sequence[MapDigest]) -> dict[str, Any]:
     if moving:
         points = [moment.odometry.position for moment in run if moment.odometry]
         went_m = sum(math.dist(*step) for step in pairwise(points))
@@ -149,7 +151,7 @@ def _motion(moving: bool, run: Sequence[Moment]) -> dict[str, Any]:
     }
 
 
-def _coverage(moments: Sequence[Moment], own: int) -> Iterator[Coverage]:
+def _coverage(moments: Sequence[MapDigest], own: int) -> Iterator[Coverage]:
     for name in dict.fromkeys(name for moment in moments[:own] for name in moment.cameras):
         # Rounded, so that a camera on a mast that turns is split and one that shakes is not.
         states = [
@@ -161,10 +163,12 @@ def _coverage(moments: Sequence[Moment], own: int) -> Iterator[Coverage]:
                 yield Coverage(name, run[0].stamp_ns, run[-1].stamp_ns, yaw_rad, round(fov_rad, 4))
 
 
-_Run = list[tuple[Moment, Seen]]
+_Run = list[tuple[MapDigest, Seen]]
 
 
-def _object_runs(moments: Sequence[Moment], own: int, places: Places) -> Iterator[tuple[str, _Run]]:
+def _object_runs(
+    moments: Sequence[MapDigest], own: int, places: Places
+) -> Iterator[tuple[str, _Run]]:
     """Yield each stretch in which an object stayed in view and, if it moved, in one place."""
     runs: dict[str, list[_Run]] = defaultdict(list)
     states: dict[str, tuple[int, str]] = {}

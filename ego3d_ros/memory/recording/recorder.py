@@ -30,8 +30,8 @@ from ego3d_ros.memory.recording.battery import BatteryGauge
 from ego3d_ros.memory.recording.captions import Captioner
 from ego3d_ros.memory.recording.duplicates import is_echo, is_repeat
 from ego3d_ros.memory.recording.episodes import episode_records
-from ego3d_ros.memory.recording.moments import Moment, moment_of
-from ego3d_ros.memory.recording.thumbnails import Album
+from ego3d_ros.memory.recording.map_digest import MapDigest, moment_of
+from ego3d_ros.memory.recording.thumbnails import ThumbnailPicker
 from ego3d_ros.memory.store import codec
 from ego3d_ros.memory.store.writer import MemoryStore
 
@@ -48,8 +48,8 @@ _RELIST_NS = 3600 * NS_PER_S
 
 @dataclass
 class _Draft:
-    album: Album | None
-    moments: list[Moment] = field(default_factory=list)
+    thumbnail_picker: ThumbnailPicker | None
+    moments: list[MapDigest] = field(default_factory=list)
     token: str = field(default_factory=secrets.token_hex)
 
 
@@ -85,7 +85,7 @@ class Recorder:
         self._captioner = captioner
         self._episode_ns = to_ns(settings.episode_s)
         self._drafts: dict[str, _Draft] = {}
-        self._latest: dict[str, Moment] = {}
+        self._latest: dict[str, MapDigest] = {}
         self._ongoing: dict[str, Ongoing] = defaultdict(lambda: Ongoing(self._episode_ns))
         self._gauges: dict[str, BatteryGauge] = defaultdict(BatteryGauge)
         self._listed_ns: dict[str, int] = {}
@@ -128,11 +128,11 @@ class Recorder:
             if moment.stamp_ns % self._episode_ns < step_ns:
                 self._finish(agent, moment)
             if agent not in self._drafts:
-                self._drafts[agent] = _Draft(Album(self._scene) if self._scene else None)
+                self._drafts[agent] = _Draft(ThumbnailPicker(self._scene) if self._scene else None)
             draft = self._drafts[agent]
             draft.moments.append(moment)
-            if draft.album and not repeated:
-                draft.album.consider(world)
+            if draft.thumbnail_picker and not repeated:
+                draft.thumbnail_picker.consider(world)
         self._write(self._ongoing[agent].advance(stamp_ns))
 
     def advance(self, agent: str, now_ns: int) -> None:
@@ -234,7 +234,7 @@ class Recorder:
             self._listed_ns.clear()
         return held if self.replaying and is_dated(now_ns) else self._fresh_tombstones
 
-    def _is_known(self, agent: str, moment: Moment) -> bool:
+    def _is_known(self, agent: str, moment: MapDigest) -> bool:
         stamp_ns = moment.stamp_ns
         # A date comes once, but every run of a simulator has the same stamps. And live, only the
         # first map can be known: a latched one, which the last process remembered.
@@ -253,7 +253,7 @@ class Recorder:
             self._finish(agent)
         self._queue(piece for ongoing in self._ongoing.values() for piece in ongoing.flush())
 
-    def _finish(self, agent: str, following: Moment | None = None) -> None:
+    def _finish(self, agent: str, following: MapDigest | None = None) -> None:
         if draft := self._drafts.pop(agent, None):
             episode, details = self._records(agent, draft, following)
             if not is_dated(episode.start_ns) and is_repeat(self._store, episode, details):
@@ -265,18 +265,20 @@ class Recorder:
             self._hold([episode, *details])
             if episode.site_places is not None:
                 self._listed_ns[agent] = episode.start_ns
-            self._finished.append((episode, draft.album.pictures if draft.album else ()))
+            self._finished.append(
+                (episode, draft.thumbnail_picker.pictures if draft.thumbnail_picker else ())
+            )
 
     def _records(
-        self, agent: str, draft: _Draft, following: Moment | None = None
+        self, agent: str, draft: _Draft, following: MapDigest | None = None
     ) -> tuple[Episode, list[Record]]:
         run = '' if is_dated(draft.moments[0].stamp_ns) else draft.token
         episode, details = episode_records(agent, draft.moments, self._places, following, run)
         listed_ns = self._listed_ns.get(agent)
         if listed_ns is None or abs(episode.start_ns - listed_ns) >= _RELIST_NS:
             episode = replace(episode, site_places=self._places.entries)
-        if draft.album and self._settings.thumbnails:
-            details += draft.album.thumbnails(episode)
+        if draft.thumbnail_picker and self._settings.thumbnails:
+            details += draft.thumbnail_picker.thumbnails(episode)
         for record in (episode, *details):
             codec.check(record)  # Now, since one that cannot be stored would block the queue.
         return episode, details

@@ -32,7 +32,7 @@ class _Shot:
     thumbnail: bytes
 
 
-class Album:
+class ThumbnailPicker:
     """A few views of one episode, each showing a kind of thing that the others do not."""
 
     def __init__(self, scene: Scene) -> None:

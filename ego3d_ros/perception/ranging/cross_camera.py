@@ -11,13 +11,13 @@ from ego3d_ros.core.arrays import Vector
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.cues import fuse
 from ego3d_ros.perception.ranging.outline import wrap
-from ego3d_ros.perception.ranging.sighting import Sighting
+from ego3d_ros.perception.ranging.ranged_detection import RangedDetection
 
 _LEAST_LIKENESS = 0.25
 _GAP = 3.0
 
 
-def merge_cameras(sightings: Sequence[Sighting], priors: Priors) -> list[Sighting]:
+def merge_cameras(sightings: Sequence[RangedDetection], priors: Priors) -> list[RangedDetection]:
     """Join the likeliest pairs first, never putting two boxes of one camera in one object."""
     clusters = {index: [index] for index in range(len(sightings))}
     home = list(range(len(sightings)))
@@ -38,7 +38,7 @@ def merge_cameras(sightings: Sequence[Sighting], priors: Priors) -> list[Sightin
     return [_joined([sightings[index] for index in members]) for members in clusters.values()]
 
 
-def _neighbours(sightings: Sequence[Sighting], priors: Priors) -> list[tuple[int, int]]:
+def _neighbours(sightings: Sequence[RangedDetection], priors: Priors) -> list[tuple[int, int]]:
     """Return the pairs of one kind, from different cameras, that are close enough to compare."""
     if not sightings:
         return []
@@ -63,7 +63,7 @@ def _neighbours(sightings: Sequence[Sighting], priors: Priors) -> list[tuple[int
     return sorted({(low, high) for low, high in pairs.tolist()})
 
 
-def _span(other: Sighting, origin: Vector, range_m: float) -> tuple[float, float]:
+def _span(other: RangedDetection, origin: Vector, range_m: float) -> tuple[float, float]:
     """Return the bearings of a sighting's right and left edges, as seen from another camera."""
     x, y = other.outline.origin[0] - origin[0], other.outline.origin[1] - origin[1]
     right, left = (
@@ -73,7 +73,7 @@ def _span(other: Sighting, origin: Vector, range_m: float) -> tuple[float, float
     return right, right + wrap(left - right)
 
 
-def _likeness(first: Sighting, second: Sighting) -> float:
+def _likeness(first: RangedDetection, second: RangedDetection) -> float:
     """Return how well two outlines coincide, from 0 to 1."""
     log_range, _ = fuse(first.cues + second.cues)
     near_m = max(math.exp(log_range) - first.extent.face_to_centre_m, 0.3)
@@ -99,7 +99,7 @@ def _likeness(first: Sighting, second: Sighting) -> float:
     return min(across, 1) * upright
 
 
-def _joined(members: Sequence[Sighting]) -> Sighting:
+def _joined(members: Sequence[RangedDetection]) -> RangedDetection:
     """Measure by the fullest view, widened by what the others see beyond its cut edges."""
     if len(members) == 1:
         return members[0]

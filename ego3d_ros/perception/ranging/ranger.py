@@ -18,7 +18,7 @@ from ego3d_ros.perception.ranging.monocular import extents_of, ground_cue, impla
 from ego3d_ros.perception.ranging.network_depth import ScaleCalibration, surface_ranges_m
 from ego3d_ros.perception.ranging.outline import outlines_of
 from ego3d_ros.perception.ranging.points import CloudInView
-from ego3d_ros.perception.ranging.sighting import Sighting
+from ego3d_ros.perception.ranging.ranged_detection import RangedDetection
 from ego3d_ros.perception.tiling import Shot
 
 _PLAUSIBLE_SIGMAS = 2.0
@@ -44,7 +44,9 @@ class Ranger:
     calibration: ScaleCalibration = field(default_factory=ScaleCalibration)
     cues: Collection[str] = CUE_NAMES
 
-    def sight(self, detections: Sequence[Detection], *, calibrate: bool = False) -> list[Sighting]:
+    def sight(
+        self, detections: Sequence[Detection], *, calibrate: bool = False
+    ) -> list[RangedDetection]:
         """Range the detections, leaving out those that no cue can range.
 
         With `calibrate`, they also update the depth network's scale.
@@ -54,7 +56,7 @@ class Ranger:
             sightings = self._add_network(sightings, self.depth, calibrate=calibrate)
         return [sighting for sighting in sightings if sighting.cues]
 
-    def _measure(self, detections: Sequence[Detection]) -> list[Sighting]:
+    def _measure(self, detections: Sequence[Detection]) -> list[RangedDetection]:
         boxes = np.array([detection.box for detection in detections]).reshape(-1, 4)
         originals = self.shot.original(boxes).tolist()
         outlines = outlines_of(self.shot, boxes, self.fixed_from_ground.inverse)
@@ -87,7 +89,7 @@ class Ranger:
                 if not measured and any(each.covers(outline) for each in self.clouds):
                     scores[index] *= _UNSUPPORTED
             sightings.append(
-                Sighting(
+                RangedDetection(
                     detection=detections[index],
                     prior=prior,
                     score=scores[index],
@@ -104,8 +106,8 @@ class Ranger:
         return sightings
 
     def _add_network(
-        self, sightings: Sequence[Sighting], depth: Depth, *, calibrate: bool
-    ) -> list[Sighting]:
+        self, sightings: Sequence[RangedDetection], depth: Depth, *, calibrate: bool
+    ) -> list[RangedDetection]:
         boxes = np.reshape([each.detection.box for each in sightings], (-1, 4))
         surfaces_m = surface_ranges_m(depth, self.shot, boxes)
         if calibrate:
@@ -140,7 +142,7 @@ def _belief(sigmas: float) -> float:
     return math.exp(-0.5 * max(sigmas - _PLAUSIBLE_SIGMAS, 0) ** 2)
 
 
-def _reference_surface_m(sighting: Sighting) -> float | None:
+def _reference_surface_m(sighting: RangedDetection) -> float | None:
     """Return the range to the surface of a plausible, well-ranged object in plain view."""
     doubtful = sighting.score < 0.8 * sighting.detection.confidence or sighting.hidden > 0.3
     if doubtful or not sighting.cues:

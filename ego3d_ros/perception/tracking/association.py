@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from ego3d_ros.core.arrays import Floats, Indices
 from ego3d_ros.perception.priors import Priors
-from ego3d_ros.perception.ranging.sighting import Sighting
+from ego3d_ros.perception.ranging.ranged_detection import RangedDetection
 from ego3d_ros.perception.tracking.kalman import Motions
 from ego3d_ros.perception.tracking.track import Track
 
@@ -23,7 +23,7 @@ _COLOUR_COST = 3.0
 def associate(
     tracks: Sequence[Track],
     motions: Motions,
-    sightings: Sequence[Sighting],
+    sightings: Sequence[RangedDetection],
     priors: Priors,
     threshold: float,
 ) -> dict[int, int]:
@@ -53,7 +53,7 @@ def associate(
 
 
 def _candidates(
-    tracks: Sequence[Track], motions: Motions, sightings: Sequence[Sighting], priors: Priors
+    tracks: Sequence[Track], motions: Motions, sightings: Sequence[RangedDetection], priors: Priors
 ) -> tuple[Indices, Indices]:
     """Pair each sighting with the tracks of its kind that lie nearest, as the robot sees them."""
     labels = [track.label for track in tracks] + [each.detection.label for each in sightings]
@@ -71,7 +71,7 @@ def _candidates(
 
 
 def _position_costs(
-    motions: Motions, sightings: Sequence[Sighting], seen: Indices, known: Indices
+    motions: Motions, sightings: Sequence[RangedDetection], seen: Indices, known: Indices
 ) -> Floats:
     """Return the negative log density of each pair, in bearing and log range from the camera."""
     places, viewpoints = np.array([(each.fix.place, each.fix.viewpoint) for each in sightings]).T[

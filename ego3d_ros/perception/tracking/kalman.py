@@ -19,7 +19,7 @@ import numpy as np
 from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.settings.perception import CUE_NAMES
 from ego3d_ros.core.stamps import to_seconds
-from ego3d_ros.perception.ranging.sighting import Sighting
+from ego3d_ros.perception.ranging.ranged_detection import RangedDetection
 
 _CUES = len(CUE_NAMES)
 _SIZE = 4 + _CUES
@@ -66,7 +66,7 @@ class Motions:
     covariances: Floats
 
     @classmethod
-    def started(cls, sightings: Sequence[Sighting], stamp_ns: int) -> Motions:
+    def started(cls, sightings: Sequence[RangedDetection], stamp_ns: int) -> Motions:
         """Return the estimates of objects that are seen for the first time."""
         speeds = np.array([each.prior.speed for each in sightings])
         places = np.array([each.fix.place for each in sightings])
@@ -123,7 +123,7 @@ class Motions:
         covariances[:, _MOVING, :4, :4] += _SWERVE * self.speeds[:, None, None] * swerve
         return Motions(stamp_ns, self.speeds, odds, (step @ means[..., None])[..., 0], covariances)
 
-    def updated(self, sightings: Sequence[Sighting]) -> Motions:
+    def updated(self, sightings: Sequence[RangedDetection]) -> Motions:
         """Return the estimates after one sighting of each object: its bearing and every cue."""
         if not sightings:
             return self
@@ -149,7 +149,7 @@ class Motions:
             covariances=(covariances + _transposed(covariances)) / 2,
         )
 
-    def _linearised(self, sightings: Sequence[Sighting]) -> tuple[Floats, Floats, Floats]:
+    def _linearised(self, sightings: Sequence[RangedDetection]) -> tuple[Floats, Floats, Floats]:
         """Return residuals, Jacobians and noise. A row for an absent cue has no effect."""
         rows = max(len(each.cues) for each in sightings)
         cues = np.array(

@@ -8,7 +8,7 @@ import numpy as np
 from ego3d_ros.core.arrays import Floats, Vector
 from ego3d_ros.core.cognitive_map import MapObject, Motion, View
 from ego3d_ros.perception.colour import name_colour
-from ego3d_ros.perception.ranging.sighting import Sighting
+from ego3d_ros.perception.ranging.ranged_detection import RangedDetection
 from ego3d_ros.perception.tracking.kalman import Estimate
 
 _MOST_EVIDENCE = 4.0
@@ -33,7 +33,12 @@ class Track:
     """
 
     def __init__(
-        self, track_id: str, sighting: Sighting, estimate: Estimate, stamp_ns: int, threshold: float
+        self,
+        track_id: str,
+        sighting: RangedDetection,
+        estimate: Estimate,
+        stamp_ns: int,
+        threshold: float,
     ) -> None:
         self.id = track_id
         self.evidence = _evidence(sighting, threshold)
@@ -52,7 +57,9 @@ class Track:
         """Its centre in the fixed frame."""
         return self.estimate.x, self.estimate.y, self._z_m
 
-    def see(self, sighting: Sighting, estimate: Estimate, stamp_ns: int, threshold: float) -> None:
+    def see(
+        self, sighting: RangedDetection, estimate: Estimate, stamp_ns: int, threshold: float
+    ) -> None:
         """Take in a new sighting, and the estimate that it led to."""
         gain = max(_evidence(sighting, threshold) / 2 + _FOR_COMING_BACK, 0)
         self.evidence = min(self.evidence + gain, _MOST_EVIDENCE)
@@ -104,7 +111,7 @@ class Track:
             return 'moving'
         return 'still' if self.estimate.moving < 0.25 else 'unknown'
 
-    def _absorb(self, sighting: Sighting, estimate: Estimate, stamp_ns: int) -> None:
+    def _absorb(self, sighting: RangedDetection, estimate: Estimate, stamp_ns: int) -> None:
         self.last, self.last_seen_ns = sighting, stamp_ns
         self.estimate, self.views = estimate, sighting.views
         self.last_stddev_m = math.sqrt(max(estimate.xx + estimate.yy, 0))
@@ -127,5 +134,5 @@ class Track:
         self._score += weight * (sighting.score - self._score)
 
 
-def _evidence(sighting: Sighting, threshold: float) -> float:
+def _evidence(sighting: RangedDetection, threshold: float) -> float:
     return 2 * math.log(max(sighting.score, 1e-6) / threshold)

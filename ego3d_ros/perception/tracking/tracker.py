@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ego3d_ros.core.frames import CameraFrame
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.perception.priors import Priors
-from ego3d_ros.perception.ranging.sighting import Sighting
+from ego3d_ros.perception.ranging.ranged_detection import RangedDetection
 from ego3d_ros.perception.tracking.association import associate
 from ego3d_ros.perception.tracking.kalman import Motions
 from ego3d_ros.perception.tracking.track import Track
@@ -29,7 +29,7 @@ class Tracker:
     def step(
         self,
         stamp_ns: int,
-        sightings: Sequence[Sighting],
+        sightings: Sequence[RangedDetection],
         *,
         looked: Sequence[CameraFrame],
         skipped: Sequence[CameraFrame],

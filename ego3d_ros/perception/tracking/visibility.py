@@ -10,7 +10,7 @@ from ego3d_ros.core.cognitive_map import View
 from ego3d_ros.core.frames import CameraFrame
 from ego3d_ros.core.geometry.boxes import areas, clip
 from ego3d_ros.core.geometry.camera import project
-from ego3d_ros.perception.ranging.sighting import Sighting
+from ego3d_ros.perception.ranging.ranged_detection import RangedDetection
 from ego3d_ros.perception.tracking.track import Track
 
 _EASY_HEIGHT = 0.06
@@ -21,7 +21,7 @@ _CORNERS = np.array([(-0.5, -0.5), (-0.5, 0.5), (0.5, -0.5), (0.5, 0.5)])
 
 
 def chances_to_see(
-    tracks: Sequence[Track], frames: Sequence[CameraFrame], sightings: Sequence[Sighting]
+    tracks: Sequence[Track], frames: Sequence[CameraFrame], sightings: Sequence[RangedDetection]
 ) -> Floats:
     """Return how surely each track would have been detected, were it still in its place."""
     chances = np.zeros(len(tracks))

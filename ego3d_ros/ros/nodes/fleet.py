@@ -40,7 +40,7 @@ class FleetNode(StoreNode):
                 raise InputError(f"parameter 'fleet_agents': '{namespace}' is not a namespace")
         vlm = connect_vlm(self)
         # An agent sends a summary when its window is over, so there is never a reason to wait.
-        self._keeper = self.keep(lambda: MAX_STAMP_NS, vlm if settings.vlm_events else None)
+        self._memory = self.open_store(lambda: MAX_STAMP_NS, vlm if settings.vlm_events else None)
         self._bandwidth = Bandwidth(settings.sync_bytes_per_s)
         self._followers: dict[str, Follower] = {}
         self._peers: dict[str, peers.Peer] | None = None
@@ -52,7 +52,7 @@ class FleetNode(StoreNode):
             self._follow(namespace)
         if not listed:
             every(self, _LOOK_S, self._discover)
-        self.serve_forget(self._keeper, owner='')
+        self.serve_forget(self._memory, owner='')
         Diagnostics(self, self._health)
 
     def destroy_node(self) -> None:
@@ -61,7 +61,7 @@ class FleetNode(StoreNode):
         for follower in self._followers.values():
             follower.close()
         try:
-            self._keeper.close()
+            self._memory.close()
         except StoreError as error:
             _log.error('%s', error)
         super().destroy_node()
@@ -85,7 +85,7 @@ class FleetNode(StoreNode):
         self._followers[agent] = Follower(
             agent,
             exchange,
-            store=lambda: self._keeper.store,
+            store=lambda: self._memory.store,
             clock=self.now_ns,
             bandwidth=self._bandwidth,
             settings=self._settings,
@@ -95,12 +95,12 @@ class FleetNode(StoreNode):
 
     def _read_peers(self) -> float:
         if self._peers is None:
-            peers.expect(self._keeper.store, self._listed)
-        self._peers = {peer.name: peer for peer in peers.peers(self._keeper.store)}
+            peers.expect(self._memory.store, self._listed)
+        self._peers = {peer.name: peer for peer in peers.peers(self._memory.store)}
         return _LOOK_S
 
     def _health(self) -> Iterator[Health]:
-        yield from store_health(self._keeper)
+        yield from store_health(self._memory)
         known, now_ns = self._peers or {}, self.now_ns()
         if not known and not self._followers:
             yield Health('agents', 'warn', 'No robot found: start them with join_fleet:=true')

@@ -14,7 +14,7 @@ from ego3d_ros.core.errors import Ego3dError, InputError, StoreError, Unavailabl
 from ego3d_ros.core.records import Space
 from ego3d_ros.core.settings.memory import MemorySettings
 from ego3d_ros.core.stamps import to_ns, to_seconds
-from ego3d_ros.memory.recording.background_recorder import Scribe
+from ego3d_ros.memory.recording.background_recorder import BackgroundRecorder
 from ego3d_ros.memory.recording.captions import Captioner
 from ego3d_ros.memory.recording.clock_steps import ClockSteps
 from ego3d_ros.memory.recording.recorder import Recorder
@@ -59,16 +59,16 @@ class MemoryNode(StoreNode):
         self._skipped = self._dropped = 0
         self._loss_reported = Deadline(0)
         self._activity = ActivityInputs(
-            self, settings, self.now_ns, lambda job: self._scribe.submit(job)
+            self, settings, self.now_ns, lambda job: self._recording.submit(job)
         )
-        self._keeper = self.keep(lambda: self.now_ns() - to_ns(settings.episode_s))
-        self._scribe: Scribe = Scribe(
+        self._memory = self.open_store(lambda: self.now_ns() - to_ns(settings.episode_s))
+        self._recording: BackgroundRecorder = BackgroundRecorder(
             self._make_recorder,
             tick=self._tick,
-            on_silence=lambda: consolidate(self._keeper.store),
+            on_silence=lambda: consolidate(self._memory.store),
             episode_s=settings.episode_s,
         )
-        self.serve_forget(self._keeper, self._agent, before=self._flush)
+        self.serve_forget(self._memory, self._agent, before=self._flush)
         if self.store_settings.join_fleet:
             serve(
                 self,
@@ -93,16 +93,16 @@ class MemoryNode(StoreNode):
     def destroy_node(self) -> None:
         """Store the unfinished episode."""
         try:
-            with closing(self._keeper):
+            with closing(self._memory):
                 if self._captioner:
                     self._captioner.close(wait=False)
-                self._scribe.close()
+                self._recording.close()
         except StoreError as error:
             _log.error('The last records were not stored: %s', error)
         super().destroy_node()
 
     def _make_recorder(self) -> Recorder:
-        store = self._keeper.store
+        store = self._memory.store
         store.keep_drafts()
         if self._vlm and self._settings.captions:
             self._captioner = Captioner(store, self._vlm)
@@ -132,17 +132,17 @@ class MemoryNode(StoreNode):
             )
             return
         self._map_problem = self._places.mismatch(Space.of(world)[0])
-        self._scribe.submit_map(replace(world, agent=self._agent), replayed=replayed)
+        self._recording.submit_map(replace(world, agent=self._agent), replayed=replayed)
 
     def _flush(self) -> None:
         """End the episode in progress, so that an erasure takes no more of it than it must."""
-        with suppress(StoreError), self._scribe.recorder() as recorder:
+        with suppress(StoreError), self._recording.recorder() as recorder:
             recorder.flush()
 
     def _remember(self, request: srv.Remember.Request, _: object) -> srv.Remember.Response:
         if not (now_ns := self.now_ns()):
             raise UnavailableError('use_sim_time is set, and nothing has published /clock')
-        with self._scribe.recorder() as recorder:
+        with self._recording.recorder() as recorder:
             note = recorder.note(self._agent, request.text, now_ns)
         text = f'Noted at {note.place}.' if note.place else 'Noted.'
         return srv.Remember.Response(status='ok', text=text, id=note.id, time=time_to_msg(now_ns))
@@ -154,7 +154,7 @@ class MemoryNode(StoreNode):
         # If two robots have this name both are asked, and the first reply wins. So one that
         # refuses, or that won last time, lets the other be first.
         try:
-            reply = replication.answer(self._keeper.store, request, self.now_ns(), self.terms)
+            reply = replication.answer(self._memory.store, request, self.now_ns(), self.terms)
         except InputError:
             time.sleep(_REFUSAL_YIELD_S)
             raise
@@ -164,13 +164,13 @@ class MemoryNode(StoreNode):
         return srv.Sync.Response(payload=array('B', reply.encode()))
 
     def _health(self) -> Iterator[Health]:
-        scribe = self._scribe
-        yield from store_health(self._keeper, scribe.problem)
-        values = {'skipped': scribe.skipped, 'dropped': scribe.dropped}
-        skipping, self._skipped = scribe.skipped > self._skipped, scribe.skipped
-        if scribe.dropped > self._dropped:
-            self._dropped, self._loss_reported = scribe.dropped, Deadline(_LOSS_REPORTED_S)
-        if problem := self._map_problem or scribe.rejection:
+        recording = self._recording
+        yield from store_health(self._memory, recording.problem)
+        values = {'skipped': recording.skipped, 'dropped': recording.dropped}
+        skipping, self._skipped = recording.skipped > self._skipped, recording.skipped
+        if recording.dropped > self._dropped:
+            self._dropped, self._loss_reported = recording.dropped, Deadline(_LOSS_REPORTED_S)
+        if problem := self._map_problem or recording.rejection:
             yield Health('episodes', 'warn', problem, values)
         elif not self._loss_reported.expired:
             yield Health('episodes', 'warn', 'Input was dropped before it could be stored', values)

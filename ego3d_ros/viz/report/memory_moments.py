@@ -8,7 +8,7 @@ from ego3d_ros.core.cognitive_map import CognitiveMap, MapCamera, MapObject, Vie
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.core.records import Episode, Record, Sighting, Thumbnail
 from ego3d_ros.memory.store.reader import MemoryReader
-from ego3d_ros.viz.report.moments import Moment, Shot
+from ego3d_ros.viz.report.moments import CameraPicture, Moment
 
 _SEEN = (View('', (0, 0, 0, 0)),)  # A sighting keeps no box, but is not to be drawn as unseen.
 _TOLD = (
@@ -40,7 +40,9 @@ def _moment(reader: MemoryReader, record: Record) -> Moment:
         Thumbnail, Sighting, agents=[record.agent], start_ns=record.start_ns, end_ns=record.end_ns
     )
     details = [each for each in found if each.episode == record.id]
-    shots = tuple(Shot(each.camera, each.jpeg) for each in details if isinstance(each, Thumbnail))
+    shots = tuple(
+        CameraPicture(each.camera, each.jpeg) for each in details if isinstance(each, Thumbnail)
+    )
     moment = Moment(
         agent=record.agent,
         start_ns=record.start_ns,

@@ -20,7 +20,7 @@ _JPEG_QUALITY = 74
 
 
 @dataclass(frozen=True)
-class Shot:
+class CameraPicture:
     """One camera's picture, which is empty if it was down.
 
     Attributes:
@@ -47,7 +47,7 @@ class Moment:
     end_ns: int
     record: str = ''
     text: str = ''
-    rows: tuple[tuple[Shot, ...], ...] = ()
+    rows: tuple[tuple[CameraPicture, ...], ...] = ()
     world: CognitiveMap | None = None
     above: bytes = b''
     range_m: float = 1.0
@@ -84,16 +84,16 @@ def moments_of_drive(
 def _moment(frame_set: FrameSet, world: CognitiveMap, route: Sequence[Vector]) -> Moment:
     frames = {frame.camera: frame for frame in frame_set.frames}
 
-    def shot(camera: str) -> Shot:
+    def shot(camera: str) -> CameraPicture:
         if (frame := frames.get(camera)) is None:
-            return Shot(camera)
+            return CameraPicture(camera)
         width, height = frame.intrinsics.width, frame.intrinsics.height
         boxes = {
             thing.id: (box[0] / width, box[1] / height, box[2] / width, box[3] / height)
             for thing in world.objects
             for box in (view.box for view in thing.views if view.camera == camera)
         }
-        return Shot(camera, _jpeg(draw_view(frame, world, _VIEW_PX)), boxes)
+        return CameraPicture(camera, _jpeg(draw_view(frame, world, _VIEW_PX)), boxes)
 
     rows = tuple(tuple(map(shot, row)) for row in camera_rows(frame_set, world))
     moment = Moment(agent=world.agent, start_ns=world.stamp_ns, end_ns=world.stamp_ns, rows=rows)

@@ -21,7 +21,7 @@ _LANES = {
 
 
 @dataclass
-class Stretch:
+class TimelineBar:
     """A time in which one thing held."""
 
     name: str
@@ -29,20 +29,20 @@ class Stretch:
     end_ns: int
 
 
-def timeline_of(reader: MemoryReader, agent: str) -> dict[str, list[Stretch]]:
+def timeline_of(reader: MemoryReader, agent: str) -> dict[str, list[TimelineBar]]:
     """Return an agent's lanes by name. Stretches too close to tell apart on a page are joined."""
     first_ns, last_ns = reader.span() or (0, 0)
     gap_ns = (last_ns - first_ns) // _RESOLUTION
-    own: dict[str, list[Stretch]] = {lane: [] for lane in _LANES.values()}
-    seen: dict[str, list[Stretch]] = defaultdict(list)
-    latest: dict[tuple[str, str], Stretch] = {}
+    own: dict[str, list[TimelineBar]] = {lane: [] for lane in _LANES.values()}
+    seen: dict[str, list[TimelineBar]] = defaultdict(list)
+    latest: dict[tuple[str, str], TimelineBar] = {}
     for kind, label, place, start_ns, end_ns in reader.query(_PIECES, [agent]):
         name = place if kind == 'visit' else label
         before = latest.get((kind, name))
         if before and start_ns <= before.end_ns + gap_ns:
             before.end_ns = max(before.end_ns, end_ns)
             continue
-        latest[kind, name] = Stretch(name, start_ns, end_ns)
+        latest[kind, name] = TimelineBar(name, start_ns, end_ns)
         (seen[f'saw {label}'] if kind == 'sighting' else own[_LANES[kind]]).append(
             latest[kind, name]
         )

@@ -29,7 +29,7 @@ class Seen:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Moment:
+class MapDigest:
     """One map, in the most widely comparable space that it offers.
 
     Attributes:
@@ -56,7 +56,7 @@ class Moment:
     battery: float | None
 
 
-def moment_of(world: CognitiveMap, places: Places, battery: float | None) -> Moment:
+def moment_of(world: CognitiveMap, places: Places, battery: float | None) -> MapDigest:
     """Reduce a map. One that could not be stored raises `InputError` now, not its whole episode."""
     if not 0 < len(world.agent) <= MAX_NAME_CHARS or not 0 <= world.stamp_ns < MAX_STAMP_NS:
         raise InputError('a map needs an agent, and a stamp between the years 1970 and 2116')
@@ -76,7 +76,7 @@ def moment_of(world: CognitiveMap, places: Places, battery: float | None) -> Mom
         for camera in world.cameras
         if camera.state != 'missing' and (yaw_rad := camera.yaw_rad) is not None
     }
-    return Moment(
+    return MapDigest(
         stamp_ns=world.stamp_ns,
         observed_ns=world.observed_at_ns,
         space=space,

@@ -42,7 +42,7 @@ class Fix(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Sighting:
+class RangedDetection:
     """A detection with its cues, seen by one camera or merged from several.
 
     Attributes:
