@@ -1,6 +1,5 @@
 """A node for a program that is not one: it has its own context, and spins on its own thread."""
 
-import logging
 import os
 import secrets
 import threading
@@ -13,8 +12,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.ros.launch_arguments import resolve_namespace
-
-_log = logging.getLogger(__name__)
+from ego3d_ros.ros.rclpy_workarounds import spin_once
 
 _T = TypeVar('_T')
 _WAKE_S = 0.25
@@ -74,7 +72,4 @@ class Guest:
 
     def _spin(self) -> None:
         while not self._closing.is_set():
-            try:
-                self._executor.spin_once(timeout_sec=_WAKE_S)
-            except Exception:  # A callback's mistake must not leave every later call unanswered.
-                _log.exception('A callback failed')
+            spin_once(self._executor, _WAKE_S)

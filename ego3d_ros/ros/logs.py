@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from rclpy.impl.rcutils_logger import RcutilsLogger
 
 from ego3d_ros.core.terminal import printable
+from ego3d_ros.ros.rclpy_workarounds import log_at_level
 
 
 class Throttle:
@@ -41,12 +42,4 @@ class RosLogHandler(logging.Handler):
         text = printable(self.format(record))
         if record.levelno >= logging.WARNING and not self._throttle.due(text):
             return
-        # rclpy ties a severity to a line of source, so each needs a call of its own.
-        if record.levelno >= logging.ERROR:
-            self.logger.error(text)
-        elif record.levelno >= logging.WARNING:
-            self.logger.warning(text)
-        elif record.levelno >= logging.INFO:
-            self.logger.info(text)
-        else:
-            self.logger.debug(text)
+        log_at_level(self.logger, record.levelno, text)

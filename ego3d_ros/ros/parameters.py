@@ -18,6 +18,7 @@ from ego3d_ros.core.errors import Ego3dError, InputError
 from ego3d_ros.core.settings.base import Settings
 from ego3d_ros.core.settings.constraints import bounds, constraints
 from ego3d_ros.pipeline.parameters import foreign_parameters
+from ego3d_ros.ros.rclpy_workarounds import passed_parameters
 
 _S = TypeVar('_S', bound=Settings)
 
@@ -42,7 +43,7 @@ def declare(
     Raises:
         InputError: A value is wrong, or a name is misspelt.
     """
-    given = given_parameters(node)
+    given = {name: _plain(parameter) for name, parameter in passed_parameters(node).items()}
     _check_names(frozenset(given))
     settings = group.pick(given)
     for name, schema in group.model_json_schema()['properties'].items():
@@ -70,15 +71,6 @@ def declare(
 
     node.add_on_set_parameters_callback(on_set)
     return settings
-
-
-def given_parameters(node: Node) -> dict[str, object]:
-    """Return what was passed to the node, declared or not."""
-    # rclpy has no public way to list what was passed but never declared, such as a misspelling.
-    given: Mapping[str, Parameter] = node._parameter_overrides
-    return {
-        name: _plain(parameter) for name, parameter in given.items() if parameter.value is not None
-    }
 
 
 def _plain(parameter: Parameter) -> object:

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import rclpy
 from rclpy.clock import Clock, ClockType
-from rclpy.exceptions import InvalidHandle, ParameterException
+from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.node import Node
@@ -20,7 +20,7 @@ from rclpy.timer import Timer
 
 from ego3d_ros.core.errors import Ego3dError, InputError
 from ego3d_ros.ros.logs import RosLogHandler
-from ego3d_ros.ros.rclpy_workarounds import guard_responses
+from ego3d_ros.ros.rclpy_workarounds import guard_responses, ignore_destroyed_handles, spin_once
 
 _log = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ def run_node(make_node: Callable[[], Node]) -> NoReturn:
         node = make_node()
         handler.logger = node.get_logger()
         _spin(node)
-        _excuse_workers(handler)
+        ignore_destroyed_handles(handler)
         node.destroy_node()
     except KeyboardInterrupt:
         pass
@@ -85,13 +85,6 @@ def _start_ros() -> None:
         raise InputError(f'ROS refused the arguments: {" ".join(str(error).split())}') from None
 
 
-def _excuse_workers(handler: logging.Handler) -> None:
-    """From now on, a thread that finds its publisher destroyed has only been overtaken."""
-    report = threading.excepthook
-    threading.excepthook = lambda died: None if died.exc_type is InvalidHandle else report(died)
-    handler.addFilter(lambda record: not record.exc_info or record.exc_info[0] is not InvalidHandle)
-
-
 def _spin(node: Node) -> None:
     # A signal only sets a flag, so that no callback is cut off half way through a write.
     stop = threading.Event()
@@ -101,9 +94,4 @@ def _spin(node: Node) -> None:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     while not stop.is_set():
-        try:
-            executor.spin_once()
-        except Exception:
-            # rclpy raises here for what a peer does too, such as an impossible lifecycle
-            # transition, and that must not end the node.
-            _log.exception('A callback failed')
+        spin_once(executor)

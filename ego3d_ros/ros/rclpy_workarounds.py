@@ -1,22 +1,24 @@
-"""Gets responses to clients that DDS would lose them to, which would then wait for ever.
-
-Fast DDS waits 100 ms to discover a new client's reader, and then drops the response. And a client
-with ROS's default QoS keeps only the last 10 responses that it has not read, whoever they are for.
-"""
+"""Everything that this package does only because of a gap or a fault in rclpy, with its reason."""
 
 import logging
 import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from rclpy.exceptions import InvalidHandle
+from rclpy.executors import Executor
 from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.impl.rcutils_logger import RcutilsLogger
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.service import Service
+from rclpy.task import Future
 
 _log = logging.getLogger(__name__)
 
@@ -29,8 +31,63 @@ _GAP_S = 0.04
 _MAX_WAITING = 256
 
 
+def passed_parameters(node: Node) -> dict[str, Parameter]:
+    """Return what was passed to a node. rclpy has no public way to list an undeclared one."""
+    passed: Mapping[str, Parameter] = node._parameter_overrides
+    return {name: parameter for name, parameter in passed.items() if parameter.value is not None}
+
+
+def qos_overriding_options(node: Node, topic: str) -> QoSOverridingOptions | None:
+    """Allow overrides only where the user gave one: rclpy pins policies at their first values."""
+    prefix = f'qos_overrides.{topic}.'
+    overridden = any(name.startswith(prefix) for name in passed_parameters(node))
+    return QoSOverridingOptions.with_default_policies() if overridden else None
+
+
+def complete_from_thread(future: Future, executor: Executor) -> None:
+    """Complete a future. Humble's executor does not notice one that another thread completes."""
+    future.set_result(None)
+    executor.wake()
+
+
+def spin_once(executor: Executor, timeout_s: float | None = None) -> None:
+    """Run one callback, and log what it raises.
+
+    rclpy raises for what a peer does too, such as an impossible lifecycle transition. That must
+    neither end a node nor leave every later call unanswered.
+    """
+    try:
+        executor.spin_once(timeout_sec=timeout_s)
+    except Exception:
+        _log.exception('A callback failed')
+
+
+def ignore_destroyed_handles(handler: logging.Handler) -> None:
+    """Call before destroying a node. rclpy raises in each thread that is just then publishing."""
+    report = threading.excepthook
+    threading.excepthook = lambda died: None if died.exc_type is InvalidHandle else report(died)
+    handler.addFilter(lambda record: not record.exc_info or record.exc_info[0] is not InvalidHandle)
+
+
+def log_at_level(logger: RcutilsLogger, level: int, text: str) -> None:
+    """Log at a Python level. rclpy ties a severity to a line of source, so each has its own."""
+    if level >= logging.ERROR:
+        logger.error(text)
+    elif level >= logging.WARNING:
+        logger.warning(text)
+    elif level >= logging.INFO:
+        logger.info(text)
+    else:
+        logger.debug(text)
+
+
 def guard_responses() -> None:
-    """Change every service and action server of this process, rclpy's own services included."""
+    """Get responses to clients that DDS would lose them to, which would then wait for ever.
+
+    Fast DDS waits 100 ms to discover a new client's reader, and then drops the response. And a
+    client with ROS's default QoS keeps only the last 10 responses that it has not read, whoever
+    they are for. This changes every server of the process, rclpy's own services included.
+    """
     # A warning is all that rclpy tells of a dropped response.
     warnings.filterwarnings('error', f'.*{_DROPPED}', RuntimeWarning)
     send = Service.send_response

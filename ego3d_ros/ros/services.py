@@ -15,6 +15,7 @@ from rclpy.task import Future
 
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, DeadlineError, Ego3dError, UnavailableError
+from ego3d_ros.ros.rclpy_workarounds import complete_from_thread
 
 _log = logging.getLogger(__name__)
 
@@ -95,8 +96,7 @@ async def outcome(node: Node, job: 'futures.Future[_T]', deadline: Deadline) -> 
     settled = Future(executor=executor)
 
     def settle(*_: object) -> None:
-        settled.set_result(None)
-        executor.wake()  # Humble does not notice a future that another thread completes.
+        complete_from_thread(settled, executor)
 
     alarm = threading.Timer(deadline.remaining_s + _GRACE_S, settle)
     alarm.start()

@@ -10,16 +10,15 @@ import message_filters
 from cv_bridge import CvBridge
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.qos_overriding_options import QoSOverridingOptions
 from tf2_ros import TransformListener
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.ros.graph import message_class, sensor_topics
-from ego3d_ros.ros.parameters import given_parameters
 from ego3d_ros.ros.process import every
 from ego3d_ros.ros.publishers.diagnostics import Health
+from ego3d_ros.ros.rclpy_workarounds import qos_overriding_options
 from ego3d_ros.ros.subscribers.tf_poses import TfPoses
 from ego3d_ros.sensors.assembler import Assembler
 from ego3d_ros.sensors.rig import CAMERA_INFO, Rig, find_rig
@@ -129,17 +128,12 @@ class SensorInput:
         if topic in self._subscribers and self._subscribers[topic][1] == qos:
             return
         self._unsubscribe(topic)
-        # rclpy would pin the policies at their first values, so only where the user asks for it.
-        overridden = any(
-            name.startswith(f'qos_overrides.{topic}.') for name in given_parameters(self._node)
-        )
-        options = QoSOverridingOptions.with_default_policies() if overridden else None
         subscriber = message_filters.Subscriber(
             self._node,
             message_class(kind),
             topic,
             qos_profile=copy(qos),
-            qos_overriding_options=options,
+            qos_overriding_options=qos_overriding_options(self._node, topic),
         )
         subscriber.registerCallback(self._receive, topic, kind)
         self._subscribers[topic] = subscriber, qos
