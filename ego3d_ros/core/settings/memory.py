@@ -52,5 +52,5 @@ class FleetSettings(Settings):
     """How long to wait for an agent's reply."""
     sync_bytes_per_s: int = Field(250_000, ge=100)
     """The average rate at which records are copied, over all agents together."""
-    vlm_events: bool = True
-    """Have the VLM, if there is one, write the shared events."""
+    vlm_events: bool = False
+    """Have the VLM, if there is one, write the shared events. Only mode `egomas` reads them."""
