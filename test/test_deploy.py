@@ -24,6 +24,7 @@ def test_the_installer_leaves_another_folder_alone(tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ['notes.txt']
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(Path('/dev/nvidiactl').exists(), reason='needs a machine with no GPU')
 def test_on_a_jetson_it_installs_nothing_until_there_is_a_cuda_torch(tmp_path):
     done = install(tmp_path / 'venv', '--jetson')

@@ -53,6 +53,7 @@ def imported_modules(path):
             yield node.module.partition('.')[0]
 
 
+@pytest.mark.slow
 def test_every_file_of_the_package_is_in_the_wheel(wheel):
     assert [path for path in SOURCES if not (wheel / path).is_file()] == []
     assert not (wheel / 'test').exists()
@@ -60,6 +61,7 @@ def test_every_file_of_the_package_is_in_the_wheel(wheel):
     assert 'ego3d = ego3d_ros.cli.main:main' in entry_points.read_text()
 
 
+@pytest.mark.slow
 def test_every_import_outside_the_nodes_is_a_requirement(wheel):
     required = {distribution(line) for line in metadata(wheel).get_all('Requires-Dist')}
     providers = {'llama_cpp': ['llama-cpp-python'], **importlib.metadata.packages_distributions()}

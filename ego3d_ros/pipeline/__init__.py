@@ -1,1 +1,1 @@
-"""The parts put together, for nodes, the command line and evaluation alike."""
+"""The parts put together, for nodes, the command line and benchmarks alike."""

@@ -1,1 +1,1 @@
-"""The only code that imports ROS: thin adapters around the pipeline."""
+"""The only code that imports ROS: the nodes, and thin adapters around the pipeline."""

@@ -32,6 +32,7 @@ def test_it_runs_on_the_generated_street_and_says_what_it_left_out():
         (['--scene', 'a'], 'SOURCE'),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_is_named(arguments, cause):
     done = ego3d('bench', *arguments)
     assert (done.returncode, done.stdout, done.stderr.count('\n')) == (2, '', 1)

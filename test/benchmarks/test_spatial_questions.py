@@ -41,6 +41,7 @@ def empty_frames():
     ]
 
 
+@pytest.mark.slow
 def test_an_empty_map_scores_nothing_and_the_true_map_everything(empty_frames):
     figures = score_questions(empty_frames)
     assert (figures['accuracy'], figures['coverage'], figures['where_detected']['n']) == (0, 0, 0)
@@ -49,6 +50,7 @@ def test_an_empty_map_scores_nothing_and_the_true_map_everything(empty_frames):
     assert len(figures['categories']) == 10
 
 
+@pytest.mark.slow
 def test_errors_in_the_map_show_in_the_score(empty_frames):
     def shifted(frame):
         ideal = true_map(frame)

@@ -1,6 +1,9 @@
+import pytest
+
 from ego3d_benchmarks.speed.sync_load import evaluate
 
 
+@pytest.mark.slow
 def test_a_small_fleet_is_copied_whole_and_measured():
     values = {'sync_period_s': 0.1, 'embedding_model': 'none'}
     figures = evaluate(values, lambda items, *_: items, seed=0, agents=3, hours=0.25, live_s=5)

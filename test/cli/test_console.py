@@ -63,6 +63,7 @@ def test_every_control_is_spelt_out_and_writing_is_left_alone():
     assert printable(writing) == writing
 
 
+@pytest.mark.slow
 def test_a_record_is_shown_disarmed_and_kept_exact(tmp_path):
     record = {name: f'{name} pallet {HOSTILE}' for name in ('agent', 'place', 'text', HOSTILE)}
     (tmp_path / 'log').write_text(json.dumps(record | {'start': 1.7e9}))
@@ -84,6 +85,7 @@ def test_a_question_at_the_prompt(tmp_path):
 
 
 @pytest.mark.parametrize('arguments', [['ask', 'Why?', '--map', HOSTILE], ['doctor', HOSTILE * 2]])
+@pytest.mark.slow
 def test_a_files_name_in_an_error_and_in_the_doctors_advice(tmp_path, arguments):
     rig_bag(tmp_path / 'bag').rename(tmp_path / (HOSTILE * 2))
     assert_disarmed(on_a_terminal(*arguments, '--profile', 'cpu'))

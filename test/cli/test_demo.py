@@ -113,6 +113,7 @@ def test_a_recording_has_truth_only_if_it_is_annotated(tmp_path, shared_data, an
 
 
 @pytest.mark.parametrize('arguments', [['absent'], ['--scene', 'any'], ['--profile', 'fast']])
+@pytest.mark.slow
 def test_bad_input_gets_one_line_and_leaves_nothing_behind(tmp_path, arguments):
     done = demo(tmp_path, *arguments)
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)

@@ -36,6 +36,7 @@ def test_with_no_ros_the_machine_is_still_checked(tmp_path):
 
 
 @pytest.mark.parametrize('arguments', [['absent'], ['--out', 'no/such.yaml'], ['--scene', 'a']])
+@pytest.mark.slow
 def test_bad_input_is_one_line(tmp_path, arguments):
     done = ego3d('doctor', *arguments, cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr.count('\n')) == (2, '', 1)

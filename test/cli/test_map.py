@@ -51,6 +51,7 @@ def test_eval_nuscenes_prints_one_document(shared_data):
         (['eval', 'nuscenes', '.', '--jsno'], '--jsno'),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_is_one_line_and_status_2(arguments, cause):
     done = ego3d(*arguments)
     assert (done.returncode, done.stdout) == (2, '')

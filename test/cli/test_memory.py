@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 RECORD = {'agent': 'a', 'start': '2024-05-01 16:00', 'end': 1714572030, 'text': 'Tür offen'}
 
 
@@ -10,6 +12,7 @@ def memory(*arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_import_then_export(tmp_path):
     file, db = tmp_path / 'my records.jsonl', tmp_path / 'new' / 'a.db'
     file.write_text(json.dumps(RECORD))
@@ -25,6 +28,7 @@ def test_import_then_export(tmp_path):
     assert json.loads(memory('export', '--memory', db).stdout) == RECORD | times
 
 
+@pytest.mark.slow
 def test_a_failed_import_leaves_no_new_memory_and_a_good_one_a_single_private_file(tmp_path):
     file, db = tmp_path / 'log.csv', tmp_path / 'a.db'
     file.write_text('Agent;Start;Text\na;5;Beep\nb;soon;Beep\n')
@@ -37,6 +41,7 @@ def test_a_failed_import_leaves_no_new_memory_and_a_good_one_a_single_private_fi
     assert json.loads(memory('export', '--memory', db).stdout)['text'] == 'Beep'
 
 
+@pytest.mark.slow
 def test_forget_erases_a_range_for_good_and_refuses_a_wrong_one(tmp_path):
     file, db = tmp_path / 'log.csv', tmp_path / 'a.db'
     file.write_text('agent,start,text\na,2024-05-01 09:30,xylophone\na,2024-05-01 10:00,kept\n')

@@ -48,6 +48,7 @@ def mode(file):
         'convert nuscenes . day.db-wal',
     ],
 )
+@pytest.mark.slow
 def test_no_command_writes_over_a_memory(desk, command):
     before = files(desk)
     done = ego3d(*command.split())
@@ -79,6 +80,7 @@ def test_output_that_is_interrupted_leaves_the_old_file(tmp_path):
     assert [each.read_text() for each in tmp_path.iterdir()] == ['whole']
 
 
+@pytest.mark.slow
 def test_a_report_is_private_and_one_that_cannot_be_finished_leaves_the_old(desk):
     arguments = 'report', 'day.db', '--out', 'r.html', *LEXICAL
     assert ego3d(*arguments, umask=0).returncode == 0
@@ -94,6 +96,7 @@ def test_a_report_is_private_and_one_that_cannot_be_finished_leaves_the_old(desk
 
 
 @pytest.mark.parametrize('command', [['memory', 'export'], ['ask', 'Is the gate open?', *LEXICAL]])
+@pytest.mark.slow
 def test_a_file_that_stdout_is_sent_to_becomes_private(desk, command):
     with (desk / 'out').open('w') as out:
         (desk / 'out').chmod(0o666)

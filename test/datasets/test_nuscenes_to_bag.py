@@ -97,6 +97,7 @@ def test_a_failure_leaves_nothing_behind(dataroot, tmp_path):
     assert list(tmp_path.iterdir()) == [dataroot]
 
 
+@pytest.mark.slow
 def test_the_command_converts_and_never_overwrites(dataroot, tmp_path):
     command = [
         sys.executable,

@@ -40,6 +40,7 @@ def test_velocities_are_the_change_in_position():
     assert {each.label for each in before if any(each.velocity)} == {'car', 'person'}
 
 
+@pytest.mark.slow
 def test_two_robots_share_a_truck_at_different_times_and_each_sees_something_alone():
     seen, stamps = [], []
     for route in ROUTES:

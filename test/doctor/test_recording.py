@@ -43,6 +43,7 @@ def test_a_healthy_rig_is_described_and_has_no_problem(tmp_path):
     ],
     ids=lambda value: value if isinstance(value, str) else '',
 )
+@pytest.mark.slow
 def test_the_file_that_it_writes_mends_the_rig(tmp_path, fault, code, parameter):
     bag = rig_bag(tmp_path / 'bag', **fault)
     diagnosis = examine(bag)

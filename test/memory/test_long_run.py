@@ -9,6 +9,7 @@ import resource
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from ego3d_benchmarks.simulators.depot import START_NS, FleetDay
@@ -27,6 +28,7 @@ UPKEEP_NS = 60 * 10**9
 HOUR_NS = 3600 * 10**9
 
 
+@pytest.mark.slow
 class NoisyScene:
     """Stands in for perception, with a picture whose thumbnail is about as large as a street's."""
 
@@ -39,6 +41,7 @@ class NoisyScene:
         return (self._picture,)
 
 
+@pytest.mark.slow
 def test_the_file_stays_under_its_limit_and_every_window_keeps_its_summary(store):
     day = FleetDay(robots=1, hours=24 * DAYS)
     recorder = Recorder(store, MemorySettings(), day.places, scene=NoisyScene())

@@ -33,6 +33,7 @@ def test_a_cue_that_contradicts_a_surer_one_is_dropped():
 
 
 @given(st.floats(8, 45), st.floats(-0.3, 0.3), st.floats(0, math.pi))
+@pytest.mark.slow
 def test_a_car_is_placed_at_its_centre_whatever_its_heading(range_m, bearing, yaw):
     car = thing('car', range_m * math.cos(bearing), range_m * math.sin(bearing), yaw=yaw)
     (found,) = World().see(0, [car], cameras=['front']).objects
@@ -41,6 +42,7 @@ def test_a_car_is_placed_at_its_centre_whatever_its_heading(range_m, bearing, ya
     assert set(found.cues) == {'size', 'ground'}
 
 
+@pytest.mark.slow
 @given(st.floats(-1e4, 1e4), st.floats(-1e4, 1e4), st.floats(-math.pi, math.pi))
 def test_moving_and_turning_the_world_changes_nothing(x, y, yaw):
     ego = Pose.from_yaw(yaw, (x, y, 0))

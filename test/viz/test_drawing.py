@@ -59,6 +59,7 @@ def test_a_crop_shows_its_object_outlined_among_its_surroundings():
 @given(
     left=st.floats(-50, 318), top=st.floats(-50, 238), side=st.floats(51, 999), label=st.text()
 )  # fmt: skip
+@pytest.mark.slow
 def test_any_crop_that_overlaps_is_bounded(left, top, side, label):
     picture = make_picture(grey(320, 240), label, (left, top, left + side, top + side), 128)
     assert max(opened(picture).size) == 128

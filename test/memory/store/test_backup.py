@@ -31,6 +31,7 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.name[-4:] != '-shm'}
 
 
+@pytest.mark.slow
 def test_copies_are_whole_while_another_process_writes_and_after_it_is_killed(tmp_path):
     source, copies, counts = tmp_path / 'a.db', tmp_path / 'the copies?', []
     copies.mkdir()

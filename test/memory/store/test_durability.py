@@ -12,6 +12,8 @@ import time
 from collections import Counter
 from contextlib import suppress
 
+import pytest
+
 from ego3d_ros.core.records import Episode, Imported, Note, Summary
 from ego3d_ros.core.settings.memory import MemorySettings, StoreSettings
 from ego3d_ros.memory.recording.recorder import Recorder
@@ -92,6 +94,7 @@ def kill_once(context, folder, tally, phase, chance):
     return tally.phase
 
 
+@pytest.mark.slow
 def check(store, tally):
     """Each record is there once or, if it is detail past its age, in one summary."""
     assert store.query('PRAGMA integrity_check') == [('ok',)]
@@ -106,6 +109,7 @@ def check(store, tally):
     assert set(summarised.values()) <= {1}
 
 
+@pytest.mark.slow
 def test_sigkill_loses_no_acknowledged_record_and_duplicates_none(tmp_path):
     context = multiprocessing.get_context('forkserver')
     context.set_forkserver_preload([__name__])

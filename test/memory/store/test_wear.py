@@ -36,6 +36,7 @@ def crowd(seconds, size):
         yield thing(str(number), chance.choice(LABELS), x, y, motion=motion, colour='red')
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('objects', [5, 30, 60])
 def test_a_day_of_recording_writes_under_a_gigabyte(store, objects):
     recorder = Recorder(store, MemorySettings(), YARD, scene=NoisyScene())

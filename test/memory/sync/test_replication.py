@@ -80,6 +80,7 @@ ACTIONS = ['write', 'ask', 'answer', 'receive'] * 3 + ['forget', 'forget at the 
 STEP = st.tuples(st.sampled_from(ACTIONS), st.sampled_from('ab'), st.integers(0, 9))
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.lists(STEP, min_size=25, max_size=60))
 def test_any_order_repeats_gaps_and_restarts_converge(steps):

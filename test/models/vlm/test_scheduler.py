@@ -191,6 +191,7 @@ class SteppingVlm:
         return prompt.text
 
 
+@pytest.mark.slow
 def test_a_caption_rests_for_all_but_its_share_and_that_is_no_hang():
     scheduler = Scheduler(SteppingVlm(), background_share=0.05, hang_s=1.0)
     started_s = time.monotonic()
@@ -200,6 +201,7 @@ def test_a_caption_rests_for_all_but_its_share_and_that_is_no_hang():
     scheduler.close()
 
 
+@pytest.mark.slow
 def test_a_question_wakes_a_resting_caption_and_never_rests_itself():
     vlm = SteppingVlm()
     scheduler = Scheduler(vlm, background_share=1e-6)

@@ -34,6 +34,7 @@ def report(source, out, *arguments):
     return out
 
 
+@pytest.mark.slow
 def test_a_memory_has_a_slider_timelines_and_answers_that_lead_to_evidence(fleet, tmp_path, visit):
     find = visit(report(fleet, tmp_path / 'r.html', '-q', 'Where did a last see the person?'))
     assert [each.text for each in find('.timeline h2')] == ['a', 'b']
@@ -54,6 +55,7 @@ def test_a_memory_has_a_slider_timelines_and_answers_that_lead_to_evidence(fleet
     assert find('#agent')[0].get_attribute('value') == 'b'
 
 
+@pytest.mark.slow
 def test_markup_in_a_note_or_a_question_stays_text(fleet, tmp_path, visit, browser):
     find = visit(report(fleet, tmp_path / 'r.html', '-q', HOSTILE, '-q', 'What does the gate say?'))
     find('#agent option[value=b]')[0].click()
@@ -85,6 +87,7 @@ def test_a_long_drive_is_thinned_and_keeps_its_end(count, most):
 @pytest.mark.parametrize(
     'arguments', [['absent'], ['absent.db'], ['empty.db'], ['empty.db', '--out', 'empty.db']]
 )
+@pytest.mark.slow
 def test_bad_input_is_one_line_and_writes_nothing(tmp_path, arguments):
     MemoryStore(tmp_path / 'empty.db').close()
     done = ego3d('report', *arguments, cwd=tmp_path)
