@@ -26,6 +26,7 @@ setup(
         'opencv-python-headless>=4.8,<5',  # cv_bridge breaks on OpenCV 5.
         'pillow>=10.4',
         'pydantic>=2.7',
+        'pyspellchecker>=0.8',
         'pyyaml>=5.4',
         'rank-bm25>=0.2.2',
         'rapidfuzz>=3.0',

@@ -61,7 +61,9 @@ class Bench:
             answer = reasoner.ask(question)
             outcomes.append(Outcome(row.category, bool(row.options), row.truth, answer))
         parser = Parser()
-        understood = sum(bool(parser.question(row.text, row.options or ())) for row in self._rows)
+        understood = sum(
+            parser.question(row.text, row.options or ()).is_understood for row in self._rows
+        )
         return {
             **score_outcomes(outcomes),
             **break_down(outcomes),

@@ -10,7 +10,6 @@ from rich.text import Text
 from ego3d_ros.cli.answers import print_answer
 from ego3d_ros.cli.console import PrintableConsole, say
 from ego3d_ros.core.answer import Answer
-from ego3d_ros.query.frontends.conversation import Conversation
 from ego3d_ros.query.progress import OnProgress
 
 Ask = Callable[[str, OnProgress | None], Answer]
@@ -21,10 +20,9 @@ _GOODBYES = ('exit', 'quit')
 
 def converse(ask: Ask, zone: tzinfo) -> None:
     """Answer each line of stdin, until it ends."""
-    conversation, console = Conversation(), PrintableConsole()
-    for typed in _lines():
-        question = conversation.resolve(typed)
-        if question != typed or not sys.stdin.isatty():
+    console = PrintableConsole()
+    for question in _lines():
+        if not sys.stdin.isatty():
             console.print(Text(f'> {question}', 'dim'))
         try:
             answer = ask_showing_progress(ask, question)
@@ -33,7 +31,6 @@ def converse(ask: Ask, zone: tzinfo) -> None:
                 raise
             console.print('Cancelled.')
             continue
-        conversation.note(question, answer)
         print_answer(answer, (), zone)
 
 

@@ -13,9 +13,10 @@ Method = Literal['geometry', 'memory', 'vlm', '']
 
 @dataclass(frozen=True, kw_only=True)
 class Question:
-    """What is asked. Only `text` is needed.
+    """What is asked. Only `text` or `query` is needed.
 
     Attributes:
+        query: A query as JSON. It is run, unless there is a `text`, which then goes on from it.
         options: Answers to choose between.
         agents: Whose memories to use; empty for all.
         start_ns: Ignore memories that end before this.
@@ -26,7 +27,8 @@ class Question:
         now_ns: What "now" means; `None` for the last stamp in the data.
     """
 
-    text: str
+    text: str = ''
+    query: str = ''
     options: Sequence[str] = ()
     agents: Sequence[str] = ()
     start_ns: int | None = None
@@ -71,10 +73,10 @@ class Answer:
 
     Attributes:
         value: In SI units; yes or no is 1 or 0 with unit `bool`.
-        unit: `m`, `rad`, `s`, `m/s`, `count` or `bool`.
+        unit: `m`, `rad`, `s`, `m/s`, `count`, `fraction` or `bool`.
         choice: An index into the question's options.
         candidates: What an `ambiguous` question could have meant.
-        plan_json: What was executed. For debugging; its form is not stable.
+        plan_json: The whole query that ran, which can be run again.
     """
 
     status: Status

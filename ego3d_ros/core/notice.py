@@ -74,6 +74,7 @@ class NoticeCode(str, Enum):
     UNVERIFIED = 'unverified'  # Part of a phrase could not be checked.
     VIEW_UNKNOWN = 'view_unknown'  # What an agent had in view cannot be told.
     WEAK_EVIDENCE = 'weak_evidence'  # The answer rests on matching words.
+    WORDS_IGNORED = 'words_ignored'  # A remark beside the question was passed over.
 
     # The VLM
     NO_IMAGES = 'no_images'  # The VLM saw only the text map.

@@ -72,7 +72,11 @@ def build_reasoner(
         vlm: For open questions.
         agent: Whom "I" means in the memory; empty at the base and offline.
     """
-    history, vlm = None, ReportingVlm(vlm) if vlm else None
-    if memory is not None:
-        history = open_history(memory, HistorySettings.pick(values), agent=agent, vlm=vlm)
-    return Reasoner(ReasonerSettings.pick(values), scene=scene, history=history, vlm=vlm)
+    settings = HistorySettings.pick(values)
+    return Reasoner(
+        ReasonerSettings.pick(values),
+        scene=scene,
+        history=open_history(memory, settings, agent=agent) if memory else None,
+        vlm=ReportingVlm(vlm) if vlm else None,
+        zone=settings.zone,
+    )

@@ -30,19 +30,15 @@ class Calendar:
         """Return the local day of a stamp."""
         return self._local(stamp_ns).date()
 
-    def stamp_ns(self, day: date, clock: time) -> int:
-        """Return the stamp of a local time."""
-        if not 1900 < day.year < 2200:
-            raise InputError(f'the date {day} is out of range')
-        return round(datetime.combine(day, clock, self.zone).timestamp()) * NS_PER_S
-
-    def hours(self, day: date, first: int, last: int) -> Span:
+    def hours(self, day: date, first: float, last: float) -> Span:
         """Return the span between two hours on the wall clock, which may run past 24."""
-        start_ns, end_ns = (
-            self.stamp_ns(day + timedelta(days=hour // 24), time(hour % 24))
+        if not 1900 < day.year < 2090:
+            raise InputError(f'the date {day} is out of range')
+        start, end = (
+            datetime.combine(day, time(), self.zone) + timedelta(seconds=round(hour * 3600))
             for hour in (first, last)
         )
-        return Span(start_ns, end_ns)
+        return Span(round(start.timestamp()) * NS_PER_S, round(end.timestamp()) * NS_PER_S)
 
     def say(self, stamp_ns: int) -> str:
         """Return a stamp as "2026-03-02 14:05:30 UTC"."""

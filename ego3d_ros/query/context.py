@@ -1,61 +1,233 @@
-"""One run of a plan, with each tied phrase taken to mean one of its candidates."""
+"""What one run of a query works with: its sources, and which of them has each subject."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from ego3d_ros.core.answer import Answer
-from ego3d_ros.core.stamps import to_seconds
-from ego3d_ros.query.frontends.english import Parser
-from ego3d_ros.query.ir import Imagined, Plan
-from ego3d_ros.query.nouns import is_a, may_be_a
-from ego3d_ros.query.phrases import placed, sentence
+from ego3d_ros.core.cognitive_map import CognitiveMap
+from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.errors import StoreError, UnavailableError
+from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.pose import Pose
+from ego3d_ros.core.recall import ALWAYS, Span
+from ego3d_ros.core.records import Episode, Imported
+from ego3d_ros.core.scene import Scene
+from ego3d_ros.core.settings.reasoner import ReasonerSettings
+from ego3d_ros.core.stamps import to_ns, to_seconds
+from ego3d_ros.core.vlm import Vlm
+from ego3d_ros.query import ir
+from ego3d_ros.query.calendar import say_duration
+from ego3d_ros.query.directions import bearing_rad
+from ego3d_ros.query.notices import Notices
+from ego3d_ros.query.phrases import name_and_range
 from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.render.options import strip_letters
-from ego3d_ros.query.sources.map.resolver import Resolver
-from ego3d_ros.query.sources.map.surroundings import Body, Estimate, Surroundings
-from ego3d_ros.query.subjects import EGO, Measure, Thing
-from ego3d_ros.query.units import spoken
+from ego3d_ros.query.sources.map.age import age_warnings, needs_fresh_map
+from ego3d_ros.query.sources.map.images import Images
+from ego3d_ros.query.sources.map.source import MapSource
+from ego3d_ros.query.sources.map.surroundings import Surroundings, reference_pose
+from ego3d_ros.query.sources.records.absence import Absent
+from ego3d_ros.query.sources.records.memory import Memory
+from ego3d_ros.query.sources.records.poses import map_at
+from ego3d_ros.query.sources.records.source import RecordSource
+from ego3d_ros.query.sources.rows import Body, Happening, Source
+from ego3d_ros.query.subjects import (
+    EGO,
+    ME,
+    ROBOT,
+    Measure,
+    Selector,
+    Subject,
+    Time,
+    is_from_robot,
+    is_here_and_now,
+    is_robots,
+    subjects_in,
+)
+from ego3d_ros.query.units import Estimate
+
+_NEEDS_A_MAP = (
+    "A memory cannot tell how things stand around a robot now. That needs the robot's own map: "
+    'ask it, or at the base give it alone in agents.'
+)
+_MAY_BE_REMEMBERED = (
+    ir.Where, ir.Goal, ir.Distance, ir.Direction, ir.TravelTime, ir.Compare, ir.Choose, ir.Attribute
+)  # fmt: skip
 
 
 class SameObject(Refusal):
-    """Two phrases that must differ were taken to mean one object."""
+    """Two subjects that must differ were taken to mean one object."""
 
 
-@dataclass(frozen=True)
-class Run:
-    """What the function for a plan works with.
+@dataclass(kw_only=True)
+class Context:
+    """Each source is opened by the first subject that needs it.
 
     Attributes:
-        picks: Which candidate each tied phrase means; by default its first.
-        ties: Filled with the phrases that had several candidates.
+        world: The pinned map. With a `scene` and no map, the robot has not made one yet.
+        picks: Which candidate each tied subject means; by default its first.
+        ties: The subjects that had several candidates.
+        not_in_view: Those that the map lacked, and the memory had.
+        needs_looking: The map had candidates, but not what was asked of them.
     """
 
-    plan: Plan
-    around: Surroundings
-    resolver: Resolver
-    options: tuple[str, ...]
-    parser: Parser
-    picks: Mapping[Thing, int] = field(default_factory=dict)
-    ties: dict[Thing, list[Body]] = field(default_factory=dict)
+    query: ir.Query
+    settings: ReasonerSettings
+    deadline: Deadline
+    scene: Scene | None
+    world: CognitiveMap | None
+    vlm: Vlm | None = None
+    open_memory: Callable[['Context'], Memory] | None = None
+    notices: Notices = field(default_factory=Notices)
+    picks: Mapping[Subject, int] = field(default_factory=dict)
+    ties: dict[Subject, list[Body]] = field(default_factory=dict)
+    not_in_view: list[Subject] = field(default_factory=list)
+    needs_looking: bool = False
 
-    def now(self, thing: Thing) -> Body:
-        """Return what a phrase means, where it is now."""
-        bodies = self.resolver.ties(thing)
+    @property
+    def used_map(self) -> bool:
+        """Whether the pinned map has been read."""
+        return self.world is not None and 'around' in vars(self)
+
+    @property
+    def used_memory(self) -> bool:
+        """Whether the memory has been read."""
+        return 'records' in vars(self)
+
+    @cached_property
+    def around(self) -> Surroundings:
+        """The asker's point of view: its map, or else where the memory last has it."""
+        query, world, scene = self.query, self.world, self.scene
+        reference = None
+        if world is None or scene is None:
+            world = self._last_viewpoint()
+        else:
+            self.check_age(fresh=needs_fresh_map(query))
+            reference = reference_pose(scene, world, query.reference_frame)
+        around = Surroundings(world, self.settings, self.notices, reference)
+        around.ahead_rad = bearing_rad(query.ahead) if query.ahead else None
+        around.frame_pose = partial(self._frame_pose, world)
+        if query.turn is None and query.position is None:
+            return around
+        return around.imagined(query.position, query.turn)
+
+    def check_age(self, *, fresh: bool) -> None:
+        """Warn of an old map, or raise `OldMapError`."""
+        assert self.world is not None
+        now_ns = None if self.query.now is None else to_ns(self.query.now)
+        for notice in age_warnings(self.world, now_ns, self.settings, fresh=fresh):
+            self.notices.warn(notice.code, notice.text)
+
+    def _frame_pose(self, world: CognitiveMap, frame: str) -> Pose | None:
+        with suppress(UnavailableError):
+            return self.scene.frame_pose(world, frame) if self.scene else None
+        return None
+
+    def _last_viewpoint(self) -> CognitiveMap:
+        memory = self.records.memory
+        named = [a for each in subjects_in(self.query) for a in each.agents if a != ME]
+        for agent in filter(None, (memory.asker, *named, *memory.contents.agents)):
+            if last := memory.newest(agent, ALWAYS, Episode, Imported):
+                return map_at(last, last.end_ns)
+        raise Refusal('no_data', 'The memory has no positions.')
+
+    @cached_property
+    def map(self) -> MapSource:
+        """The pinned map, or a refusal if there is none."""
+        if self.world is None or self.scene is None:
+            raise self._no_map()
+        images = Images(self.around, self.scene, self.vlm, self.deadline)
+        return MapSource(self.around, images, self._remembered)
+
+    def _no_map(self) -> Refusal:
+        is_base = self.scene is None and self.open_memory is not None
+        return Refusal('no_data', _NEEDS_A_MAP if is_base else 'There is no map yet.')
+
+    @cached_property
+    def records(self) -> RecordSource:
+        """The memory, or a refusal if there is none."""
+        if self.open_memory is None:
+            raise Refusal('no_data', 'That needs a memory, and there is none.')
+        memory, is_placed = self.open_memory(self), not isinstance(self.query, ir.Attribute)
+        return RecordSource(memory, lambda: self.around, needs_position=is_placed)
+
+    def source_of(self, subject: Subject) -> Source:
+        """Return the map for what is here and now, and the memory for the rest."""
+        if self.is_on_map(subject):
+            return self.map
+        if is_here_and_now(subject) and isinstance(subject, Selector):
+            is_starting = self.scene is not None and not isinstance(self.query, ir.Where)
+            is_urgent = needs_fresh_map(self.query) or is_from_robot(subject)
+            if is_starting or is_urgent or self.open_memory is None:
+                raise self._no_map()
+            self.not_in_view += [subject] * (self.scene is not None)
+        return self.records
+
+    def is_on_map(self, subject: Subject) -> bool:
+        """Whether the pinned map is the source of a subject."""
+        if self.world is None:
+            return False
+        is_tracked = is_robots(subject) and ROBOT in self.world.vocabulary
+        is_plain = not (subject.time or subject.agents or subject.place)
+        return is_here_and_now(subject) or (is_tracked and is_plain)
+
+    def _remembered(self, subject: Subject) -> list[Body] | None:
+        return None if self.is_on_map(subject) else self.records.ties(subject)
+
+    def instead(self, subject: Subject, error: Exception) -> list[Happening]:
+        """Return the memory's record of what the map lacks, or raise the map's error again."""
+        is_lacking = not isinstance(error, Refusal) or error.answer.status == 'not_found'
+        is_elsewhere = isinstance(subject, Selector) and not is_from_robot(subject)
+        may_recall = isinstance(self.query, _MAY_BE_REMEMBERED) and not needs_fresh_map(self.query)
+        if self.open_memory and is_lacking and is_elsewhere and may_recall:
+            kept = Notices(self.notices)
+            with suppress(Absent, Refusal, StoreError):
+                self.notices[:] = [each for each in kept if each.code != NoticeCode.NOT_IN_VIEW]
+                happenings = self.records.happenings(subject)
+                self.not_in_view.append(subject)
+                return happenings
+            self.notices[:] = kept
+        raise error
+
+    def now(self, subject: Subject) -> Body:
+        """Return what a subject means, where it is now."""
+        if subject == EGO and self.world is None:
+            return self._remembered_robot()
+        source = self.source_of(subject)
+        try:
+            bodies = source.ties(subject)
+        except Refusal as refusal:
+            if not self.is_on_map(subject):
+                raise
+            bodies = [self.records.body_of(each) for each in self.instead(subject, refusal)]
         if len(bodies) > 1:
-            self.ties[thing] = bodies
-        return bodies[self.picks.get(thing, 0)]
+            self.ties[subject] = bodies
+        return bodies[self.picks.get(subject, 0)]
 
-    def one(self, thing: Thing) -> Body:
-        """Return what a phrase means, after the moves that the question imagines."""
+    def _remembered_robot(self) -> Body:
+        if self.scene is not None or self.open_memory is None:
+            raise self._no_map()
+        if not self.records.memory.asker:
+            raise Refusal('no_data', 'I have no map, so I do not know where I am.')
+        age_s = to_seconds(self.records.memory.calendar.now_ns - self.around.world.stamp_ns)
+        if age_s > self.settings.stale_map_s:
+            text = f'My own position is from {say_duration(age_s)} ago.'
+            self.notices.warn(NoticeCode.STALE_MAP, text)
+        return self.around.robot
+
+    def one(self, subject: Subject) -> Body:
+        """Return what a subject means, after the moves that the query imagines."""
+        if not isinstance(self.query, ir.Imagined):
+            return self.now(subject)
         moved: dict[str, Body] = {}
 
-        def current(phrase: Thing) -> Body:
-            body = self.now(phrase)
+        def current(each: Subject) -> Body:
+            body = self.now(each)
             return moved.get(body.item.id, body)
 
-        for move in self.plan.moves if isinstance(self.plan, Imagined) else ():
+        for move in self.query.moves:
             mover = current(move.mover)
             if move.goal is None:
                 heading = self.around.axes(move.way or 'front')[0]
@@ -63,34 +235,28 @@ class Run:
                 heading = (current(move.goal).position - mover.position) * (1.0, 1.0, 0.0)
                 heading = heading / (np.linalg.norm(heading) or 1.0)
             moved[mover.item.id] = mover.moved(move.distance_m * heading)
-        return current(thing)
+        body = current(subject)
+        if not self.query.after_s:
+            return body
+        velocity = self.around.velocity(body)
+        if velocity is None:
+            raise Refusal('no_data', f'The map does not give the velocity of {body.name}.')
+        self.notices.warn(NoticeCode.ASSUMED, 'I took every velocity to stay as it is.')
+        return body.moved(self.query.after_s * velocity)
 
-    def two(self, first: Thing, second: Thing) -> tuple[Body, Body]:
-        """Return what two phrases mean, which must not be the same object."""
-        one, other = self.one(first), self.one(second)
+    def two(self, first: Subject, second: Subject) -> tuple[Body, Body]:
+        """Return what two subjects mean. A robot in the past is taken at the other's moment."""
+        if is_robots(first) and first.time and not is_robots(second):
+            return self.two(second, first)[::-1]
+        one = self.one(first)
+        if is_robots(second) and second.time and one.source and not is_robots(first):
+            stamp_ns = one.source.stamp_ns or 0
+            second = replace(second, time=Time().within(Span(stamp_ns - 1000, stamp_ns + 1000)))
+        other = self.one(second)
         if one.item.id == other.item.id:
-            raise SameObject(
-                'ambiguous', f'Both phrases mean {placed(one)}.', self.around.evidence(one)
-            )
+            text = f'Both phrases mean {name_and_range(one)}.'
+            raise SameObject('ambiguous', text, self.around.evidence(one))
         return one, other
-
-    def option_meaning(self, body: Body, called: Thing | None = None) -> int | None:
-        """Return the one option that describes an object, or repeats what it was `called`."""
-        described = [self.parser.phrase(option) for option in strip_letters(self.options)]
-        if called and called in described:
-            return described.index(called)
-        scores = [0.0 if thing is None else self._score(body, thing) for thing in described]
-        best = max(scores, default=0.0)
-        return scores.index(best) if best > 0 and scores.count(best) == 1 else None
-
-    def _score(self, body: Body, thing: Thing) -> float:
-        if thing == EGO or not body.objects:
-            return float(thing == EGO and not body.objects)
-        if thing.rank or thing.id:
-            return float(body in self.resolver.ties(thing))
-        label = body.item.label
-        noun = 1.0 if is_a(label, thing.noun) else 0.5 * may_be_a(label, thing.noun)
-        return noun and noun * self.resolver.fitter.fit(body, thing).score
 
     def measure(self, body: Body, name: Measure, origin: Body | None = None) -> Estimate:
         """Return a measure, or refuse if the map does not hold it."""
@@ -98,38 +264,3 @@ class Run:
         if estimate is None:
             raise Refusal('no_data', f'The map does not give the {name} of {body.name}.')
         return estimate
-
-    def say(self, estimate: Estimate, unit: str) -> str:
-        """Return a quantity in the unit that the question asked for."""
-        return spoken(estimate.value, unit, estimate.stddev, self.plan.say_in)
-
-    def answer(
-        self,
-        text: str,
-        estimate: Estimate | None,
-        unit: str,
-        *bodies: Body,
-        at: Body | None = None,
-        choice: int | None = None,
-    ) -> Answer:
-        """Return an `ok` answer that rests on `bodies`, and is about the place of `at`."""
-        for body in bodies[:3]:
-            seen_ns = body.item.last_seen_ns
-            if not body.item.views and seen_ns is not None and seen_ns < self.around.world.stamp_ns:
-                age = spoken(to_seconds(self.around.world.stamp_ns - seen_ns), 's')
-                text += f' {sentence(body.name)} was last seen {age} ago.'
-        return Answer(
-            status='ok',
-            text=sentence(text),
-            value=None if estimate is None else estimate.value,
-            stddev=None if estimate is None else estimate.stddev,
-            unit='' if estimate is None else unit,
-            choice=choice,
-            pose=self.around.pose_at(at.position) if at and at.objects else None,
-            evidence=self.around.evidence(*bodies),
-        )
-
-    def verdict(self, truth: bool, reason: str, *bodies: Body, at: Body | None = None) -> Answer:
-        """Return yes or no."""
-        text = f'{"Yes" if truth else "No"}: {reason}'
-        return self.answer(text, Estimate(float(truth)), 'bool', *bodies, at=at)

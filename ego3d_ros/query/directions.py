@@ -49,10 +49,10 @@ def reach_rad(way: str) -> float:
     return math.pi / 4 if is_diagonal(way) else math.pi / 2
 
 
-def opposite(way: Way) -> Way:
+def opposite(way: str) -> Way:
     """Return the side, or the compass point, that is half a turn away."""
     ring: tuple[Way, ...] = COMPASS if way in COMPASS else SIDES
-    return ring[ring.index(way) - 4]
+    return ring[[*map(str, ring)].index(way) - 4]
 
 
 def way_named(text: str) -> Way | None:

@@ -1,4 +1,4 @@
-"""Runs a plan, and decides whether a tie between candidates matters to its answer."""
+"""Runs a query over the map and the memory, and has the result rendered."""
 
 import itertools
 import math
@@ -7,92 +7,190 @@ from dataclasses import replace
 from typing import Any
 
 from ego3d_ros.core.answer import Answer
-from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.query import ir as plans
-from ego3d_ros.query.context import Run, SameObject
-from ego3d_ros.query.operators import driving
-from ego3d_ros.query.operators import geometry as measuring
-from ego3d_ros.query.operators import sets as finding
-from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.render.options import with_choice
-from ego3d_ros.query.sources.map.surroundings import Body
-from ego3d_ros.query.subjects import Thing
+from ego3d_ros.core.cognitive_map import CognitiveMap
+from ego3d_ros.core.notice import Notice, NoticeCode
+from ego3d_ros.query import ir
+from ego3d_ros.query.context import Context, SameObject
+from ego3d_ros.query.operators import (
+    attributes,
+    driving,
+    geometry,
+    order,
+    places,
+    search,
+    sets,
+    summary,
+    timing,
+    visibility,
+)
+from ego3d_ros.query.phrases import listed, name_and_range, name_of
+from ego3d_ros.query.refusal import NeedsLooking, Refusal
+from ego3d_ros.query.render.answer import cited, render, with_caveats
+from ego3d_ros.query.result import Result, nothing
+from ego3d_ros.query.sources.records.absence import Absent, warn_if_behind
+from ego3d_ros.query.sources.rows import Body
+from ego3d_ros.query.subjects import ME, Events, Subject, Time, subjects_in
 
 _MOST_READINGS = 64
-
-_RUNNERS: dict[type[plans.Plan], Callable[[Run, Any], Answer]] = {
-    plans.Distance: measuring.how_far,
-    plans.Where: measuring.where,
-    plans.Goal: measuring.goal,
-    plans.Direction: measuring.direction,
-    plans.Compare: measuring.compare,
-    plans.Choose: measuring.choose,
-    plans.GetsCloser: measuring.gets_closer,
-    plans.Count: finding.count,
-    plans.Exists: finding.exists,
-    plans.Outnumber: finding.outnumber,
-    plans.Find: finding.find,
-    plans.Check: finding.check,
-    plans.Attribute: finding.attribute,
-    plans.TravelTime: driving.travel_time,
-    plans.Contact: driving.contact,
-    plans.Clear: driving.clear,
+_OPERATORS: dict[type[ir.Query], Callable[[Context, Any], Result]] = {
+    ir.Exists: sets.exists,
+    ir.Count: sets.count,
+    ir.Outnumber: sets.outnumber,
+    ir.Listing: sets.listing,
+    ir.Check: attributes.check,
+    ir.Attribute: attributes.attribute,
+    ir.Where: places.where,
+    ir.Goal: places.goal,
+    ir.Distance: geometry.how_far,
+    ir.Direction: geometry.direction,
+    ir.Compare: geometry.compare,
+    ir.Choose: geometry.choose,
+    ir.GetsCloser: geometry.gets_closer,
+    ir.TravelTime: driving.travel_time,
+    ir.Contact: driving.contact,
+    ir.Clear: driving.clear,
+    ir.Fits: driving.fits,
+    ir.When: timing.when,
+    ir.Who: timing.who,
+    ir.Duration: timing.duration,
+    ir.Driven: timing.driven,
+    ir.Approach: timing.approach,
+    ir.Order: order.order,
+    ir.Coincide: order.coincide,
+    ir.Visible: visibility.could_see,
+    ir.Summarise: summary.summarise,
+    ir.RobotStatus: summary.robot_status,
+    ir.Search: search.search,
+    ir.Describe: search.describe,
 }
+_TAKE_NEGATION = (ir.Who, ir.Where, ir.Count)
 
 
-def execute(run: Run, deadline: Deadline) -> Answer:
-    """Return the answer, if every reading of the question's phrases gives the same one.
-
-    Raises:
-        Refusal: There is no answer, or more than one.
-    """
-    run.around.ahead = run.plan.ahead
+def execute(context: Context, operator: Callable[[Context, Any], Result] | None = None) -> Answer:
+    """Return the answer or the refusal, with the warnings that arose on the way."""
+    operator = operator or _OPERATORS[type(context.query)]
     try:
-        answer = _answer(run)
+        _require_sense(context.query)
+        answer = _agreed(context, operator)
+    except Absent as absent:
+        answer = _absence(context, absent)
     except Refusal as refusal:
-        if not run.ties or refusal.answer.status in ('not_found', 'no_data', 'invalid'):
+        context.needs_looking = isinstance(refusal, NeedsLooking)
+        answer = refusal.answer
+    return finished(context, answer)
+
+
+def finished(context: Context, answer: Answer) -> Answer:
+    """Return an answer with its method, and with what the sources warn of."""
+    is_memory = context.used_memory and not any(each.kind == 'object' for each in answer.evidence)
+    is_memory &= bool(answer.evidence) or not context.used_map
+    own = list(context.notices)
+    if context.used_memory and (is_memory or answer.evidence):
+        _warn_of_memory(context, answer)
+    warnings = [*context.notices, *answer.warnings]
+    if context.used_map and context.world:
+        warnings += map_warnings(context.world)
+    method = answer.method or ('memory' if is_memory else 'geometry')
+    answer = replace(answer, method=method, warnings=tuple(dict.fromkeys(warnings)))
+    return with_caveats(answer, own)
+
+
+def _require_sense(query: ir.Query) -> None:
+    """Refuse what an operator would silently leave out."""
+    subject = getattr(query, 'subject', None)
+    for each in subjects_in(replace(query, then=None)):
+        is_own = each is subject
+        if each.negated and not (is_own and isinstance(query, _TAKE_NEGATION) and not each.pick):
+            raise Refusal('unsupported', '"Not" can ask only for robots or for places.')
+        ranks = isinstance(query, ir.Who | ir.When | ir.Where | ir.Duration)
+        if each.pick in ('most', 'least') and not (is_own and ranks):
+            raise Refusal('unsupported', 'Only who, when, where and how long can ask for the most.')
+
+
+def _absence(context: Context, absent: Absent) -> Answer:
+    try:
+        return render(context, nothing(context.records.absence(absent.subject)))
+    except Refusal as refusal:
+        return refusal.answer
+
+
+def _agreed(context: Context, operator: Callable[[Context, Any], Result]) -> Answer:
+    """Return the answer, if every reading of the query's subjects gives the same one."""
+    try:
+        result = operator(context, context.query)
+    except Refusal as refusal:
+        if not context.ties or refusal.answer.status in ('not_found', 'no_data', 'invalid'):
             raise
     else:
-        if not run.ties:
-            return answer
-    ties = dict(run.ties)
-    thing, bodies = next(iter(ties.items()))
-    answers = _each_reading(run, ties, deadline)
-    if not answers or not _agree(run, answers):
-        raise run.resolver.ambiguous(thing, bodies)
-    if len(answers) > 1:
-        text = f"'{thing.said}' could mean {len(bodies)} objects; the answer is the same for each."
-        run.around.warn(NoticeCode.SEVERAL_MATCHES, text)
-    return replace(answers[0], candidates=run.around.evidence(*itertools.chain(*ties.values())))
+        if not context.ties:
+            return render(context, result)
+    ties = dict(context.ties)
+    subject, bodies = next(iter(ties.items()))
+    candidates = cited(context, [*itertools.chain(*ties.values())])
+    readings = _each_reading(context, operator, ties)
+    if not readings or not _agree(context, readings):
+        names = listed([*map(name_and_range, bodies)], 'or')
+        raise Refusal(
+            'ambiguous', f"'{name_of(subject)}' could mean {names}.", cited(context, bodies)
+        )
+    if len(readings) > 1:
+        text = f"'{name_of(subject)}' could mean {len(bodies)} objects; the answer is the same for each."
+        context.notices.warn(NoticeCode.SEVERAL_MATCHES, text)
+    return replace(readings[0][1], candidates=candidates)
 
 
-def _answer(run: Run) -> Answer:
-    return with_choice(_RUNNERS[type(run.plan)](run, run.plan), run.options, run.plan.say_in)
-
-
-def _each_reading(run: Run, ties: dict[Thing, list[Body]], deadline: Deadline) -> list[Answer]:
+def _each_reading(
+    context: Context, operator: Callable[[Context, Any], Result], ties: dict[Subject, list[Body]]
+) -> list[tuple[Result, Answer]]:
     if math.prod(map(len, ties.values())) > _MOST_READINGS:
         return []
-    answers = []
+    readings = []
     for picks in itertools.product(*(range(len(bodies)) for bodies in ties.values())):
-        deadline.check()
+        context.deadline.check()
+        context.picks = dict(zip(ties, picks, strict=True))
         try:
-            answers.append(_answer(replace(run, picks=dict(zip(ties, picks, strict=True)))))
+            result = operator(context, context.query)
         except SameObject:
             continue
         except Refusal:
             return []
-    return answers if run.ties.keys() == ties.keys() else []
+        readings.append((result, render(context, result)))
+    return readings if context.ties.keys() == ties.keys() else []
 
 
-def _agree(run: Run, answers: list[Answer]) -> bool:
-    """A place, or a free number, differs between objects; a choice or a yes need not."""
-    first = answers[0]
-    if len(answers) == 1 or first.choice is not None:
-        return all(answer.choice == first.choice for answer in answers)
+def _agree(context: Context, readings: list[tuple[Result, Answer]]) -> bool:
+    """A place, or a free number, differs between objects; a choice, a word or a yes need not."""
+    result, first = readings[0]
+    if len(readings) == 1 or first.choice is not None:
+        return all(answer.choice == first.choice for _, answer in readings)
+    if isinstance(context.query, ir.Attribute) and result.words:
+        return all(each.words == result.words for each, _ in readings)
     # Two cars that are both the nearest are equally far.
-    is_rank = isinstance(run.plan, plans.Distance) and all(thing.rank for thing in run.ties)
-    return (first.unit == 'bool' or is_rank) and all(
-        math.isclose(answer.value or 0.0, first.value or 0.0, abs_tol=0.05) for answer in answers
+    is_rank = all(getattr(subject, 'rank', None) for subject in context.ties)
+    return (first.unit == 'bool' or (is_rank and isinstance(context.query, ir.Distance))) and all(
+        math.isclose(answer.value or 0.0, first.value or 0.0, abs_tol=0.05)
+        for _, answer in readings
+    )
+
+
+def _warn_of_memory(context: Context, answer: Answer) -> None:
+    memory, query = context.records.memory, context.query
+    asked = subjects_in(replace(query, then=None))
+    outer = [each for each in asked if isinstance(each, Events) or each.time or each.agents]
+    is_named = bool(outer) and all(each.agents for each in outer)
+    named = [memory.asker if a == ME else a for each in outer for a in each.agents] * is_named
+    agents = tuple(dict.fromkeys(query.agents or named))
+    if query.now is not None and outer and not isinstance(query, ir.Baseline):
+        span = (outer[0].time or Time()).span
+        warn_if_behind(memory, span, agents, answer.status == 'not_found')
+    context.notices += memory.recall.agent_notices(memory.calendar.now_ns, agents)
+
+
+def map_warnings(world: CognitiveMap) -> tuple[Notice, ...]:
+    """Return the map's own warnings, and one for each camera that is down and has none."""
+    return world.warnings + tuple(
+        Notice(NoticeCode.CAMERA_MISSING, f'Camera {camera.name} is down.')
+        for camera in world.cameras
+        if camera.state == 'missing'
+        and not any(camera.name in notice.text for notice in world.warnings)
     )

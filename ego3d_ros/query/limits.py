@@ -4,12 +4,15 @@ import math
 
 from ego3d_ros.core.answer import Question
 from ego3d_ros.core.records import MAX_NAME_CHARS
-from ego3d_ros.query.render.options import MAX_OPTIONS
 
 MODES = ('auto', 'ego3d_vlm', 'egomas')
 MAX_QUESTION_CHARACTERS = 2000
 MAX_OPTION_CHARACTERS = 1000
+MAX_OPTIONS = 26
 MAX_AGENTS = 1000
+MAX_QUERY_CHARACTERS = 100_000
+MAX_QUERY_DEPTH = 24
+MAX_QUERY_PARTS = 400
 
 
 def what_is_wrong(question: Question) -> str:
@@ -19,8 +22,10 @@ def what_is_wrong(question: Question) -> str:
             f'The question has {len(question.text)} characters; '
             f'the limit is {MAX_QUESTION_CHARACTERS}.'
         )
-    if not any(character.isalnum() for character in question.text):
+    if not question.query and not any(character.isalnum() for character in question.text):
         return f'The question is empty; it needs 1 to {MAX_QUESTION_CHARACTERS} characters of text.'
+    if len(question.query) > MAX_QUERY_CHARACTERS:
+        return f'The query is over the limit of {MAX_QUERY_CHARACTERS} characters.'
     if len(question.options) > MAX_OPTIONS:
         return f'There are {len(question.options)} options; the limit is {MAX_OPTIONS}.'
     if any(len(each) > MAX_OPTION_CHARACTERS or not each.strip() for each in question.options):

@@ -1,5 +1,8 @@
 """What the nouns for things mean: plurals, synonyms, kinds and classes."""
 
+from collections.abc import Collection
+from functools import lru_cache
+
 ANYTHING = 'object'
 
 
@@ -17,21 +20,41 @@ def _table(groups: dict[str, str]) -> dict[str, tuple[str, ...]]:
 
 
 _SYNONYMS = _table({
-    ANYTHING: 'thing item obstacle obstruction target',
-    'person': 'pedestrian human walker individual passerby',
+    ANYTHING: 'thing item obstacle obstruction target one',
+    'person': 'pedestrian human adult walker individual passerby personnel staff',
     'car': 'automobile auto motorcar passenger_car',
     'truck': 'lorry',
     'bicycle': 'bike cycle pushbike',
+    'cyclist': 'bicyclist',
     'motorcycle': 'motorbike motor_bike',
     'traffic cone': 'cone pylon road_cone safety_cone',
     'barrier': 'barricade',
-    'forklift': 'fork_lift forklift_truck',
+    'forklift': 'fork_lift forklift_truck lift_truck',
     'box': 'carton cardboard_box',
     'shelf': 'rack shelving',
-    'sofa': 'couch',
-    'trash can': 'bin dustbin garbage_can rubbish_bin trash_bin',
+    'bookshelf': 'bookcase',
+    'sofa': 'couch settee',
+    'trash can': 'bin dustbin garbage_can garbage_bin rubbish_bin trash_bin trashcan waste_bin '
+    'wastebasket litter_bin',
     'traffic light': 'stoplight traffic_signal',
     'cart': 'trolley',
+    'tv': 'television telly tv_set',
+    'refrigerator': 'fridge',
+    'telephone': 'phone',
+    'monitor': 'computer_monitor computer_screen',
+    'elevator': 'lift',
+    'stairs': 'stair staircase stairway stairwell',
+    'restroom': 'washroom bathroom lavatory',
+    'closet': 'wardrobe',
+    'cabinet': 'cupboard',
+    'counter': 'countertop worktop',
+    'pillow': 'cushion',
+    'backpack': 'rucksack',
+    'sculpture': 'statue',
+    'fire hydrant': 'hydrant',
+    'fire extinguisher': 'extinguisher',
+    'crosswalk': 'pedestrian_crossing zebra_crossing',
+    'sidewalk': 'pavement footpath',
 })  # fmt: skip
 
 # A detector that says `car` has not said which kind of car.
@@ -39,22 +62,26 @@ _KINDS = _table({
     'car': 'suv sedan saloon hatchback coupe convertible wagon station_wagon estate crossover '
     'jeep minivan mpv limousine taxi cab',
     'van': 'minivan minibus campervan ambulance',
-    'truck': 'pickup semi tanker hgv fire_engine ambulance',
+    'truck': 'pickup semi semi_truck tanker hgv fire_engine ambulance',
     'bus': 'coach minibus shuttle',
-    'person': 'man woman lady gentleman guy boy girl child kid adult worker jogger runner guard '
-    'officer policeman operator rider',
-    'bicycle': 'cyclist bicyclist',
-    'motorcycle': 'scooter moped motorcyclist',
+    'person': 'man woman lady gentleman guy dude boy girl child kid teenager worker jogger runner '
+    'guard officer policeman operator rider cyclist biker visitor customer friend colleague '
+    'coworker wife husband son daughter mother mom mum father dad brother sister uncle aunt '
+    'cousin boss neighbour neighbor boyfriend girlfriend',
+    'bicycle': 'cyclist biker',
+    'motorcycle': 'scooter moped motorcyclist biker',
     'table': 'desk',
+    'chair': 'armchair seat',
+    'door': 'front_door back_door side_door rear_door',
 })  # fmt: skip
 
 _CLASSES = {
     'vehicle': _words('car truck van bus motorcycle trailer forklift excavator tractor'),
-    'road user': _words('car truck van bus motorcycle bicycle person'),
+    'road user': _words('car truck van bus motorcycle bicycle cyclist person'),
     'two wheeler': _words('bicycle motorcycle'),
-    'bike': _words('bicycle motorcycle'),
     'animal': _words('dog cat bird horse cow sheep deer'),
-    'furniture': _words('chair table sofa shelf bed cabinet bench'),
+    'furniture': _words('chair table sofa shelf bookshelf bed cabinet closet bench stool'),
+    'appliance': _words('refrigerator oven microwave stove dishwasher toaster kettle'),
 }
 
 LOOK_ALIKES = {
@@ -86,6 +113,13 @@ CLOTHES = frozenset(_words(
 ))  # fmt: skip
 """What covers the torso, and so gives a person their measured colour."""
 
+DESCRIPTIVE = frozenset(_words(
+    'big large huge giant small little tiny tall long short wide narrow thin round square old new '
+    'young compact modern bright shiny wooden wood metal metallic steel plastic glass concrete '
+    'brick stone ceramic leather rigid outdoor indoor outside inside outdoors indoors elevated'
+))  # fmt: skip
+"""Words that describe a thing in passing, where an unknown word may well be the point."""
+
 KNOWN_NOUNS = frozenset(
     {*_SYNONYMS, *_KINDS, *_CLASSES, 'pallet'}
     | {label for table in (_SYNONYMS, _KINDS, _CLASSES) for row in table.values() for label in row}
@@ -95,7 +129,8 @@ _IRREGULAR = {
     'people': 'person', 'folks': 'person', 'men': 'man', 'women': 'woman', 'children': 'child',
     'policemen': 'policeman', 'gentlemen': 'gentleman', 'shelves': 'shelf', 'busses': 'bus',
     'buses': 'bus', 'minibuses': 'minibus', 'taxis': 'taxi', 'semis': 'semi', 'hoodies': 'hoodie',
-    'clothes': 'clothes',
+    'clothes': 'clothes', 'stairs': 'stairs', 'knives': 'knife', 'leaves': 'leaf', 'mice': 'mouse',
+    'tvs': 'tv', 'pcs': 'pc', 'canvas': 'canvas', 'lens': 'lens',
 }  # fmt: skip
 
 
@@ -104,6 +139,8 @@ def singular(word: str) -> str:
     start, space, last = word.rpartition(' ')
     if last in _IRREGULAR:
         last = _IRREGULAR[last]
+    elif last.endswith('shelves'):
+        last = last[:-3] + 'f'
     elif last.endswith('ies') and len(last) > 4:
         last = last[:-3] + 'y'
     elif last.endswith(('xes', 'ches', 'shes', 'sses')):
@@ -123,19 +160,51 @@ def plural(noun: str) -> str:
     return noun + ('es' if noun.endswith(('s', 'x', 'ch', 'sh')) else 's')
 
 
+@lru_cache(maxsize=4096)
 def canonical(noun: str) -> str:
     """Return the usual word for a noun or a label: `pedestrians` gives `person`."""
     noun = singular(' '.join(noun.lower().replace('_', ' ').replace('-', ' ').split()))
     return _SYNONYMS.get(noun, (noun,))[0]
 
 
+@lru_cache(maxsize=16384)
 def is_a(label: str, noun: str) -> bool:
     """Whether everything with this label can be called `noun`."""
     name, wanted = canonical(label), canonical(noun)
-    names = {name, canonical(name.rpartition(' ')[2]), *_KINDS.get(name, ())}
-    return wanted == ANYTHING or not names.isdisjoint({wanted, *_CLASSES.get(noun, ())})
+    if wanted == ANYTHING or name.replace(' ', '') == wanted.replace(' ', ''):
+        return True
+    # A police call pole is a pole, and a police pole too.
+    *own, head = name.split() or ['']
+    *asked, asked_head = singular(noun.lower()).split() or ['']
+    if own and set(asked) <= set(own) and asked_head in (head, canonical(head)):
+        return True
+    if own and set(map(canonical, asked)) == set(map(canonical, own)):
+        return canonical(asked_head) == canonical(head)
+    names = {name, *_KINDS.get(name, ()), *([head] if name not in _SYNONYMS else [])}
+    return not names.isdisjoint({wanted, *_CLASSES.get(singular(noun), ())})
 
 
 def may_be_a(label: str, noun: str) -> bool:
     """Whether `noun` is one kind of what the label names, as an SUV is of a car."""
     return canonical(label) in _KINDS.get(canonical(noun), ())
+
+
+def labels_for(noun: str, labels: Collection[str]) -> tuple[set[str], tuple[str, ...]]:
+    """Return the labels that a noun could be tracked under, and its words that they do not check."""
+    words = noun.split()
+    for start in range(len(words)):
+        name = ' '.join(words[start:])
+        if fitting := {label for label in labels if is_a(label, name)}:
+            return fitting, tuple(words[:start])
+        if fitting := {label for label in labels if may_be_a(label, name)}:
+            return fitting, (*words[:start], name)
+        if canonical(name) in KNOWN_NOUNS:  # A trash can is no kind of can.
+            break
+    return set(), ()
+
+
+def head_of(noun: str) -> str:
+    """Return the longest end of a noun that is a known one, or else its last word."""
+    words = noun.split()
+    ends = (' '.join(words[start:]) for start in range(len(words)))
+    return next((end for end in ends if end in KNOWN_NOUNS), words[-1])

@@ -1,175 +1,276 @@
-"""The one way in: any question gives an answer with a status, from the map or from memory."""
+"""The one way in: any question, in English or as a query, gives an answer with a status."""
 
 import logging
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import timezone, tzinfo
+from functools import partial
+from typing import Any
 
 from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import (
+    BusyError,
     Ego3dError,
+    InputError,
+    ModelError,
+    StoreError,
     UnavailableError,
 )
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.scene import Found, Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
-from ego3d_ros.core.vlm import Vlm
-from ego3d_ros.query.frontends.english import Parser
-from ego3d_ros.query.history.history import History, about_the_past
-from ego3d_ros.query.ir import Find, Goal, Where
+from ego3d_ros.core.stamps import FIRST_DATED_NS, to_seconds
+from ego3d_ros.core.vlm import Vlm, WeakModelError
+from ego3d_ros.query import ir
+from ego3d_ros.query.baselines.ego3d_vlm import ask_as_published
+from ego3d_ros.query.calendar import Calendar
+from ego3d_ros.query.context import Context
+from ego3d_ros.query.engine import execute, finished, map_warnings
+from ego3d_ros.query.frontends.english import Parser, Reading
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
+from ego3d_ros.query.frontends.grammar.questions import in_time
+from ego3d_ros.query.frontends.intents import asks_for_a_description, is_measurable
+from ego3d_ros.query.frontends.language_model import plan_with_model
+from ego3d_ros.query.history import History
+from ego3d_ros.query.ir_json import query_to_json, read_query
 from ego3d_ros.query.limits import what_is_wrong
-from ego3d_ros.query.locate import locate_thing, read_phrase
-from ego3d_ros.query.present import Inquiry, is_plainly_present
+from ego3d_ros.query.locate import locate_objects, read_phrase
+from ego3d_ros.query.notices import Notices
 from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.remembered_goal import remembered_goal
-from ego3d_ros.query.render.options import with_choice
-from ego3d_ros.query.sources.map.age import OldMapError, age_warnings, needs_fresh_map
-from ego3d_ros.query.sources.map.surroundings import Surroundings
+from ego3d_ros.query.result import Result
+from ego3d_ros.query.sources.map.age import OldMapError
+from ego3d_ros.query.subjects import Events, Selector, Time, subjects_in
+from ego3d_ros.query.tokens import tokenise
 
 _log = logging.getLogger(__name__)
 
-_NEEDS_A_MAP = (
-    "A memory cannot tell how things stand around a robot now. That needs the robot's own map: "
-    'ask it, or at the base give it alone in agents.'
-)
 
-
+@dataclass(frozen=True)
 class Reasoner:
-    """Answers questions from any thread. It keeps nothing from one question to the next."""
+    """Answers questions from any thread, and keeps nothing from one to the next.
 
-    def __init__(
-        self,
-        settings: ReasonerSettings,
-        *,
-        scene: Scene | None = None,
-        history: History | None = None,
-        vlm: Vlm | None = None,
-    ) -> None:
-        """A question that needs a part which is `None` gets an answer that says so."""
-        self._settings = settings
-        self._scene = scene
-        self._history = history
-        self._vlm = vlm
+    A question that needs a part which is `None` gets an answer that says so.
+
+    Attributes:
+        zone: Of the times in a query that name none.
+        robot: Who asks, if there is no map to say.
+    """
+
+    settings: ReasonerSettings
+    scene: Scene | None = None
+    history: History | None = None
+    vlm: Vlm | None = None
+    zone: tzinfo = timezone.utc
+    robot: str = ''
 
     def about(self, scene: Scene | None) -> 'Reasoner':
         """Return a reasoner for another scene, which shares this one's memory and VLM."""
-        return Reasoner(self._settings, scene=scene, history=self._history, vlm=self._vlm)
+        return replace(self, scene=scene)
 
     def timeout_s(self, question: Question) -> float:
         """Return how long a question may take."""
         given = question.timeout_s
-        return given if given and given > 0 else self._settings.question_timeout_s
+        return given if given and given > 0 else self.settings.question_timeout_s
 
-    def ask(self, question: Question, deadline: Deadline | None = None) -> Answer:
-        """Return the answer. This never raises."""
-        if problem := what_is_wrong(question):
-            return Answer(status='invalid', text=problem)
-        deadline = deadline or Deadline(self.timeout_s(question))
+    def ask(
+        self, question: Question, deadline: Deadline | None = None, reading: Reading | None = None
+    ) -> Answer:
+        """Return the answer, by the `reading` if it has been read already. This never raises."""
         try:
-            deadline.check()
-            return self._route(replace(question, mode=question.mode or 'auto'), deadline)
+            deadline = deadline or Deadline(self.timeout_s(question))
+            world = self.scene.latest_map() if self.scene else None
+            reading = reading or self._read(question, world, deadline)
+            if not reading.is_understood:
+                reading = self._read_with_model(question, reading, world, deadline)
+            return self._answer(question, reading, world, deadline)
         except Exception as error:  # A service must reply, whatever went wrong.
             return answer_to_fault(error)
+
+    def read(self, question: Question, deadline: Deadline) -> Reading:
+        """Return the query that a question is or comes to, with no model, or raise `InputError`."""
+        return self._read(question, self.scene.latest_map() if self.scene else None, deadline)
 
     def locate(
         self, phrase: str, deadline: Deadline | None = None, now_ns: int | None = None
     ) -> Found:
         """Return the objects that fit a phrase, or raise `UnavailableError` if there is no map."""
-        world = self._scene.latest_map() if self._scene else None
-        if self._scene is None or world is None:
+        world = self.scene.latest_map() if self.scene else None
+        if world is None:
             raise UnavailableError('there is no map yet')
-        deadline = deadline or Deadline(self._settings.question_timeout_s)
+        deadline = deadline or Deadline(self.settings.question_timeout_s)
         thing = read_phrase(phrase, world, deadline)
-        fresh = needs_fresh_map(Find(target=thing))
-        aged = age_warnings(world, now_ns, self._settings, fresh=fresh)
-        located = locate_thing(thing, Surroundings(world, self._settings), self._scene, deadline)
+        query = ir.Listing(subject=thing, now=None if now_ns is None else to_seconds(now_ns))
+        context = Context(
+            query=query, settings=self.settings, deadline=deadline, scene=self.scene, world=world
+        )
         return Found(
-            objects=tuple(hit.object for hit in located.hits),
+            objects=locate_objects(context, thing),
             frame_id=world.frame_id,
             stamp_ns=world.stamp_ns,
-            warnings=tuple(dict.fromkeys((*aged, *located.warnings, *map_warnings(world)))),
+            warnings=tuple(dict.fromkeys((*context.notices, *map_warnings(world)))),
         )
 
     def close(self) -> None:
         """Close the memory."""
-        if self._history:
-            self._history.close()
+        if self.history:
+            self.history.recall.close()
 
-    def _route(self, question: Question, deadline: Deadline) -> Answer:
-        world = self._scene.latest_map() if self._scene else None
-        if self._is_for_memory(question, world):
-            if self._history is None:
-                raise Refusal('no_data', 'That needs a memory, and there is none.')
-            if _is_beyond_memory(question, self._history, deadline):
-                text = 'There is no map yet. ' * (world is None) + _NEEDS_A_MAP
-                raise Refusal('no_data', text)
-            return with_choice(self._history.answer(question, world, deadline), question.options)
-        if self._scene is None or world is None:
-            raise Refusal('no_data', 'There is no map yet.')
-        if question.agents and world.agent not in question.agents:
-            raise Refusal('no_data', f"There is only the map of '{world.agent}' here.")
-        aged = age_warnings(world, question.now_ns, self._settings)
-        inquiry = Inquiry(
-            question,
-            world,
-            settings=self._settings,
-            scene=self._scene,
-            vlm=self._vlm,
-            deadline=deadline,
-        )
-        answer = inquiry.answer()
-        # With no plan, nothing says that a model's yes, number or choice is not about clearance.
-        is_verdict = answer.value is not None or answer.choice is not None
-        if needs_fresh_map(inquiry.plan) if inquiry.plan else is_verdict:
-            age_warnings(world, question.now_ns, self._settings, fresh=True)
-        if answer.status == 'not_found' and isinstance(inquiry.plan, Where | Goal):
-            answer = self._last_seen(question, inquiry.plan, world, deadline) or answer
-        return replace(
-            answer,
-            text=' '.join([answer.text, *(notice.text for notice in aged)]),
-            time_ns=answer.time_ns or (answer.pose.stamp_ns if answer.pose else None),
-            warnings=tuple(dict.fromkeys((*aged, *answer.warnings, *map_warnings(world)))),
-        )
-
-    def _is_for_memory(self, question: Question, world: CognitiveMap | None) -> bool:
-        if question.mode != 'auto':
-            return question.mode == 'egomas'
-        if self._history is None:
-            claimed = about_the_past(question, world.agent if world else '')
+    def _read(self, question: Question, world: CognitiveMap | None, deadline: Deadline) -> Reading:
+        if problem := what_is_wrong(question):
+            raise InputError(problem)
+        deadline.check()
+        given = read_query(question.query, self.zone) if question.query else None
+        mode: Any = question.mode or 'auto'
+        if given and not question.text.strip():
+            reading = Reading(given)
+        elif mode != 'auto':
+            reading = Reading(ir.Baseline(op=mode, text=question.text))
         else:
-            claimed = world is None or self._history.claims(question, world)
-        return claimed and not is_plainly_present(question, world)
+            parser = Parser(self._lexicon(question, world), deadline)
+            reading = parser.question(question.text, question.options, _as_seen(given, world))
+        return replace(reading, query=_as_requested(reading.query, question))
 
-    def _last_seen(
-        self, question: Question, plan: Where | Goal, world: CognitiveMap, deadline: Deadline
-    ) -> Answer | None:
-        """What is not here now may be in the memory."""
-        thing = plan.target
-        is_imagined = isinstance(plan, Where) and plan.moves
-        if self._history is None or is_imagined or thing.conditions or thing.view or thing.rank:
-            return None
-        if self._history.names_a_place(thing.said) and not thing.details:
-            text = f"'{thing.said}' is a place, and positions are given only for objects."
-            return Answer(status='unsupported', text=text)
-        again = replace(question, text=f'Where was the {thing.said} last seen?')
-        answer = self._history.answer(again, world, deadline)
-        if answer.status != 'ok':
-            return None
-        answer = replace(answer, text=f'I see no {thing.said} now. {answer.text}')
-        if isinstance(plan, Goal):
-            seen = self._history.sighting_of(answer.evidence[0])
-            size = seen.size if seen else None
-            return remembered_goal(answer, size, Surroundings(world, self._settings))
-        return answer
+    def _lexicon(self, question: Question, world: CognitiveMap | None) -> Lexicon:
+        history, contents = self.history, None
+        with suppress(StoreError):  # A broken memory must not stop questions about the map.
+            contents = history.recall.contents() if history else None
+        known = Lexicon.of(world, contents)
+        known = replace(known, asker=known.asker or self.robot)
+        if history and contents:
+            calendar = history.calendar(question.now_ns, contents)
+            return replace(known, calendar=calendar, is_used=history.recall.has_word)
+        now_ns = question.now_ns or (world.stamp_ns if world else FIRST_DATED_NS)
+        return replace(known, calendar=Calendar(self.zone, now_ns, now_ns))
+
+    def _read_with_model(
+        self, question: Question, unread: Reading, world: CognitiveMap | None, deadline: Deadline
+    ) -> Reading:
+        known = self._lexicon(question, world)
+        words = Parser(known).words(question.text)
+        if self.vlm is None or asks_for_a_description(words, known.words):
+            return unread
+        if self.scene and world:
+            with suppress(UnavailableError):
+                # Asking for no views keeps this map's images while the model takes its time.
+                self.scene.views(world, (), deadline)
+        previous = read_query(question.query, self.zone) if question.query else None
+        try:
+            reading = plan_with_model(question.text, known, previous, self.vlm, deadline)
+        except WeakModelError:
+            return unread
+        except (ModelError, UnavailableError, BusyError) as error:
+            notice = Notice(NoticeCode.VLM_UNAVAILABLE, f'The VLM could not help: {error}')
+            return replace(unread, notices=(*unread.notices, notice))
+        return replace(reading, query=_as_requested(reading.query, question)) if reading else unread
+
+    def _answer(
+        self, question: Question, reading: Reading, world: CognitiveMap | None, deadline: Deadline
+    ) -> Answer:
+        query = reading.query
+        answer, context = self._run(query, reading.notices, world, deadline)
+        if question.text.strip() and self._is_better_left_open(question.text, answer, context):
+            parser = Parser(self._lexicon(question, world), deadline)
+            query = _as_requested(parser.open_question(question.text), question)
+            answer, _ = self._run(query, reading.notices, world, deadline)
+        part = query.then
+        while part:
+            more, _ = self._run(part, (), world, deadline)
+            answer = replace(
+                answer,
+                status=more.status
+                if answer.status == 'ok' and more.status != 'not_found'
+                else answer.status,
+                text=f'{answer.text} {more.text}',
+                evidence=tuple(dict.fromkeys(answer.evidence + more.evidence)),
+                warnings=tuple(dict.fromkeys(answer.warnings + more.warnings)),
+            )
+            part = part.then
+        return replace(answer, plan_json=query_to_json(query))
+
+    def _is_better_left_open(self, text: str, answer: Answer, context: Context) -> bool:
+        """Whether the VLM could see what the map cannot check, or an option is told in other words."""
+        query = context.query
+        if (
+            context.needs_looking
+            and self.vlm
+            and isinstance(query, ir.Exists | ir.Check | ir.Listing)
+        ):
+            return not is_measurable(tokenise(text), query.options)
+        if not (query.options and answer.choice is None and context.used_memory):
+            return False
+        is_text = any(getattr(each, 'event', '') == 'text' for each in subjects_in(query))
+        is_decided = answer.status in ('ambiguous', 'invalid') or isinstance(
+            query, ir.Describe | ir.Baseline | ir.Order
+        )
+        return not is_decided and (is_text or not context.records.memory.contents.labels)
+
+    def _run(
+        self,
+        query: ir.Query,
+        notices: Sequence[Notice],
+        world: CognitiveMap | None,
+        deadline: Deadline,
+    ) -> tuple[Answer, Context]:
+        history, robot = self.history, world.agent if world else self.robot
+        is_other = bool(query.agents and robot and robot not in query.agents)
+        context = Context(
+            query=_bounded(replace(query, then=None)),
+            settings=self.settings,
+            deadline=deadline,
+            scene=None if is_other else self.scene,
+            world=None if is_other else world,
+            vlm=self.vlm,
+            open_memory=partial(history.memory_for, robot=robot) if history else None,
+            notices=Notices(notices),
+        )
+        operator = None
+        if isinstance(query, ir.Baseline):
+            operator = ask_as_published if query.op == 'ego3d_vlm' else self._ask_egomas
+        try:
+            return execute(context, operator), context
+        except (ModelError, UnavailableError, InputError) as error:
+            answer = answer_to_fault(error)
+            if not isinstance(error, OldMapError | WeakModelError | InputError):
+                context.notices.warn(NoticeCode.VLM_UNAVAILABLE, str(error))
+            return finished(context, answer), context
+
+    def _ask_egomas(self, context: Context, query: ir.Baseline) -> Result:
+        if self.history is None:
+            raise Refusal('no_data', 'That needs a memory, and there is none.')
+        return self.history.egomas.answer(context, query)
 
 
-def _is_beyond_memory(question: Question, history: History, deadline: Deadline) -> bool:
-    """Whether it asks for a clearance now, which having no record of would pass for a no."""
-    if question.mode != 'auto' or (question.start_ns, question.end_ns) != (None, None):
-        return False
-    reading = Parser(None, deadline).question(question.text, question.options)
-    is_urgent = reading is not None and needs_fresh_map(reading.plan)
-    return is_urgent and not history.names_a_place(question.text)
+def _as_requested(query: ir.Query, question: Question) -> ir.Query:
+    """Return a query with what the request says beside it."""
+    stamps = {'start': question.start_ns, 'end': question.end_ns, 'now': question.now_ns}
+    given: dict[str, Any] = {k: to_seconds(v) for k, v in stamps.items() if v is not None}
+    for name in ('options', 'agents', 'reference_frame'):
+        given |= {name: value} if (value := getattr(question, name)) else {}
+    return replace(query, **given, then=query.then and _as_requested(query.then, question))  # type: ignore[arg-type]
+
+
+def _bounded(query: ir.Query) -> ir.Query:
+    """A request with a time range is about the past, whatever the tense of its words."""
+    if query.start is not None and query.end is not None and query.start > query.end:
+        raise InputError("the query's field 'end' is before its 'start'")
+    if query.start is None and query.end is None:
+        return query
+    if isinstance(query, ir.Describe) and query.subject is None:
+        return replace(query, subject=Events(event='any', time=Time()))
+    return in_time(query, {}, is_past=True) or query
+
+
+def _as_seen(previous: ir.Query | None, world: CognitiveMap | None) -> ir.Query | None:
+    """Give the object that a follow-up is about its label and colour, for the memory's sake."""
+    subject = getattr(previous, 'subject', None)
+    for item in world.objects if world and isinstance(subject, Selector) else ():
+        if previous and subject and item.id == subject.id:
+            thing = replace(subject, noun=item.label, colour=item.colour)
+            return replace(previous, subject=thing)  # type: ignore[call-arg]
+    return previous
 
 
 def answer_to_fault(error: Exception) -> Answer:
@@ -183,13 +284,3 @@ def answer_to_fault(error: Exception) -> Answer:
     _log.error('Answering failed', exc_info=error)
     text = f'No answer, because of a fault in ego3d_ros: {error!r}.'
     return Answer(status='no_data', text=text, warnings=(Notice(NoticeCode.INTERNAL_ERROR, text),))
-
-
-def map_warnings(world: CognitiveMap) -> tuple[Notice, ...]:
-    """Return the map's own warnings, and one for each camera that is down and has none."""
-    return world.warnings + tuple(
-        Notice(NoticeCode.CAMERA_MISSING, f'Camera {camera.name} is down.')
-        for camera in world.cameras
-        if camera.state == 'missing'
-        and not any(camera.name in notice.text for notice in world.warnings)
-    )

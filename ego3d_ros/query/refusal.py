@@ -8,9 +8,15 @@ from ego3d_ros.query.nouns import ROLES
 class Refusal(Exception):  # noqa: N818 - It is an outcome, not an error.
     """Carries the answer to give instead."""
 
-    def __init__(self, status: Status, text: str, candidates: tuple[Evidence, ...] = ()) -> None:
+    def __init__(
+        self,
+        status: Status,
+        text: str,
+        candidates: tuple[Evidence, ...] = (),
+        evidence: tuple[Evidence, ...] = (),
+    ) -> None:
         super().__init__(text)
-        self.answer = Answer(status=status, text=text, candidates=candidates)
+        self.answer = Answer(status=status, text=text, candidates=candidates, evidence=evidence)
 
 
 class NeedsLooking(Refusal):

@@ -19,12 +19,23 @@ _REWRITES = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r'\b([0-9a-f]{8})-(\d+)\b', r'id_\1_\2'),  # A track's id is one word, and no range.
+        (r'\b(\d{4})[-/](\d\d?)[-/](\d\d?)(?:t(?=\d)|\b)', r'date_\1_\2_\3 '),
+        (r'(?<=\d) ?([ap])\.?m\b(?:\.(?! *$))?', r'\1m'),
+        (r'\bday(?=\d)', 'day '),
+        (r'(?<=\w)\(e?s\)', 's'),
         ('[\u2018\u2019`]', "'"),
         (r"\bcan'?t\b|\bcannot\b", 'can not'),
         (r"\bwon't\b", 'will not'),
         (r'\bno[ -]?one\b', 'nobody'),
-        (r"n't\b|(?:(?<=\bis)|(?<=\bare)|(?<=\bdo)|(?<=\bdoes))nt\b", ' not'),
-        (r"\b(what|where|who|how|there|that)'?s\b|\b(it)'s\b", r'\1\2 is'),
+        (
+            r"n't\b|(?:(?<=\bis)|(?<=\bare)|(?<=\bdo)|(?<=\bdoes)|(?<=\bdid)|(?<=\b[hw]as))nt\b",
+            ' not',
+        ),
+        (r"\b(what|where|who)'s (?=been|seen|visited|passed|happened)", r'\1 has '),
+        (r"\b(where|when|what|who|how)'d\b", r'\1 did'),
+        (r"'ve\b", ' have'),
+        (r"\blet's\b", 'let us'),
+        (r"\b(what|where|when|who|how|there|that)'?s\b|\b(it)'s\b", r'\1\2 is'),
         (r"\bfar's\b", 'far is'),
         (r"\bi'?m\b", 'i am'),
         (r"'re\b| r\b", ' are'),
@@ -49,16 +60,31 @@ _REWRITES = tuple(
         (r'#(?=\w)', ' id '),
     )
 )
-_TOKEN = re.compile(r"\d+(?:st|nd|rd|th)\b|\d*\.?\d+|'s\b|[^\W\d]\w*|[+*=%]")
+_TOKEN = re.compile(
+    r"\d+(?:st|nd|rd|th)\b|\d\d?(?::\d\d){1,2}|(?:\d+\.|(?<![\w.])\.)?\d+|'s\b|[^\W\d]\w*|[+*=%]"
+    r'|([.?!;:,()\n])'
+)
 _NUMBER = re.compile(r'[0-9]{0,12}\.?[0-9]{1,20}')
 
 
 def tokenise(text: str) -> tuple[str, ...]:
     """Return the words of `text`, without punctuation."""
-    text = ' '.join(unicodedata.normalize('NFKC', text).lower().split())
+    return punctuated(text)[0]
+
+
+def punctuated(text: str) -> tuple[tuple[str, ...], dict[int, str]]:
+    """Return the words of `text`, and the punctuation that stands before each position."""
+    text = ' '.join(unicodedata.normalize('NFKC', text).lower().replace('\n', ' . ').split())
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
-    return tuple(_TOKEN.findall(text))
+    words: list[str] = []
+    marks: dict[int, str] = {}
+    for token in _TOKEN.finditer(text):
+        if token[1]:
+            marks[len(words)] = marks.get(len(words), '') + token[1]
+        else:
+            words.append(token[0])
+    return tuple(words), marks
 
 
 def as_written(words: Iterable[str]) -> str:
@@ -76,9 +102,15 @@ def read_number(tokens: tuple[str, ...], start: int) -> tuple[float, int] | None
         return None
     if _NUMBER.fullmatch(tokens[start]):
         return float(tokens[start]), start + 1
-    for words, worth in (('half a', 0.5), ('half an', 0.5), ('a dozen', 12.0)):
+    for words, worth in (
+        ('half a', 0.5),
+        ('half an', 0.5),
+        ('a dozen', 12.0),
+        ('a couple of', 2.0),
+        ('a couple', 2.0),
+    ):
         if follows(start, words):
-            return worth, start + 2
+            return worth, start + len(words.split())
     value, end = (1, start + 1) if follows(start, 'a hundred') else _below_100(tokens, start)
     if end == start:
         return None

@@ -1,8 +1,22 @@
 """Quantities as people write them, to and from SI."""
 
 import math
+from dataclasses import dataclass
 
 from ego3d_ros.query.tokens import read_number
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value in SI units, and its standard deviation where the map gives one."""
+
+    value: float
+    stddev: float | None = None
+
+    def is_close_to(self, other: 'Estimate') -> bool:
+        """Whether their order could easily be the other way round."""
+        return abs(self.value - other.value) < math.hypot(self.stddev or 0, other.stddev or 0)
+
 
 _SPELLINGS = (
     ('m', 1.0, 'm metre metres meter meters'),

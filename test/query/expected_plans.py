@@ -28,32 +28,32 @@ W = ('suv', 'blue', 'front')
 
 
 def distance(target, origin=EGO):
-    return {'kind': 'distance', 'target': target, 'origin': origin}
+    return {'op': 'distance', 'subject': target, 'origin': origin}
 
 
 def closer(mover, metres, direction, target):
     moves = [(mover, metres, direction)]
-    return {'kind': 'gets_closer', 'origin': mover, 'target': target, 'moves': moves,
+    return {'op': 'gets_closer', 'origin': mover, 'subject': target, 'moves': moves,
             'farther': False, 'ahead': 'north'}  # fmt: skip
 
 
 def nearer(first, second):
-    return {'kind': 'compare', 'first': first, 'second': second, 'origin': EGO,
+    return {'op': 'compare', 'subject': first, 'other': second, 'origin': EGO,
             'measure': 'distance', 'more': False}  # fmt: skip
 
 
 def direction(origin, target):
-    return {'kind': 'direction', 'origin': origin, 'target': target, 'facing': 'north',
+    return {'op': 'direction', 'origin': origin, 'subject': target, 'facing': 'north',
             'ahead': 'north'}  # fmt: skip
 
 
 def which(origin, other):
-    return {'kind': 'choose', 'origin': origin, 'among': [EGO, other], 'measure': 'distance',
+    return {'op': 'choose', 'origin': origin, 'among': [EGO, other], 'measure': 'distance',
             'more': False}  # fmt: skip
 
 
 def travel(origin, target):
-    return {'kind': 'travel_time', 'origin': origin, 'target': target, 'speed_mps': 2.0}
+    return {'op': 'travel_time', 'origin': origin, 'subject': target, 'speed_mps': 2.0}
 
 
 _FIRST_PAIRS = [distance(*pair) for pair in ((A, B), (E, F), (G, H), (J, K), (J, L))]

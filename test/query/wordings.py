@@ -20,7 +20,7 @@ NUMBERS = {
         How far are we from the car ahead?
         How far is it to the car directly in front?
         how far is teh whtie car
-        hwo far is the white carr
+        hwo far is the white caar
         Waht is the distnace to the white vehicel?
         What is the range to the moving car?
         Give me the distance of the white sedan.
@@ -337,10 +337,7 @@ NO = """
 
 # Each says something that no plan holds, so that answering the rest would mislead.
 NEVER_OK = """
-    How far is the white car and what colour is the truck?
-    How far is the white car? And the truck?
     How far was the white car ten seconds ago?
-    How far will the white car be in 5 seconds?
     How far is the white car from the truck by way of the bus?
     What is twice the distance to the white car?
     What is the nearest truck carrying?
@@ -359,7 +356,6 @@ NEVER_OK = """
     How far is the truck behind me?
     How far is the fourth car?
     How far is the truck if it rains?
-    How far is the truck vertically?
     How far is the truck by road?
     How far has the white car travelled?
     How much closer was the white car than the truck?

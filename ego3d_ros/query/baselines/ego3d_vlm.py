@@ -7,16 +7,17 @@ every image and the question, and does the reasoning itself: a number here is it
 import itertools
 from dataclasses import replace
 
-from ego3d_ros.core.answer import Answer, Question
-from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.text_map import text_map_lines
-from ego3d_ros.core.vlm import Prompt, Vlm
+from ego3d_ros.core.vlm import Prompt
+from ego3d_ros.query import facts, ir
+from ego3d_ros.query.context import Context
 from ego3d_ros.query.frontends.english import Parser
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
+from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.render.options import choose_bool
-from ego3d_ros.query.sources.map.coverage import Coverage
-from ego3d_ros.query.sources.map.surroundings import Surroundings, reference_pose
+from ego3d_ros.query.result import Result
+from ego3d_ros.query.sources.map.surroundings import reference_pose
 from ego3d_ros.query.tokens import tokenise
 from ego3d_ros.query.units import UNITS, quantities
 from ego3d_ros.query.vlm.scene_questions import camera_pictures, generate_answer
@@ -28,19 +29,15 @@ _INSTRUCTION = (
 _MOST_HITS = 5
 
 
-def ask_as_published(
-    question: Question,
-    parser: Parser,
-    around: Surroundings,
-    scene: Scene,
-    vlm: Vlm,
-    deadline: Deadline,
-) -> Answer:
+def ask_as_published(context: Context, query: ir.Baseline) -> Result:
     """Return what the VLM makes of the images and of a map of the things named."""
-    world = around.world
-    things = [t for text in (question.text, *question.options) for t in parser.mentions(text)]
+    coverage, around, scene = context.map.coverage, context.around, context.scene
+    if context.vlm is None or scene is None:
+        raise Refusal('unsupported', 'Mode ego3d_vlm needs a VLM, and there is none.')
+    world, deadline, parser = around.world, context.deadline, Parser(Lexicon.of(around.world))
+    phrases = [said for text in (query.text, *query.options) for said, _ in parser.mentions(text)]
     objects = []
-    for phrase in dict.fromkeys(thing.said for thing in things):
+    for phrase in dict.fromkeys(phrases):
         located = scene.locate(world, phrase, deadline, published=True)
         objects += [
             replace(hit.object, label=phrase, colour='') for hit in located.hits[:_MOST_HITS]
@@ -49,31 +46,29 @@ def ask_as_published(
             around.warn(notice.code, notice.text)
     # The paper's positions are in the frame of the front camera.
     origin = around.fixed_from_asker
-    front = Coverage(around).cameras('front')
-    if not question.reference_frame and front and front[0].pose:
+    front = coverage.cameras('front')
+    if not query.reference_frame and front and front[0].pose:
         origin = reference_pose(scene, world, front[0].name) or origin
-    context = text_map_lines(replace(world, ego=origin, objects=tuple(objects)))
+    lines = text_map_lines(replace(world, ego=origin, objects=tuple(objects)))
     cameras = [camera.name for camera in world.cameras if camera.state != 'missing']
-    pictures = camera_pictures(around, scene, cameras, deadline)
+    pictures = camera_pictures(context, cameras)
     prompt = Prompt(
         instruction=_INSTRUCTION,
         pictures=pictures,
-        context=context,
-        text=question.text,
+        context=lines,
+        text=query.text,
         agent=world.agent,
     )
-    reply, choice = generate_answer(vlm, prompt, question.options, deadline, str.strip)
+    reply, choice = generate_answer(context, prompt, str.strip)
     around.warn(NoticeCode.VLM_ANSWER, "This is the VLM's own answer, unchecked.")
-    value, unit = _value(reply, parser.words(question.text))
-    return Answer(
-        status='ok' if reply else 'no_data',
-        text=reply or 'The VLM gave no answer.',
-        value=value,
-        unit=unit,
-        choice=choice,
-        method='vlm',
-        evidence=around.evidence(*map(around.body, objects)),
-    )
+    if not reply:
+        raise Refusal('no_data', 'The VLM gave no answer.')
+    value, unit = _value(reply, parser.words(query.text))
+    if value is not None or choice is not None:
+        context.check_age(fresh=True)
+    bodies = [*map(around.body, objects)]
+    result = Result(facts=(facts.Verbatim(reply),), bodies=bodies, choice=choice, by_vlm=True)
+    return result if value is None else result.valued(value, unit)
 
 
 def _value(reply: str, asked: tuple[str, ...]) -> tuple[float | None, str]:

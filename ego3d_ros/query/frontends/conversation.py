@@ -1,116 +1,174 @@
-"""Follows "it" and "that one" from one question to the next.
+"""Follow-ups: "and the truck?", "how far is it?" and "go there" work on the last query."""
 
-The reasoner keeps nothing between questions, so a follow-up is reworded to stand on its own.
-"""
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
-import re
-from collections.abc import Iterator
-
-from ego3d_ros.core.answer import Answer, Question
+from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.text_map import named
-from ego3d_ros.query.frontends.english import Parser
-from ego3d_ros.query.frontends.intents import is_measurable
-from ego3d_ros.query.history.history import about_the_past
-
-_PRONOUN = re.compile(
-    r"\b(?:(?:that|this|the same) one|(?P<owner>its|his|their)|it(?!'s)|he|she|him|her|they|them"
-    r'|that(?=\W*$| (?:from|to|moving|approaching)\b))\b',
-    re.IGNORECASE,
+from ego3d_ros.query import ir
+from ego3d_ros.query.frontends.grammar.clauses import SAME, Parts
+from ego3d_ros.query.frontends.grammar.phrases import HIM, IT, ONE
+from ego3d_ros.query.frontends.grammar.questions import in_time
+from ego3d_ros.query.nouns import ANYTHING, labels_for
+from ego3d_ros.query.subjects import (
+    ROBOT,
+    Events,
+    Selector,
+    Subject,
+    Time,
+    combine,
+    is_robots,
+    rewritten,
+    subjects_in,
 )
-# The grammar reads this as any object, which is right only if more words then single one out.
-_THAT_ONE = re.compile(
-    r'\b(?:that|this) one\b(?! (?:on|in|by|near|next|beside|with|at)\b)', re.IGNORECASE
+
+_BACK_WORDS = frozenset(
+    'it its he she him her his they them their that there one ones those'.split()  # noqa: SIM905
 )
-# "It" stands for nothing in these.
-_EMPTY = re.compile(
-    r'\bit (?:is |was |be )?(?:takes?|took|rain|snow|fog|sunny|cloudy|dark\W*$|day|night|morning'
-    r'|evening|safe|possible|true|clear|ok|okay|light\W*$|wet\W*$|busy|crowded)'
-    r'|\b(?:time|day|date) (?:is|was) it\b|\bfar is it (?:to|between)\b'
-    r'|\b(?:after|before|since) that\b',
-    re.IGNORECASE,
+_EMPTY_IT = frozenset(
+    'raining snowing foggy sunny cloudy dark day night safe possible true clear wet busy crowded'.split()  # noqa: SIM905
 )
-# In a question about the past, these are who saw, and not what was seen.
-_ASKED_OF = re.compile(
-    r'(?:any|some|every|no) ?(?:one|body)|(?:\w+ )?(?:robots?|agents?)\b|\w+_\w+'
-)
-_ACTS = re.compile(
-    r'\b(did|has|had) it (?=(?:\w+ )?(?:see|seen|do|done|say|said|stop for)\b)', re.IGNORECASE
-)
-_ANOTHER = re.compile(
-    r'\b(?:(which) (?:one|of (?:them|those))|(next|second|third|nearest|closest|farthest) one)\b',
-    re.IGNORECASE,
-)
-_OWN_CLAUSE = re.compile(
-    r'\w_\w.* (?:when|while|after|before|because) (?:it|they)\b', re.IGNORECASE
-)
-_WHEN_OR_WHERE = re.compile(r'(when|where) was (?:that|it)\W*', re.IGNORECASE)
 
 
-class Conversation:
-    """Knows what the last answer was about."""
-
-    def __init__(self) -> None:
-        self._parser = Parser()
-        self._phrase = ''
-        self._object_id = ''
-        self._noun = ''
-        self._agent = ''
-
-    def resolve(self, text: str) -> str:
-        """Return a question with its pronoun replaced, or as it is if it needs nothing earlier."""
-        if self._agent:
-            text = _ACTS.sub(lambda match: f'{match[1]} {self._agent} ', text)
-        if self._noun and not self._parser.mentions(_ANOTHER.sub('', text)):
-            text = _ANOTHER.sub(self._of_that_kind, text)
-        if not self._phrase or (self._parser.question(text) and not _THAT_ONE.search(text)):
-            return text
-        if again := _WHEN_OR_WHERE.fullmatch(text):
-            return f'{again[1]} was the {self._phrase} last seen?'
-        is_past = about_the_past(Question(text=text))
-        if self._object_id and not is_past:
-            for wording in _rewordings(text, f'object {self._object_id}'):
-                if self._parser.question(wording):
-                    return wording
-        if is_past and _OWN_CLAUSE.search(text):
-            return text
-        # "What is the man holding in his hand?" has a subject of its own.
-        if not is_past and not is_measurable(self._parser.words(text)):
-            first = _PRONOUN.search(text)
-            if first and self._parser.mentions(text[: first.start()], definite=True):
-                return text
-        return next(_rewordings(text, f'the {self._phrase}'), text)
-
-    def note(self, text: str, answer: Answer) -> None:
-        """Take in a question, as `resolve` returned it, and its answer."""
-        objects = [each for each in answer.evidence if each.kind == 'object']
-        agents = {each.agent.lower() for each in answer.evidence}
-        mentions = [
-            each
-            for each in self._parser.mentions(text)
-            if each.noun not in agents and not _ASKED_OF.match(each.said)
-        ]
-        if mentions and not mentions[0].id:
-            self._noun = mentions[0].name
-        if answer.method == 'memory' and len(agents) == 1:
-            self._agent = answer.evidence[0].agent
-        if answer.status == 'ok' and objects and (len(objects) == 1 or answer.unit != 'count'):
-            is_tracked = all(notice.code != NoticeCode.NOT_TRACKED for notice in answer.warnings)
-            self._phrase, self._object_id = named(objects[0].text), objects[0].id * is_tracked
-        elif mentions and answer.status not in ('invalid', 'unsupported'):
-            first = mentions[0]
-            if first.said != self._phrase and not first.id:
-                self._phrase, self._object_id = first.said, ''
-
-    def _of_that_kind(self, match: re.Match[str]) -> str:
-        word = match[1] or match[2]
-        return f'{"second nearest" if word.lower() == "next" else word} {self._noun}'
+def refers_back(words: Sequence[str]) -> bool:
+    """Whether words may need the question before them."""
+    is_fragment = words[:1] == ('and',) or 'about' in words[:3] or len(words) <= 3
+    is_empty = 'it' in words and not _EMPTY_IT.isdisjoint(words)
+    return (is_fragment or not _BACK_WORDS.isdisjoint(words)) and not is_empty
 
 
-def _rewordings(text: str, name: str) -> Iterator[str]:
-    """Yield the text with each of its pronouns replaced in turn."""
-    empty = [match.span() for match in _EMPTY.finditer(text)]
-    for match in _PRONOUN.finditer(text):
-        if not any(start <= match.start() < end for start, end in empty):
-            owner = "'s" * bool(match['owner'])
-            yield f'{text[: match.start()]}{name}{owner}{text[match.end() :]}'
+def last_query(answer: Answer) -> str:
+    """Return the query that a follow-up to an answer goes on from, or nothing if there is none.
+
+    A tracked object is followed by its id, so "it" stays the same car when another comes nearer.
+    """
+    if not answer.plan_json or answer.status in ('invalid', 'unsupported', 'busy', 'timeout'):
+        return ''
+    query = json.loads(answer.plan_json)
+    query = query.get('then') or query
+    subject, first = query.get('subject'), next(iter(answer.evidence), None)
+    is_tracked = all(notice.code != NoticeCode.NOT_TRACKED for notice in answer.warnings)
+    is_one = (
+        answer.status == 'ok' and first and is_tracked and query['op'] not in ('count', 'outnumber')
+    )
+    is_one = is_one and (
+        answer.unit != 'count' and (answer.unit != 'bool' or answer.value or query['op'] == 'check')
+    )
+    if first and is_one and first.kind == 'object' and 'then' not in json.loads(answer.plan_json):
+        if query['op'] == 'choose':
+            query = {'op': 'where', 'subject': {}}
+        elif not isinstance(subject, dict) or 'event' in subject or subject.get('noun') == ROBOT:
+            return json.dumps(query)
+        query['subject'] = {'noun': query['subject'].get('noun', ANYTHING), 'id': first.id}
+    elif first and answer.status == 'ok' and query['op'] == 'who':
+        query['subject']['agents'] = [first.agent]
+    return json.dumps(query)
+
+
+def topic_of_query(query: ir.Query | None) -> Subject | None:
+    """Return what "it" means after a query."""
+    subject = getattr(query, 'subject', None)
+    return (subject.object or subject) if isinstance(subject, Events) else subject
+
+
+def resolved(
+    query: ir.Query, previous: ir.Query | None, mentioned: Sequence[Selector] = ()
+) -> ir.Query | None:
+    """Return a query with "it" and "the red one" filled in, or `None` if nothing says what they are."""
+    topic = topic_of_query(previous)
+    people = [each for each in mentioned if labels_for(each.noun, ['person'])[0]]
+    earlier = getattr(previous, 'subject', None)
+
+    def filled(part: Any) -> Any:
+        if (
+            isinstance(part, Selector | Events)
+            and SAME in part.agents
+            and earlier
+            and earlier.agents
+        ):
+            part = replace(part, agents=earlier.agents)
+        if not isinstance(part, Selector) or part.noun not in (IT.noun, HIM.noun, ONE):
+            return part
+        if part.noun == ONE:
+            if isinstance(topic, Selector) and part == Selector(noun=ONE, article='that'):
+                return topic
+            return replace(part, noun=topic.noun if isinstance(topic, Selector) else ANYTHING)
+        said = people if part.noun == HIM.noun else mentioned
+        meant = replace(said[-1], article='that') if said else topic
+        if meant is None and part.noun == HIM.noun and isinstance(query, ir.Goal):
+            meant = Selector(noun='person', article='that')
+        return _in_place_of(part, meant) if meant else part
+
+    whole = rewritten(query, filled)
+    is_open = any(
+        SAME in s.agents or getattr(s, 'noun', '') in (IT.noun, HIM.noun)
+        for s in subjects_in(whole)
+    )
+    return None if is_open else whole
+
+
+def _in_place_of(pronoun: Selector, meant: Subject) -> Subject:
+    """Return what a pronoun means, with what this question says of it."""
+    if not isinstance(meant, Selector):
+        return meant
+    own = replace(pronoun, noun=ANYTHING)
+    if own == Selector():
+        return meant
+    # "When did you see it?" is not limited to the robot and the time of the last question.
+    if own.time and (own.agents or own.time != Time() or not meant.time):
+        meant = replace(meant, time=None, id='', agents=meant.agents * is_robots(meant))
+    return combine(meant, own) or pronoun
+
+
+def continued(previous: ir.Query, change: Parts) -> ir.Query | None:
+    """Return the last query again, for another thing, agent, place or time."""
+    subject: Subject | None = getattr(previous, 'subject', None)
+    if subject is None or isinstance(previous, ir.Describe):
+        return None
+    previous = replace(previous, options=(), then=None)
+    if 'span' in change:
+        time = subject.time and replace(subject.time, start=None, end=None)
+        return in_time(replace(previous, subject=replace(subject, time=time)), change, False)  # type: ignore[call-arg]
+    new: Selector = change['thing']
+    if is_robots(new):
+        is_agent = bool(subject.time or isinstance(subject, Events) or is_robots(subject))
+        subject = replace(subject, agents=new.agents) if is_agent else new
+    elif new == Selector(place=new.place) and new.place:
+        subject = replace(subject, place=new.place)
+    elif isinstance(subject, Selector):
+        subject = _other_thing(
+            subject, new, isinstance(previous, ir.Count | ir.Exists | ir.Listing)
+        )
+    elif subject.object:
+        subject = replace(subject, object=_other_thing(subject.object, new, is_set=False))
+    else:
+        return None
+    return resolved(replace(previous, subject=subject), previous)  # type: ignore[call-arg]
+
+
+def _other_thing(old: Selector, new: Selector, is_set: bool) -> Selector:
+    """After "how many cars are behind me", "and trucks?" keeps the where, and "and ahead?" the what."""
+    if new.noun == ANYTHING:
+        given = {k: v for k, v in vars(new).items() if v != getattr(Selector, k)}
+        return replace(old, id='', **given)
+    kept = (
+        'time',
+        'agents',
+        'others',
+        'place',
+        *(('relations', 'view', 'motion') if is_set else ()),
+    )
+    return replace(new, **{name: getattr(new, name) or getattr(old, name) for name in kept})
+
+
+def both(first: ir.Query, first_words: Sequence[str], second: ir.Query) -> ir.Query:
+    """Return a question in two parts. In "how many cars and how many vans are near", both are near."""
+    is_clipped = {'is', 'are', 'was', 'were', 'do', 'does', 'did', 'can', 'have'}.isdisjoint(
+        first_words
+    )
+    if is_clipped and isinstance(first, ir.Count) and isinstance(second, ir.Count):
+        if isinstance(first.subject, Selector) and isinstance(second.subject, Selector):
+            first = replace(first, subject=_other_thing(second.subject, first.subject, is_set=True))
+    return replace(first, then=second)  # type: ignore[arg-type]

@@ -1,1 +1,1 @@
-"""Runs plans on one map."""
+"""One function for each operation of a query. Each takes rows from any source."""

@@ -1,48 +1,46 @@
-"""Plans about going somewhere: travel time, time to contact and free space."""
+"""Going somewhere: travel time, time to contact, free space, and whether something fits."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
-from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.cognitive_map import FreeSpace
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.query import ir as plans
-from ego3d_ros.query.context import Run
+from ego3d_ros.query import facts, ir
+from ego3d_ros.query.context import Context
 from ego3d_ros.query.directions import Way, side_at, towards
-from ego3d_ros.query.nouns import canonical
-from ego3d_ros.query.phrases import placed
+from ego3d_ros.query.phrases import name_and_range
 from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.sources.map.surroundings import Body, Estimate, Surroundings, distance
-from ego3d_ros.query.subjects import Thing, Towards
+from ego3d_ros.query.result import Result, about
+from ego3d_ros.query.sources.map.surroundings import Surroundings, distance, gap_m
+from ego3d_ros.query.sources.rows import Body
+from ego3d_ros.query.subjects import Selector, Towards
+from ego3d_ros.query.units import Estimate, spoken
 
 _SLOWEST_MPS = 0.05
 _MUST_BE_MEASURED = math.radians(10)
 """To each side of the way. Wider rays leave the corridor so soon that few sensors see them."""
 
 
-def travel_time(run: Run, plan: plans.TravelTime) -> Answer:
+def travel_time(context: Context, query: ir.TravelTime) -> Result:
     """Divide the straight line by the given speed, or else by the traveller's own."""
-    target, origin = run.two(plan.target, plan.origin)
-    metres = distance(target, origin)
-    if plan.speed_mps is None:
-        if origin.velocity is None or not origin.is_moving:
-            text = f"The map does not show {origin.name} moving. Give a speed, as in 'at 1 m/s'."
-            raise Refusal('no_data', text)
-        speed = run.measure(origin, 'speed')
+    body, origin = context.two(query.subject, query.origin)
+    metres = distance(body, origin)
+    if query.speed_mps is not None:
+        speed = Estimate(query.speed_mps)
+    elif origin.velocity is None or not origin.is_moving:
+        text = f"The map does not show {origin.name} moving. Give a speed, as in 'at 1 m/s'."
+        raise Refusal('no_data', text)
     else:
-        speed = Estimate(plan.speed_mps)
+        speed = context.measure(origin, 'speed')
     if speed.value <= 0:
         raise Refusal('invalid', 'The speed must be more than zero.')
     seconds = _divided(metres, speed)
-    text = (
-        f'it takes {run.say(seconds, "s")} from {origin.name} to {target.name}: '
-        f'{run.say(metres, "m")} in a straight line at {run.say(speed, "m/s")}.'
-    )
-    if plan.within_s is not None:
-        return run.verdict(seconds.value <= plan.within_s, text, target, origin, at=target)
-    return run.answer(text, seconds, 's', target, origin, at=target)
+    result = about(facts.Trip(origin, body, seconds, metres, speed), body, origin)
+    if query.within_s is None:
+        return result.valued(seconds, 's')
+    return result.judged(seconds.value <= query.within_s)
 
 
 def _divided(metres: Estimate, speed: Estimate) -> Estimate:
@@ -51,42 +49,37 @@ def _divided(metres: Estimate, speed: Estimate) -> Estimate:
     return Estimate(seconds, spread_m / speed.value or None)
 
 
-def contact(run: Run, plan: plans.Contact) -> Answer:
+def contact(context: Context, query: ir.Contact) -> Result:
     """Extrapolate the relative motion. For "anything", take what would be hit first."""
-    is_any = plan.target.is_any
-    bodies = run.resolver.every(plan.target) if is_any else [run.one(plan.target)]
-    way = _way_of_travel(run.around)
-    anything = replace(plan.target, noun=canonical(plan.target.noun), plural=False) == Thing()
-    if way and is_any and anything:
-        bodies = bodies + _unknown_obstacle(run.around, way)
+    thing, source, around = query.subject, context.map, context.around
+    if not context.is_on_map(thing):
+        raise Refusal('unsupported', 'Contact can be foreseen only with what is on the map now.')
+    is_any = thing.is_any or thing.bare == Selector()
+    bodies = source.every(thing) if is_any else [context.one(thing)]
+    way = _way_of_travel(around)
+    if way and thing.bare == Selector():
+        bodies = bodies + _unknown_obstacle(around, way)
     unknown = [body for body in bodies if body.velocity is None]
     # Something new in the path of a moving robot cannot wait for its velocity.
     at_rest = [replace(body, velocity=np.zeros(3)) for body in unknown] if way else []
     moving = [body for body in bodies if body.velocity is not None]
-    times = {body: time for body in moving + at_rest if (time := _time_to_contact(run, body))}
+    times = {body: time for body in moving + at_rest if (time := _time_to_contact(context, body))}
     if unknown and not moving and not times:
         raise Refusal('no_data', f'The map does not give the velocity of {unknown[0].name}.')
     if unknown:
         taken = '; I took them to stand still' if way else ''
-        run.around.warn(
-            NoticeCode.UNVERIFIED, f'The velocity of {len(unknown)} is not known{taken}.'
-        )
+        around.warn(NoticeCode.UNVERIFIED, f'The velocity of {len(unknown)} is not known{taken}.')
     if times:
         first = min(times, key=lambda body: times[body].value)
-        text = f'{placed(first)} would be hit in {run.say(times[first], "s")}, if nothing changes.'
-        if plan.whether:
-            return run.verdict(True, text, first, at=first)
-        return run.answer(text, times[first], 's', first, at=first)
-    run.resolver.require_complete([])
-    text = 'no known object is' if is_any else f'{placed(bodies[0])} is not'
-    text += ' on a collision course.'
+        result = about(facts.Collision(first, times[first]), first)
+        return result.judged(True) if query.whether else result.valued(times[first], 's')
+    source.require_complete([])
+    if is_any and way:  # Refuses if the robot is driving blind.
+        source.coverage.check(Selector(relations=(Towards(way),)), found=False)
     if is_any:
-        if way:  # Refuses if the robot is driving blind.
-            run.resolver.coverage.caveat(Thing(conditions=(Towards(way),)), found=False)
-        text += run.resolver.coverage.caveat(plan.target, found=False)
-    if plan.whether:
-        return run.verdict(False, text, *moving)
-    return run.answer(text, None, '', *moving)
+        source.coverage.check(thing, found=False)
+    result = Result(facts=(facts.Collision(None if is_any else bodies[0]),), bodies=moving)
+    return result.judged(False) if query.whether else result
 
 
 def _way_of_travel(around: Surroundings) -> Way | None:
@@ -109,57 +102,80 @@ def _unknown_obstacle(around: Surroundings, way: Way) -> list[Body]:
     return [Body('an unknown obstacle', blocked_m * along, velocity=np.zeros(3), clearance_m=gap_m)]
 
 
-def _time_to_contact(run: Run, body: Body) -> Estimate | None:
-    closing, velocity = run.around.closing_speed(body), run.around.relative_velocity(body)
+def _time_to_contact(context: Context, body: Body) -> Estimate | None:
+    closing, velocity = context.around.closing_speed(body), context.around.relative_velocity(body)
     if closing is None or velocity is None or closing.value < _SLOWEST_MPS:
         return None
     (x, y, _), (along_x, along_y, _) = body.position.tolist(), velocity.tolist()
     miss_m = abs(x * along_y - y * along_x) / math.hypot(along_x, along_y)
-    if miss_m > run.around.half_width_m() + max(body.radius_m, 0.5):
+    if miss_m > context.around.half_width_m() + max(body.radius_m, 0.5):
         return None
-    return _divided(run.measure(body, 'distance'), closing)
+    return _divided(context.measure(body, 'distance'), closing)
 
 
-def clear(run: Run, plan: plans.Clear) -> Answer:
+def clear(context: Context, query: ir.Clear) -> Result:
     """Say how far a corridor as wide as the robot is free. Only a range sensor can show that."""
-    around, way = run.around, towards(plan.way)
-    along = around.axes(plan.way)[0]
+    coverage, around = context.map.coverage, context.around
+    along = around.axes(query.way)[0]
     nose_m = around.nose_m(along)
     gaps = {
         body: max(float(body.position @ along) - body.radius_m - nose_m, 0.0)
         for body in around.bodies
-        if around.is_in_path(body, plan.way)
+        if around.is_in_path(body, query.way)
     }
     nearest = sorted(gaps, key=gaps.__getitem__)[:1]
     object_m = gaps[nearest[0]] if nearest else math.inf
     space = around.world.free_space
-    blocked_m, seen_m = _swept(around, space, plan.way) if space else (math.inf, 0.0)
+    blocked_m, seen_m = _swept(around, space, query.way) if space else (math.inf, 0.0)
     stop_m, seen_m = min(object_m, max(blocked_m - nose_m, 0.0)), max(seen_m - nose_m, 0.0)
     culprit = nearest if nearest and object_m <= stop_m + 2 * nearest[0].radius_m + 0.5 else []
-    what = f'{culprit[0].name if culprit else "something"} is in the way {way}'
-    wanted_m = plan.distance_m or around.settings.look_ahead_m
-
-    if plan.asks == 'how far' and seen_m > 0:
-        free = Estimate(min(stop_m, seen_m))
-        end = f'then {what}' if stop_m <= seen_m else 'and nothing is measured beyond'
-        return run.answer(f'{run.say(free, "m")} is free, {end}.', free, 'm', *culprit)
-    is_all_we_know = bool(nearest) and not space and plan.distance_m is None
-    if plan.asks != 'how far' and (stop_m <= wanted_m or is_all_we_know):
-        text = f'{what}, after {run.say(Estimate(stop_m), "m")}.'
-        return run.verdict(plan.asks == 'blocked', text, *culprit, at=next(iter(culprit), None))
-    wanted = run.say(Estimate(wanted_m), 'm')
-    if plan.asks != 'how far' and seen_m >= wanted_m:
-        return run.verdict(plan.asks == 'clear', f'the next {wanted} {way} measure as free.')
+    wanted_m = query.distance_m or around.settings.look_ahead_m
+    blocked = about(facts.Corridor(query.way, stop_m, True, *culprit), *culprit)
+    if query.asks == 'how far' and seen_m > 0:
+        result = blocked if stop_m <= seen_m else about(facts.Corridor(query.way, seen_m, False))
+        return result.valued(min(stop_m, seen_m), 'm')
+    is_all_we_know = bool(nearest) and not space and query.distance_m is None
+    if query.asks != 'how far' and (stop_m <= wanted_m or is_all_we_know):
+        return blocked.judged(query.asks == 'blocked')
+    if query.asks != 'how far' and seen_m >= wanted_m:
+        return about(facts.Corridor(query.way, wanted_m, False)).judged(query.asks == 'clear')
     if not nearest:
-        run.resolver.coverage.caveat(Thing(conditions=(Towards(plan.way),)), found=False)
-    known = f'No known object is in the way {way}'
-    known += f' before {placed(nearest[0])}' if nearest else ''
+        coverage.check(Selector(relations=(Towards(query.way),)), found=False)
+    known = f'No known object is in the way {towards(query.way)}'
+    known += f' before {name_and_range(nearest[0])}' if nearest else ''
     why = (
-        f'free space is measured for only {run.say(Estimate(seen_m), "m")} of {wanted}'
+        f'free space is measured for only {spoken(seen_m, "m")} of {spoken(wanted_m, "m")}'
         if space
         else 'with no depth camera or LiDAR I cannot say that it is clear'
     )
     raise Refusal('no_data', f'{known}, but {why}.')
+
+
+def fits(context: Context, query: ir.Fits) -> Result:
+    """Compare the gap between two things with a width, or the room under one with a height."""
+    around, body = context.around, context.one(query.subject)
+    sides = context.two(*query.between) if query.between[1:] else (context.one(query.between[0]),)
+    if not all(side.item.size for side in sides):
+        raise Refusal('no_data', 'The map does not give their sizes.')
+    if len(sides) == 1:
+        room = Estimate(max(float(sides[0].position[2]) - sides[0].half_height_m, 0.0))
+        needed_m = context.measure(body, 'height').value
+        if room.value < needed_m < room.value + 2 * sides[0].half_height_m:
+            raise Refusal(
+                'no_data', f'The map has only the outline of {sides[0].name}, not its legs.'
+            )
+    else:
+        room = Estimate(gap_m(*sides), distance(*sides).stddev)
+        widths = (context.measure(body, name).value for name in ('length', 'width'))
+        needed_m = min(widths) if body.objects else 2 * around.half_width_m()
+        if not body.objects and not around.world.footprint:
+            around.warn(
+                NoticeCode.ASSUMED, "With no footprint, the robot's width is corridor_width_m."
+            )
+    if room.is_close_to(Estimate(needed_m)):
+        around.warn(NoticeCode.CLOSE_CALL, 'The difference is within the uncertainty.')
+    result = Result(facts=(facts.Opening(body, sides, room, needed_m),), bodies=(*sides, body))
+    return result.judged(room.value >= needed_m)
 
 
 def _swept(around: Surroundings, space: FreeSpace, way: str) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Plans about which objects there are, and what they are like."""
+"""Whether there are any, how many, and which."""
 
 import math
 from collections import Counter
@@ -6,85 +6,137 @@ from dataclasses import replace
 
 import numpy as np
 
-from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.arrays import as_vector
 from ego3d_ros.core.cognitive_map import MapObject
-from ego3d_ros.core.colours import COLOUR_WORDS
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.query import ir as plans
-from ego3d_ros.query.context import Run
-from ego3d_ros.query.directions import side_at, towards
-from ego3d_ros.query.nouns import (
-    ANYTHING,
-    KNOWN_NOUNS,
-    canonical,
-    is_a,
-    may_be_a,
-    plural,
+from ego3d_ros.core.records import Sighting
+from ego3d_ros.memory.sentences import things
+from ego3d_ros.query import facts, ir
+from ego3d_ros.query.context import Context
+from ego3d_ros.query.nouns import ANYTHING
+from ego3d_ros.query.operators.timing import occasion, places_without, robots_without, warn_if_text
+from ego3d_ros.query.phrases import name_and_range
+from ego3d_ros.query.refusal import Refusal
+from ego3d_ros.query.result import Result, about, nothing
+from ego3d_ros.query.sources.map.surroundings import distance
+from ego3d_ros.query.sources.records.mentions import number_said
+from ego3d_ros.query.sources.records.stretches import chosen_row
+from ego3d_ros.query.sources.rows import Absence, Body, Happening, Row, bodies_of, records_of
+from ego3d_ros.query.subjects import (
+    EGO,
+    Bound,
+    Events,
+    InPath,
+    Near,
+    Selector,
+    Subject,
+    is_robots,
+    subjects_in,
 )
-from ego3d_ros.query.operators.geometry import direction_option
-from ego3d_ros.query.phrases import listed, placed
-from ego3d_ros.query.refusal import Refusal, unchecked_refusal
-from ego3d_ros.query.render.options import choose_text, strip_letters
-from ego3d_ros.query.sources.map.fitter import colour_fit
-from ego3d_ros.query.sources.map.surroundings import Body, Estimate, distance
-from ego3d_ros.query.subjects import EGO, Bound, Closing, InPath, Near, Thing, Towards, things_in
 
 
-def _tally(bodies: list[Body], thing: Thing) -> str:
-    """Return `2 matching cars`, or `no cars`."""
-    noun = ANYTHING if thing.other_nouns or canonical(thing.noun) == ANYTHING else thing.name
-    is_bare = replace(thing, plural=False, colour='') == Thing(noun=thing.noun, kind=thing.kind)
-    words = (
-        '' if is_bare else 'matching',
-        thing.colour,
-        noun if len(bodies) == 1 else plural(noun),
+def _found(context: Context, subject: Subject, rows: list[Row]) -> Result:
+    """Return what some rows are: the map's objects, or the occasion that the subject picks."""
+    if bodies := bodies_of(rows):
+        return about(facts.OnMap(subject, bodies), *bodies)
+    return occasion(context, subject, rows)
+
+
+def _members(context: Context, subject: Subject, rows: list[Row]) -> tuple[float, Result]:
+    """Return how many distinct things some rows are of, and the result that names them."""
+    if not rows or rows[0].body:
+        return len(rows), _found(context, subject, rows) if rows else Result()
+    if is_robots(subject):
+        names = tuple(dict.fromkeys(row.agent for row in rows))
+        return len(names), Result(
+            facts=(facts.Names(names),), records=records_of(rows), agents=names
+        )
+    members = context.records.members(rows)
+    if isinstance(members[0].latest.record, Sighting):
+        latest = [row.latest.record for row in members]
+        words = (things(each for each in latest if isinstance(each, Sighting)),)
+        return len(members), Result(facts=(facts.Seen(members),), records=latest[::-1], words=words)
+    is_deed = getattr(subject, 'event', '') == 'text'
+    told = [Row.of(piece) for row in rows for piece in row.pieces] if is_deed else members
+    noun = getattr(getattr(subject, 'object', None) or subject, 'noun', ANYTHING)
+    numbers = [number_said(row.latest, noun) if row.latest.quote else 1.0 for row in told]
+    is_apart = is_deed or all(row.latest.record.position for row in rows) or len(rows) == 1
+    result = Result(
+        facts=tuple(Happening(subject, row, row.latest) for row in told[-_QUOTED:]),
+        records=records_of(told[::-1]),
+        words=(' '.join(getattr(r.latest.record, 'value', r.latest.quote) for r in rows),),
     )
-    if canonical(noun) == 'person' and thing.colour:
-        words = (words[0], words[2], f'in {thing.colour}')
-    return ' '.join(filter(None, (str(len(bodies) or 'no'), *words)))
+    is_known = is_apart and None not in numbers
+    return sum(filter(None, numbers)) if is_known else math.nan, result
 
 
-def _seen(run: Run, thing: Thing) -> tuple[list[Body], str]:
-    bodies = run.resolver.every(thing)
-    caveat = run.resolver.coverage.caveat(thing, found=bool(bodies))
-    names = f': {listed([placed(body) for body in bodies], "and")}' if bodies else ''
-    unknown = run.resolver.left_out.get(thing, '')
-    doubt = run.resolver.doubt()
-    return bodies, f'I know of {_tally(bodies, thing)}{names}.{doubt}{unknown}{caveat}'
+_QUOTED = 3
 
 
-def count(run: Run, plan: plans.Count) -> Answer:
-    """Count what fits."""
-    bodies, text = _seen(run, plan.target)
-    run.resolver.require_complete(bodies)
-    return run.answer(text, Estimate(float(len(bodies))), 'count', *bodies)
+def _number(context: Context, subject: Subject, rows: list[Row]) -> tuple[float, Result]:
+    number, result = _members(context, subject, rows)
+    if math.isnan(number):
+        text = 'Text does not say how many there were, or which mentions are of one object.'
+        raise Refusal('no_data', text, evidence=context.records.memory.cite(result.records))
+    if rows and not rows[0].body and not is_robots(subject):
+        code = NoticeCode.WEAK_EVIDENCE if rows[0].latest.quote else NoticeCode.TRACKS_COUNTED
+        context.notices.warn(code, 'An object that moved while out of view may count again.')
+    return number, result
 
 
-def exists(run: Run, plan: plans.Exists) -> Answer:
-    """Say whether the count lies within the bounds."""
-    bodies, text = _seen(run, plan.target)
-    if not bodies and (walls := _unnamed_obstacles(run, plan.target)):
-        if plan.at_least > 1 or plan.at_most:
-            raise Refusal('no_data', f'I cannot count what is unnamed, such as {placed(walls[0])}.')
-        return run.verdict(plan.at_most is None, f'a range sensor finds {placed(walls[0])}.')
-    most = math.inf if plan.at_most is None else plan.at_most
-    truth = plan.at_least <= len(bodies) <= most
-    if len(bodies) < plan.at_least or len(bodies) <= most < math.inf:  # More would change it.
-        run.resolver.require_complete(bodies)
-    return run.verdict(truth, text, *bodies, at=bodies[0] if bodies else None)
+def exists(context: Context, query: ir.Exists) -> Result:
+    """Say whether the number lies within the bounds."""
+    subject, source = query.subject, context.source_of(query.subject)
+    rows = source.rows(subject)
+    most = math.inf if query.at_most is None else query.at_most
+    if not rows and context.is_on_map(subject) and (walls := _unnamed_obstacles(context, subject)):
+        if query.at_least > 1 or query.at_most:
+            raise Refusal(
+                'no_data', f'I cannot count what is unnamed, such as {name_and_range(walls[0])}.'
+            )
+        return Result(facts=(facts.OnMap(subject, walls[:1]),)).judged(query.at_most is None)
+    if not rows:
+        source.require_complete(rows)
+        result = nothing(source.absence(subject), 'bool')
+        return (
+            replace(result, status='ok').judged(True)
+            if result.value and not query.at_least
+            else result
+        )
+    is_plain = query.at_least <= 1 and most in (0, math.inf)
+    number, result = (
+        (1, _found(context, subject, rows)) if is_plain else _number(context, subject, rows)
+    )
+    if number < query.at_least or number <= most < math.inf or not rows[0].body:
+        source.require_complete(rows)
+    if subject.joint:
+        return _of_each(context, subject, rows, result)
+    return result.judged(query.at_least <= number <= most)
 
 
-def _unnamed_obstacles(run: Run, thing: Thing) -> list[Body]:
+def _of_each(context: Context, subject: Subject, rows: list[Row], result: Result) -> Result:
+    latest = {row.agent: row for row in rows}
+    missing = tuple(a for a in context.records.memory.agents_of(subject) if a not in latest)
+    if subject.joint == 'each' and missing:
+        return result.led_by(Absence(replace(subject, agents=missing), agents=missing)).judged(
+            False
+        )
+    told = tuple(Happening(subject, row, row.pieces[0]) for row in latest.values())
+    return replace(result, facts=told).judged(True)
+
+
+def _unnamed_obstacles(context: Context, thing: Subject) -> list[Body]:
     """Return what is in the way or close, nearest first, if any thing will do: a wall, too."""
-    world, space = run.around.world, run.around.world.free_space
+    assert isinstance(thing, Selector)
+    around = context.around
+    world, space = around.world, around.world.free_space
     is_close = any(
         isinstance(each, InPath | Near)
         or (isinstance(each, Bound) and each.measure == 'distance' and not each.more)
-        for each in thing.conditions
+        for each in thing.relations
     )
-    bare = replace(thing, noun=canonical(thing.noun), plural=False, conditions=())
-    if bare != Thing() or not is_close or set(things_in(thing.conditions)) - {EGO}:
+    is_anything = replace(thing.bare, relations=()) == Selector()
+    if not (is_anything and is_close) or set(subjects_in(thing.relations)) - {EGO}:
         return []
     if space is None or not any(space.free_m):
         if not world.vocabulary:
@@ -97,166 +149,88 @@ def _unnamed_obstacles(run: Run, thing: Thing) -> list[Body]:
         way = np.array([math.cos(angle), math.sin(angle), 0.0])
         range_m = space.free_m[sector]
         position = as_vector(world.ego.apply(range_m * way))
-        gap_m = max(range_m - run.around.nose_m(way), 0.0)
+        gap_m = max(range_m - around.nose_m(way), 0.0)
         item = MapObject(id='?', label='obstacle', score=1, position=position, clearance_m=gap_m)
-        walls.append(replace(run.around.body(item), name='an obstacle'))
-    return [wall for wall in walls if run.resolver.fitter.fit(wall, thing).holds]
+        walls.append(replace(around.body(item), name='an obstacle that a range sensor finds'))
+    return [wall for wall in walls if context.map.fitter.fit(wall, thing).holds]
 
 
-def outnumber(run: Run, plan: plans.Outnumber) -> Answer:
+def count(context: Context, query: ir.Count) -> Result:
+    """Count objects, occasions, robots or places."""
+    subject = query.subject
+    if subject.negated:
+        result = (
+            places_without(context, subject)
+            if query.what == 'places'
+            else robots_without(context, subject)
+        )
+        return result.valued(len(result.agents or result.words), 'count').led_by(facts.Total())
+    source = context.source_of(subject) if query.what == 'objects' else context.records
+    rows = source.rows(subject)
+    source.require_complete(rows)
+    if not rows:
+        return nothing(source.absence(subject), 'count')
+    if query.what == 'objects':
+        number, result = _number(context, subject, rows)
+        result = result if rows[0].body else result.led_by(facts.Total())
+        return replace(result, at=None).valued(number, 'count')
+    warn_if_text(context, subject, rows)
+    if query.what == 'times':
+        shares = Counter(row.agent for row in rows).most_common()
+        told: object = facts.Table(subject, shares, 'times')
+        number = len(rows)
+    else:
+        is_agents = query.what == 'agents'
+        own = (row for row in rows if not (is_agents and row.latest.witness))
+        firsts = {row.agent if is_agents else row.latest.place: row for row in own}
+        firsts.pop('', None)
+        told, number, rows = facts.Names([*firsts]), len(firsts), [*firsts.values(), *rows]
+    return Result(facts=(facts.Total(), told), records=records_of(rows)).valued(number, 'count')
+
+
+def outnumber(context: Context, query: ir.Outnumber) -> Result:
     """Compare two counts."""
-    first, second = run.resolver.every(plan.first), run.resolver.every(plan.second)
-    run.resolver.require_complete(first + second)
-    caveat = run.resolver.coverage.caveat(plan.first, found=bool(first or second))
-    text = f'I know of {_tally(first, plan.first)} and {_tally(second, plan.second)}.{caveat}'
-    return run.verdict(len(first) > len(second), text, *first, *second)
+    results = [count(context, ir.Count(subject=each)) for each in (query.subject, query.other)]
+    first, second = (result.value for result in results)
+    if first is None or second is None:
+        return results[first is not None]
+    return Result(
+        facts=tuple(fact for r in results for fact in r.facts if not isinstance(fact, facts.Total)),
+        bodies=[body for result in results for body in result.bodies],
+        records=[record for result in results for record in result.records],
+    ).judged(first.value > second.value)
 
 
-def find(run: Run, plan: plans.Find) -> Answer:
+def listing(context: Context, query: ir.Listing) -> Result:
     """Name what fits."""
-    thing = plan.target
-    if (thing.rank or thing.id) and not thing.number:
-        bodies = [run.one(thing)]
-        text = f'it is {placed(bodies[0])}.'
-        if thing.rank and thing.rank.origin and not thing.rank.origin.is_any:
-            origin = run.one(thing.rank.origin)
-            metres = distance(bodies[0], origin)
-            text = f'{text[:-1]}, {run.say(metres, "m")} from {origin.name}.'
-            choice = run.option_meaning(bodies[0])
-            return run.answer(text, metres, 'm', bodies[0], origin, at=bodies[0], choice=choice)
+    subject, source = query.subject, context.source_of(query.subject)
+    if isinstance(subject, Selector) and (subject.rank or subject.id) and not subject.number:
+        if context.is_on_map(subject) or is_robots(subject):
+            return _the_one(context, subject)
+    rows = source.rows(subject)
+    if not rows:
+        return nothing(source.absence(subject))
+    if not rows[0].body:
+        context.records.require_checked(strictly=False)
+        if isinstance(subject, Events) and not subject.object:
+            return occasion(context, subject, rows)
+        if subject.pick:
+            row = chosen_row(subject, rows)
+            rows = [Row.of(row.pieces[0] if subject.pick == 'first' else row.latest)]
+    result = _members(context, subject, rows)[1]
+    if len(result.bodies) == 1:
+        return result.valued(distance(result.bodies[0], context.around.robot), 'm')
+    is_total = result.bodies and context.map.is_complete()
+    return replace(result.valued(len(rows), 'count') if is_total else result, at=None)
+
+
+def _the_one(context: Context, thing: Selector) -> Result:
+    body, origin = context.one(thing), thing.rank and thing.rank.origin
+    agents = (body.name,) * is_robots(thing)
+    if origin and not getattr(origin, 'is_any', False):
+        other = context.one(origin)
+        result = about(facts.Separation(body, other), body, other)
     else:
-        bodies, text = _seen(run, thing)
-    if not bodies:
-        raise Refusal('not_found', text)
-    if len(bodies) == 1:
-        metres = distance(bodies[0], run.around.robot)
-        choice = run.option_meaning(bodies[0])
-        return run.answer(text, metres, 'm', *bodies, at=bodies[0], choice=choice)
-    labels = Counter(body.item.label for body in bodies)
-    if len(labels) > 1:
-        kinds = [f'{n} {label if n == 1 else plural(label)}' for label, n in labels.most_common()]
-        text = text.replace(': ', f' ({", ".join(kinds)}): ', 1)
-    choices = {run.option_meaning(body) for body in bodies} - {None}
-    choice = choices.pop() if len(choices) == 1 else None
-    total = None if run.resolver.doubt() else Estimate(float(len(bodies)))
-    return run.answer(text, total, 'count', *bodies, choice=choice)
-
-
-def check(run: Run, plan: plans.Check) -> Answer:
-    """Say whether the target fits a description, or which of several it fits."""
-    if plan.target.plural and not plan.target.number:
-        bodies = run.resolver.every(plan.target)
-        caveat = run.resolver.coverage.caveat(plan.target, found=bool(bodies))
-        run.resolver.require_complete(bodies)
-        if not bodies:
-            raise Refusal('not_found', f'I see no {plan.target.said}.{caveat}')
-    else:
-        bodies = [run.one(plan.target)]
-    holding = [fit for fit in plan.fits if all(_holds(run, b, plan.target, fit) for b in bodies)]
-    if not holding:
-        run.resolver.require_complete([])
-    facts = listed([_facts(run, body, plan.fits) for body in bodies], 'and')
-    if len(plan.fits) == 1:
-        return run.verdict(bool(holding), f'{facts}.', *bodies, at=bodies[0])
-    claims = [run.parser.phrase(option, 'predicate') for option in strip_letters(run.options)]
-    matching = [index for index, claim in enumerate(claims) if claim in holding]
-    choice = matching[0] if len(matching) == 1 else choose_text(run.options, facts)
-    return run.answer(f'{facts}.', None, '', *bodies, at=bodies[0], choice=choice)
-
-
-def _holds(run: Run, body: Body, target: Thing, claim: Thing) -> bool:
-    if claim.rank or claim.id:
-        noun = target.noun if claim.noun == ANYTHING else claim.noun
-        return body.item.id == run.now(replace(claim, noun=noun, said=claim.said or noun)).item.id
-    label, world = body.item.label, run.around.world
-    # Any other word may be a make or a model, which the label neither confirms nor rules out.
-    classes = {*KNOWN_NOUNS, *world.vocabulary, *(each.label for each in world.objects)}
-    if is_a(label, claim.name):
-        unchecked = claim.details
-    elif is_a(label, claim.noun) or may_be_a(label, claim.noun) or claim.noun not in classes:
-        unchecked = (claim.name, *claim.details)
-    else:
-        return False
-    fit = run.resolver.fitter.fit(body, claim)
-    if fit.score and unchecked:
-        text = f"I cannot check '{unchecked[0]}' for {placed(body)}."
-        raise unchecked_refusal(unchecked, text, run.around.evidence(body))
-    if fit.score and fit.absent:
-        raise Refusal('no_data', f'The map does not give the {fit.absent[0]} of {body.name}.')
-    if fit.score and fit.off_colour:
-        text = f'{body.item.colour.capitalize()} is easily taken for {claim.colour}.'
-        run.around.warn(NoticeCode.SIMILAR_COLOUR, text)
-    return fit.holds
-
-
-def _facts(run: Run, body: Body, claims: tuple[Thing, ...]) -> str:
-    """Return what the map says about the matters that the claims raise."""
-    y = float(body.position[1])
-    facts = [placed(body).replace(body.name, f'{body.name} is', 1)] if body.objects else []
-    if any(isinstance(c, Towards) and not c.origin for claim in claims for c in claim.conditions):
-        facts.append(f'{abs(y):.1f} m {"left" if y >= 0 else "right"} of our line')
-    movements = {claim.movement for claim in claims}
-    if movements - {''} and body.is_moving is not None:
-        facts.append('moving' if body.is_moving else 'still')
-    if movements & {'approaching', 'receding'} and (closing := run.around.closing_speed(body)):
-        facts.append(_closing(run, closing))
-    for claim in claims:
-        for each in claim.conditions:
-            if isinstance(each, Closing) and not each.origin.is_any:
-                rate = run.around.closing_speed(body, run.now(each.origin))
-                facts += [_closing(run, rate)] if rate else []
-    origins = (getattr(each, 'origin', None) for claim in claims for each in claim.conditions)
-    for thing in dict.fromkeys(filter(None, origins)):
-        if not thing.is_any and thing != EGO:
-            other = run.now(thing)
-            x, y, _ = (body.position - other.position).tolist()
-            way = towards(side_at(math.atan2(y, x))).replace('behind', 'to the back')
-            facts.append(f'{run.say(distance(body, other), "m")} {way} of {other.name}')
-    return ', '.join(facts if body.objects else [f'{body.name} is {", ".join(facts) or "here"}'])
-
-
-def _closing(run: Run, closing: Estimate) -> str:
-    rate = run.say(Estimate(abs(closing.value), closing.stddev), 'm/s')
-    return f'{"drawing away" if closing.value < 0 else "closing"} at {rate}'
-
-
-def attribute(run: Run, plan: plans.Attribute) -> Answer:
-    """Give a colour, a speed, a heading or a size."""
-    body = run.one(plan.target)
-    if plan.name == 'colour':
-        return _colour(run, body)
-    if plan.name == 'heading':
-        speed = run.measure(body, 'speed')
-        if body.velocity is None or not body.is_moving:
-            return run.answer(f'{body.name} is not seen to move.', None, '', body, at=body)
-        spread = speed.stddev and min(speed.stddev / (speed.value or 1.0), math.pi)
-        heading = Estimate(math.atan2(body.velocity[1], body.velocity[0]), spread)
-        way = towards(side_at(heading.value)).replace('behind', 'backwards')
-        text = f"{body.name} is moving {way} in the robot's axes, at {run.say(speed, 'm/s')}."
-        choice = direction_option(run, heading, 0.0)
-        return run.answer(text, heading, 'rad', body, at=body, choice=choice)
-    if plan.name == 'closing':
-        closing = run.around.closing_speed(body)
-        if closing is None:
-            raise Refusal('no_data', f'The map does not give the velocity of {body.name}.')
-        return run.answer(f'{placed(body)} is {_closing(run, closing)}.', closing, 'm/s', body)
-    if plan.name == 'size':
-        sides = [run.measure(body, name) for name in ('length', 'width', 'height')]
-        text = f'{body.name} measures about {" by ".join(run.say(side, "m") for side in sides)}.'
-        return run.answer(text, max(sides, key=lambda side: side.value), 'm', body, at=body)
-    value, unit = run.measure(body, plan.name), 'm/s' if plan.name == 'speed' else 'm'
-    text = f'the {plan.name} of {body.name} is {run.say(value, unit)}.'
-    return run.answer(text, value, unit, body, at=body)
-
-
-def _colour(run: Run, body: Body) -> Answer:
-    colour = body.item.colour
-    if not colour:
-        raise Refusal('no_data', f'The map does not give the colour of {body.name}.')
-    words = [option.lower().strip('. ').split()[-1:] for option in strip_letters(run.options)]
-    fits = [colour_fit(w[0], '', colour) if w and w[0] in COLOUR_WORDS else 0.0 for w in words]
-    best, verb = max(fits, default=0.0), 'wears' if is_a(body.item.label, 'person') else 'is'
-    choice = fits.index(best) if best and fits.count(best) == 1 else None
-    return run.answer(
-        f'the {body.item.label} {verb} {colour}.', None, '', body, at=body, choice=choice
-    )
+        other = context.one(EGO)
+        result = about(facts.Position(body, other), body)
+    return replace(result, agents=agents).valued(distance(body, other), 'm')

@@ -1,92 +1,129 @@
-"""Tells what agents did in a stretch of time, from their records and with no model."""
+"""What robots did in a stretch of time, and how each stands now, from their own records."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import pairwise
+from collections import defaultdict
+from dataclasses import replace
+from itertools import zip_longest
 
-from ego3d_ros.core.answer import Answer
-from ego3d_ros.core.records import Activity, Episode, Record, Sighting, Visit
-from ego3d_ros.core.stamps import to_seconds
-from ego3d_ros.memory.object_identity import same_objects
-from ego3d_ros.memory.sentences import things
-from ego3d_ros.query.calendar import say_duration
-from ego3d_ros.query.history.plans import Plan
-from ego3d_ros.query.phrases import listed
-from ego3d_ros.query.render.records import quoted
-from ego3d_ros.query.sources.records.memory import Inquiry
+from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.recall import ALWAYS, Span
+from ego3d_ros.core.records import Activity, Episode, Imported, Note, Record, Sighting, Visit
+from ego3d_ros.core.stamps import NS_PER_S, to_seconds
+from ego3d_ros.query import facts, ir
+from ego3d_ros.query.context import Context
+from ego3d_ros.query.operators.timing import grouped
+from ego3d_ros.query.refusal import Refusal
+from ego3d_ros.query.result import Result
+from ego3d_ros.query.sources.records.absence import Absent
+from ego3d_ros.query.sources.records.memory import Memory
+from ego3d_ros.query.sources.records.stays import stays_of
 from ego3d_ros.query.sources.records.windows import Window, Windows
-from ego3d_ros.query.sources.rows import Occurrence, Piece
+from ego3d_ros.query.sources.rows import Piece, Row
+from ego3d_ros.query.subjects import EGO, Time
 
 _AGENTS = 8
 _QUOTED = 4
 _STATES = ('moving', 'stopped', 'charging')
+_NEARBY_NS = 600 * NS_PER_S
 
 
-def doing(inquiry: Inquiry, plan: Plan, found: list[Occurrence]) -> Answer:
-    """Say where each agent was, how it spent the time, and what it saw or wrote."""
-    kinds = {relation.kind for relation in plan.relations}
-    from_start = plan.clause.pick == 'first' or (kinds == {'after'} and plan.clause.pick != 'last')
-    by_agent = defaultdict(list)
-    for each in found:
-        by_agent[each.agent].append(each)
-    accounts = [_account(inquiry, own, from_start) for own in list(by_agent.values())[:_AGENTS]]
-    text = ' '.join(text for text, _ in accounts)
-    if len(by_agent) > _AGENTS:
-        text += f' {len(by_agent) - _AGENTS} more agents have records then.'
-    in_turn = (
-        records[at] for at in range(inquiry.limit) for _, records in accounts if records[at:]
+def summarise(context: Context, query: ir.Summarise) -> Result:
+    """Say where each robot was, how it spent the time, and what it saw or wrote."""
+    events, source = query.subject, context.records
+    time = events.time or Time()
+    links = [link.link for link in time.links]
+    from_start = time.pick == 'first' or (links == ['after'] and time.pick != 'last')
+    span = ALWAYS
+    # What it did after that is what came soon after, and likewise before.
+    if from_start and events.event == 'any':
+        span = Span(ALWAYS.start_ns, source.located(events)[0].start_ns + _NEARBY_NS)
+    elif events.event == 'any' and (links == ['before'] or time.pick or time == Time()):
+        latest = source.latest(events)
+        span = Span(latest.end_ns - _NEARBY_NS, ALWAYS.end_ns) if latest and events.time else ALWAYS
+    rows = source.rows(events, span)
+    if not rows:
+        raise Absent(events)
+    groups = list(grouped(rows, lambda row: row.agent).values())
+    told, records = zip(
+        *(_account(source.memory, own, from_start) for own in groups[:_AGENTS]), strict=True
     )
-    return Answer(status='ok', text=text, time_ns=found[0].start_ns, evidence=inquiry.cite(in_turn))
+    if groups[_AGENTS:]:
+        text = f'{len(groups) - _AGENTS} more agents have records then.'
+        context.notices.warn(NoticeCode.ASSUMED, text)
+    cited = [record for rank in zip_longest(*records) for record in rank if record]
+    return Result(facts=told, records=cited, time_ns=rows[0].start_ns)
 
 
-def _account(inquiry: Inquiry, own: list[Occurrence], from_start: bool) -> tuple[str, list[Record]]:
-    """Return a sentence about one agent, and its records with the nearest in time first."""
-    windows = Windows(tuple(Window(each.span) for each in own))
-    records = list({p.record.id: p.record for each in own for p in each.pieces}.values())
-    details: list[Occurrence] = []
+def _account(
+    memory: Memory, own: list[Row], from_start: bool
+) -> tuple[facts.Account, list[Record]]:
+    """Return the account of one robot, and its records with the nearest in time first."""
+    windows = Windows(tuple(Window(row.span) for row in own))
+    records = list({p.record.id: p.record for row in own for p in row.pieces}.values())
+    details: list[Row] = []
     if any(isinstance(record, Episode | Visit) for record in records):
-        scope = inquiry.scope(windows.hull, [own[0].agent])
-        tracked = inquiry.recall.records(Activity, Sighting, Visit, scope=scope)
-        details = windows.clip(
-            [
-                Occurrence(each.agent, each.start_ns, each.end_ns, (Piece.of(each),))
-                for each in tracked
-            ]
-        )
-    records += [
-        each.latest.record for each in details if each.latest.record.label in ('action', 'speech')
-    ]
+        scope = memory.scope(windows.hull, [own[0].agent])
+        tracked = memory.recall.records(Activity, Sighting, Visit, scope=scope)
+        details = windows.clip([Row.of(Piece.of(each)) for each in tracked])
+    spent_s: dict[str, float] = defaultdict(float)
+    for row in details:
+        if isinstance(record := row.latest.record, Activity) and record.label in _STATES:
+            spent_s[record.label] += to_seconds(row.end_ns - row.start_ns)
+        elif isinstance(record, Activity):
+            records.append(record)
     records.sort(key=lambda record: record.start_ns)
-
     # An episode has only its main place, which it may have had outside the time asked about.
-    visits = [each.latest.record for each in details if each.latest.record.kind == 'visit']
+    visits = [row.latest.record for row in details if isinstance(row.latest.record, Visit)]
     located = [*visits, *(record for record in records if not isinstance(record, Episode))]
     places = list(dict.fromkeys(record.place for record in located if record.place))
-    parts = [f'was at {listed(places, "and")}'] if places else []
-    parts += [*_tracked(details), *_written(records, from_start)]
-    stretches = 1 + sum(later.start_ns > earlier.end_ns for earlier, later in pairwise(own))
-    when = f'in {stretches} stretches ' * (stretches > 1) + inquiry.calendar.say_span(windows.hull)
-    text = f'{own[0].agent}, {when}, {"; ".join(parts) or "recorded nothing of note"}.'
-    return text, records if from_start else records[::-1]
-
-
-def _tracked(details: Sequence[Occurrence]) -> list[str]:
-    spent_ns: Counter[str] = Counter()
-    sightings = {}
-    for each in details:
-        record = each.latest.record
-        if isinstance(record, Sighting):
-            sightings[record.id] = record
-        elif record.label in _STATES:
-            spent_ns[record.label] += each.end_ns - each.start_ns
-    states = [f'{state} for {say_duration(to_seconds(ns))}' for state, ns in spent_ns.most_common()]
-    seen = things(group[-1] for group in same_objects(sightings.values()))
-    return ([f'was {listed(states, "and")}'] if states else []) + [f'saw {seen}'] * bool(seen)
-
-
-def _written(records: Sequence[Record], from_start: bool) -> list[str]:
-    said = (r.text for r in records if not isinstance(r, Episode | Visit))
+    seen = [stay.last for stay in stays_of(memory, [row.latest for row in details])]
+    said = (record.text for record in records if not isinstance(record, Episode | Visit))
     texts = list(dict.fromkeys(filter(None, said)))
     shown = texts[:_QUOTED] if from_start else texts[-_QUOTED:]
-    more = f' and {len(texts) - _QUOTED} more' if texts[_QUOTED:] else ''
-    return [f'recorded {", ".join(quoted(text.rstrip(".")) for text in shown)}{more}'] * bool(texts)
+    account = facts.Account(own, places, spent_s, seen, shown, len(texts) - len(shown))
+    return account, records if from_start else records[::-1]
+
+
+def robot_status(context: Context, query: ir.RobotStatus) -> Result:
+    """Give each robot's place, doings, battery and dead cameras, and when it was last heard."""
+    world, subject = context.world, query.subject
+    if world and subject == EGO and query.name == 'faults':
+        context.check_age(fresh=False)
+        down = [camera.name for camera in world.cameras if camera.state == 'missing']
+        return Result(facts=(facts.RobotState(world.agent, world.stamp_ns, down=down),))
+    memory = context.records.memory
+    agents = (*memory.agents_of(subject), *(() if subject.agents else memory.recall.expected()))
+    pairs = [_state(memory, agent, subject.time or Time()) for agent in dict.fromkeys(agents)]
+    states = [state for state, _ in pairs]
+    result = Result(facts=tuple(states), records=[record for _, record in pairs if record])
+    if not states:
+        raise Absent(subject)
+    if query.name == 'heard' and len(states) == 1:
+        return replace(result, time_ns=states[0].heard_ns or states[0].stamp_ns)
+    if query.name != 'battery' and not query.pick:
+        return result
+    known = [state for state in states if state.battery is not None]
+    if not known:
+        raise Refusal('no_data', 'The memory has no battery level: is battery_topic set?')
+    state = sorted(known, key=lambda each: each.battery or 0.0, reverse=query.pick == 'most')[0]
+    if query.pick:
+        result = replace(result, agents=(state.agent,)).led_by(facts.Names([state.agent]))
+    is_one = query.pick or len(states) == 1
+    return result.valued(state.battery or 0.0, 'fraction') if is_one else result
+
+
+def _state(memory: Memory, agent: str, time: Time) -> tuple[facts.RobotState, Record | None]:
+    state = facts.RobotState(agent, heard_ns=memory.recall.last_heard(agent))
+    last = memory.newest(agent, time.span, Episode) or memory.newest(
+        agent, time.span, Imported, Note
+    )
+    if not isinstance(last, Episode):
+        return state._replace(stamp_ns=last.end_ns, place=last.place) if last else state, last
+    scope = memory.scope(Span(last.end_ns - 1, last.end_ns), [agent])
+    then = memory.recall.records(Visit, Activity, scope=scope)
+    return state._replace(
+        stamp_ns=last.end_ns,
+        place=next((each.place for each in then if isinstance(each, Visit)), ''),
+        doing=[*dict.fromkeys(each.label for each in then if each.label in _STATES)],
+        battery=last.battery,
+        down=last.down,
+    ), last

@@ -1,299 +1,302 @@
-"""Computes when, where, who and whether, from the occurrences of a plan's clause."""
+"""When, who, for how long and how far: what is worked out from the times of rows."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from itertools import pairwise
+from operator import attrgetter
+from typing import Any
 
-from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import Span
-from ego3d_ros.core.records import Sighting
-from ego3d_ros.core.stamps import to_seconds
-from ego3d_ros.memory.object_identity import same_objects
-from ego3d_ros.query.calendar import say_duration
-from ego3d_ros.query.history.plans import Clause, Plan
-from ego3d_ros.query.history.travel import closest, driven_m
+from ego3d_ros.core.records import Episode, Imported, Sighting, Visit
+from ego3d_ros.core.stamps import DAY_NS, NS_PER_S, to_ns, to_seconds
+from ego3d_ros.query import facts, ir
+from ego3d_ros.query.context import Context
 from ego3d_ros.query.phrases import listed
-from ego3d_ros.query.render import choices
-from ego3d_ros.query.render.records import gerund, times, told, told_whole
-from ego3d_ros.query.sources.records.events import placed_at
-from ego3d_ros.query.sources.records.memory import Inquiry
-from ego3d_ros.query.sources.rows import Occurrence, Piece, pose_at, records_of
-from ego3d_ros.query.units import spoken
+from ego3d_ros.query.refusal import Refusal
+from ego3d_ros.query.result import Result, nothing
+from ego3d_ros.query.sources.records.absence import Absent
+from ego3d_ros.query.sources.records.poses import path_at
+from ego3d_ros.query.sources.records.retrieval import paraphrased
+from ego3d_ros.query.sources.records.stretches import chosen_row
+from ego3d_ros.query.sources.rows import Happening, Piece, Row, records_of
+from ego3d_ros.query.subjects import Events, Selector, Subject, Time
 
-_K = TypeVar('_K', bound=Hashable)
-_LISTED = 8
-
-
-def when(inquiry: Inquiry, plan: Plan, found: list[Occurrence]) -> Answer:
-    """Give the first or the last time, or the hour in which it happened most."""
-    clause = plan.clause
-    if clause.pick in ('most', 'least'):
-        return _busiest(inquiry, clause, found)
-    lead = ''
-    if inquiry.options:
-        offered = [each for each in found if _choice_of(inquiry, clause, each) is not None]
-        if offered and _selected(clause, offered) != _selected(clause, found):
-            found, lead = offered, 'Of the times offered: '
-    chosen = _selected(clause, found)
-    answer = _about(inquiry, clause, chosen, found)
-    text = lead + answer.text
-    if not clause.pick and len(found) > 1:
-        first = inquiry.calendar.say(found[0].start_ns)
-        text += f' That is the latest of {len(found)} times; the first was at {first}.'
-    choice = _choice_of(inquiry, clause, chosen) if inquiry.options else None
-    return replace(answer, text=text, choice=choice)
+_PAUSE_NS = 120 * NS_PER_S
+"""A stop that is shorter than this is part of a drive."""
 
 
-def ago(inquiry: Inquiry, plan: Plan, found: list[Occurrence]) -> Answer:
-    """Give the time since it last happened."""
-    clause = replace(plan.clause, pick=plan.clause.pick or 'last')
-    answer = _about(inquiry, clause, _selected(clause, found), found)
-    age_s = max(to_seconds(inquiry.calendar.now_ns - (answer.time_ns or 0)), 0.0)
-    return replace(answer, text=f'{say_duration(age_s)} ago: {answer.text}', value=age_s, unit='s')
+def rows_or_nearest(context: Context, subject: Subject) -> list[Row]:
+    """Return a subject's rows, or else the record that says it in other words, or raise."""
+    source = context.records
+    rows = source.rows(subject)
+    if not rows and not context.query.options:
+        rows = paraphrased(source.memory, subject, source.windows(subject.time or Time()).hull)
+    if not rows:
+        raise Absent(subject)
+    source.require_checked(strictly=getattr(subject, 'article', '') == 'any', rows=rows)
+    return rows
 
 
-def where(inquiry: Inquiry, plan: Plan, found: list[Occurrence]) -> Answer:
-    """Give the place of the first or last time, the usual place, or a route."""
-    clause = plan.clause
-    if clause.kind == 'visit' and not clause.pick:
-        return _route(inquiry, found)
-    if clause.pick in ('most', 'least'):
-        by_place = _grouped([each for each in found if each.latest.place], lambda o: o.latest.place)
-        if by_place:
-            return _ranked(inquiry, clause, by_place, choices.choose_words)
-    chosen = _selected(clause, found)
-    answer = _about(inquiry, replace(clause, pick=clause.pick or 'last'), chosen, found)
-    piece = placed_at(inquiry, _piece(clause, chosen), answer.time_ns or 0)
-    text = answer.text
-    if answer.pose:
-        x, y, _ = answer.pose.pose.position
-        text += f' The position is ({x:.1f}, {y:.1f}) in {answer.pose.frame_id}.'
-    elif piece.record.position and piece.record.space.frame_id:
-        inquiry.warn(
-            NoticeCode.FRAME_DIFFERS, 'The position is from another run or site, so it is no goal.'
-        )
-    elif piece.record.position:
-        text += ' The record gives the position ({:.1f}, {:.1f}).'.format(*piece.record.position)
-    elif not piece.place:
-        inquiry.warn(NoticeCode.NO_PLACE, 'The record has neither a named place nor a position.')
-    others = dict.fromkeys(each.latest.place for each in reversed(found))
-    others = {place: None for place in others if place not in ('', piece.place)}
-    if others and not clause.pick and clause.kind != 'any':
-        text += f' Earlier: {listed(list(others), "and")}.'
-    return replace(
-        answer, text=text, choice=choices.choose_words(inquiry, piece.place, piece.quote)
+def warn_if_text(context: Context, subject: Subject, rows: Sequence[Row]) -> None:
+    """Warn that an event was found by its words."""
+    if rows and getattr(subject, 'event', '') == 'text':
+        context.notices.warn(NoticeCode.WEAK_EVIDENCE, 'This goes by the records that mention it.')
+
+
+def occasion(context: Context, subject: Subject, rows: Sequence[Row]) -> Result:
+    """Return the result of the row that a subject picks, which is cited before the others."""
+    source, row = context.records, chosen_row(subject, rows)
+    warn_if_text(context, subject, rows)
+    moment = source.moment_of(subject, row)
+    is_moment = isinstance(subject, Selector) and subject.pick in ('first', 'last')
+    others = rows if subject.pick == 'first' else rows[::-1]
+    return Result(
+        facts=(moment if is_moment else replace(moment, stamp_ns=None),),
+        time_ns=moment.stamp_ns,
+        pose=source.memory.pose_of(source.spot_of(moment)),
+        records=[moment.piece.record, *records_of(others)],
     )
 
 
-def who(inquiry: Inquiry, plan: Plan, found: list[Occurrence]) -> Answer:
-    """Name the agents in the order in which they first did it, or the first, last or keenest."""
-    clause = plan.clause
-    if all(each.latest.witness for each in found):
-        answer = _about(inquiry, clause, _selected(clause, found), found)
-        return replace(answer, text=f'None of the agents themselves. {answer.text}')
-    found = [each for each in found if not each.latest.witness]
-    if not clause.pick:
-        by_agent = _grouped(found, lambda each: each.agent)
-        firsts = [group[0] for group in by_agent.values()]
-        lines = [told_whole(inquiry.calendar, clause, each) for each in firsts[:_LISTED]]
-        return Answer(
-            status='ok',
-            text=f'{", ".join(by_agent)}. {" ".join(lines)}',
-            choice=choices.choose_agents(inquiry, list(by_agent)),
-            time_ns=found[0].start_ns,
-            evidence=inquiry.cite(records_of([*firsts, *found])),
-        )
-    named = {agent for agents in choices.offered_agents(inquiry) for agent in agents}
-    offered = [each for each in found if each.agent in named] or found
-    lead = '' if len(offered) == len(found) else 'Of those offered: '
-    if clause.pick in ('most', 'least'):
-        by_agent = _grouped(offered, lambda each: each.agent)
-        if clause.pick == 'least':
-            idle = (agent for agent in inquiry.agents_of(clause) if agent in (named or [agent]))
-            by_agent = {agent: by_agent.get(agent, []) for agent in idle}
-        answer = _ranked(
-            inquiry, clause, by_agent, lambda i, name: choices.choose_agents(i, [name])
-        )
-    else:
-        answer = _first_or_last(inquiry, clause, offered)
-    return replace(answer, text=lead + answer.text)
-
-
-def whether(inquiry: Inquiry, plan: Plan, found: list[Occurrence]) -> Answer:
-    """Say yes, unless the question asks it of each of several agents and one did not."""
-    clause = plan.clause
-    answer = _about(inquiry, clause, _selected(clause, found), found)
-    did = {each.agent for each in found}
-    missing = [agent for agent in inquiry.agents_of(clause) if agent not in did]
-    if clause.joint == 'each' and missing:
-        text = f'No: there is no record of {listed(missing, "and")} {gerund(clause)}. {answer.text}'
-        return replace(answer, text=text, value=0.0, unit='bool')
-    if clause.joint:
-        latest = {each.agent: each for each in found}.values()
-        text = ' '.join(
-            told_whole(inquiry.calendar, clause, each) for each in list(latest)[:_LISTED]
-        )
-        answer = replace(answer, text=text)
-    return replace(answer, text=f'Yes. {answer.text}', value=1.0, unit='bool')
-
-
-def distinct_objects(found: Sequence[Occurrence]) -> list[list[Sighting]]:
-    """Return the sightings among the occurrences, by physical object."""
-    records = {piece.record.id: piece.record for each in found for piece in each.pieces}
-    return same_objects(record for record in records.values() if isinstance(record, Sighting))
-
-
-def _grouped(
-    found: Sequence[Occurrence], key: Callable[[Occurrence], _K]
-) -> dict[_K, list[Occurrence]]:
-    groups = defaultdict(list)
-    for each in found:
-        groups[key(each)].append(each)
+def grouped(rows: Iterable[Row], key: Callable[[Row], str]) -> dict[str | Span, list[Row]]:
+    """Return rows by a name, less those that have none."""
+    groups: dict[str | Span, list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    groups.pop('', None)
     return dict(groups)
 
 
-def _moment_ns(clause: Clause, occurrence: Occurrence) -> int:
-    """A thing was last seen when it left the view; all else is dated by its start."""
-    lasts = clause.kind in ('see', 'any') and clause.pick != 'first'
-    if lasts and occurrence.latest.quote:
-        return max(occurrence.latest.record.start_ns, occurrence.start_ns)
-    return occurrence.end_ns if lasts and clause.pick else occurrence.start_ns
+def when(context: Context, query: ir.When) -> Result:
+    """Give the first or the last time, how long ago that was, or the busiest hour."""
+    subject, calendar = query.subject, context.records.memory.calendar
+    if query.ago and not subject.pick:
+        subject = replace(subject, time=replace(subject.time or Time(), pick='last'))
+    rows = rows_or_nearest(context, subject)
+    spans = [each.span for each in query.among]
+    if subject.pick in ('most', 'least'):
+        days = dict.fromkeys(calendar.day_of(row.start_ns) for row in rows)
+        hours = [calendar.hours(day, hour, hour + 1) for day in days for hour in range(24)]
+        groups: dict[str | Span, list[Row]] = {
+            span: [part for row in rows if (part := row.clipped(span))] for span in spans or hours
+        }
+        return ranked(context, subject, groups)
+    offered = [row for row in rows if any(s.touches(row.start_ns, row.end_ns) for s in spans)]
+    if offered and chosen_row(subject, offered) != chosen_row(subject, rows):
+        context.notices.warn(NoticeCode.ASSUMED, 'This is of the times offered; there were others.')
+    result = occasion(context, subject, offered or rows)
+    if query.ago:
+        age_s = max(to_seconds(calendar.now_ns - (result.time_ns or 0)), 0.0)
+        return result.valued(age_s, 's').led_by(facts.Total(ago=True))
+    if len(rows) > 1 and not subject.pick and not offered:
+        return replace(result, facts=(*result.facts, facts.Occasions(rows)))
+    return result
 
 
-def _selected(clause: Clause, found: Sequence[Occurrence]) -> Occurrence:
-    return found[0] if clause.pick == 'first' else max(reversed(found), key=lambda o: o.end_ns)
+def who(context: Context, query: ir.Who) -> Result:
+    """Name the agents in the order in which they first did it, or the first, last or keenest."""
+    subject, memory = query.subject, context.records.memory
+    if subject.negated:
+        return robots_without(context, subject)
+    rows = rows_or_nearest(context, subject)
+    own = [row for row in rows if not row.latest.witness]
+    if not own:
+        return occasion(context, subject, rows).led_by(facts.Names(['None of the agents']))
+    if not subject.pick:
+        warn_if_text(context, subject, rows)
+        firsts = [group[0] for group in grouped(own, lambda row: row.agent).values()]
+        agents = tuple(row.agent for row in firsts)
+        told = [Happening(subject, row, row.pieces[0]) for row in firsts[:8]]
+        result = Result(facts=(facts.Names(agents), *told), agents=agents, time_ns=own[0].start_ns)
+        result = replace(result, records=records_of([*firsts, *own]))
+    elif subject.pick in ('most', 'least'):
+        groups = grouped(_offered(context, own, query.among), lambda row: row.agent)
+        if subject.pick == 'least':
+            groups = {a: groups.get(a, []) for a in query.among or memory.agents_of(subject)}
+        result = ranked(context, subject, groups)
+        result = replace(result, agents=result.words)
+    else:
+        result = _first_or_last(context, subject, _offered(context, own, query.among))
+    if query.whether and result.status == 'ok':
+        return result.judged(memory.resolved([query.whether])[0] in result.agents)
+    return result
 
 
-def _piece(clause: Clause, occurrence: Occurrence) -> Piece:
-    return occurrence.pieces[0] if clause.pick == 'first' else occurrence.latest
+def _offered(context: Context, rows: list[Row], among: Sequence[str]) -> list[Row]:
+    offered = [row for row in rows if row.agent in among] or rows
+    if len(offered) < len(rows):
+        context.notices.warn(NoticeCode.ASSUMED, 'This is of those offered; there were others.')
+    return offered
 
 
-def _choice_of(inquiry: Inquiry, clause: Clause, occurrence: Occurrence) -> int | None:
-    return choices.choose_time(inquiry, _moment_ns(clause, occurrence))
-
-
-def _about(
-    inquiry: Inquiry, clause: Clause, chosen: Occurrence, found: Sequence[Occurrence]
-) -> Answer:
-    """Answer with one occurrence, citing it before the others."""
-    stamp_ns = _moment_ns(clause, chosen)
-    piece = placed_at(inquiry, _piece(clause, chosen), stamp_ns)
-    text = told_whole(inquiry.calendar, clause, replace(chosen, pieces=(piece,)))
-    if clause.kind in ('see', 'any') and clause.pick in ('first', 'last'):
-        text = told(clause, chosen, piece, f'at {inquiry.calendar.say(stamp_ns)}')
-    record = piece.record
-    if located := pose_at(record, stamp_ns):
-        record = replace(record, position=located[0])
-    others = found if clause.pick == 'first' else found[::-1]
-    return Answer(
-        status='ok',
-        text=text,
-        time_ns=stamp_ns,
-        pose=inquiry.pose_of(record),
-        evidence=inquiry.cite([piece.record, *records_of(others)]),
-    )
-
-
-def _first_or_last(inquiry: Inquiry, clause: Clause, found: list[Occurrence]) -> Answer:
-    chosen = _selected(clause, found)
-    answer = _about(inquiry, clause, chosen, found)
-    tied = {
-        each.agent: each
-        for each in found
-        if (
-            each.start_ns == chosen.start_ns
-            if clause.pick == 'first'
-            else each.end_ns == chosen.end_ns
-        )
-    }
+def _first_or_last(context: Context, subject: Subject, rows: list[Row]) -> Result:
+    edge = attrgetter('start_ns' if subject.pick == 'first' else 'end_ns')
+    chosen = chosen_row(subject, rows)
+    tied = {row.agent: row for row in rows if edge(row) == edge(chosen)}
     if len(tied) > 1:
-        return _tie(
-            inquiry, f'{listed(sorted(tied), "and")} are level in time.', list(tied.values())
-        )
-    text = f'{chosen.agent} was the {clause.pick}. {answer.text}'
-    return replace(answer, text=text, choice=choices.choose_agents(inquiry, [chosen.agent]))
+        raise _tie(context, sorted(tied), list(tied.values()))
+    result = occasion(context, subject, rows).led_by(facts.Names([chosen.agent]))
+    return replace(result, agents=(chosen.agent,))
 
 
-def _amount(inquiry: Inquiry, clause: Clause, found: Sequence[Occurrence]) -> tuple[float, str]:
-    """Return what "most" compares, and how to say it."""
-    measure = clause.measure or ('duration' if clause.kind == 'activity' else '')
-    if measure == 'metres':
-        metres = round(driven_m(inquiry, found), 1)
-        return metres, spoken(metres, 'm')
-    if measure == 'closeness':
-        range_m = closest(inquiry, found).range_m
-        return -range_m, f'at {spoken(range_m, "m")}'
-    if measure == 'duration':
-        total_s = to_seconds(sum(each.end_ns - each.start_ns for each in found))
-        return total_s, say_duration(total_s)
-    if any(each.latest.quote for each in found):
-        count = sum(len(each.pieces) for each in found)
-        return count, f'in {count} record{"s" * (count != 1)}'
-    if clause.kind == 'see' and measure == 'objects':
-        count = len(distinct_objects(found))
-        return count, str(count)
-    return len(found), times(len(found))
+def _tie(context: Context, names: Sequence[str], leaders: Sequence[Row]) -> Refusal:
+    cited = context.records.memory.cite(row.latest.record for row in leaders)
+    return Refusal('ambiguous', f'{listed(names)} are level.', cited, cited)
 
 
-def _ranked(
-    inquiry: Inquiry,
-    clause: Clause,
-    groups: dict[str, list[Occurrence]],
-    choose: Callable[[Inquiry, str], int | None],
-) -> Answer:
-    amounts = {name: _amount(inquiry, clause, group) for name, group in groups.items()}
-    order = sorted(groups, key=lambda name: amounts[name][0], reverse=clause.pick == 'most')
-    table = ', '.join(f'{name} {amounts[name][1]}' for name in order[:_LISTED])
+def ranked(context: Context, subject: Subject, groups: dict[str | Span, list[Row]]) -> Result:
+    """Return the robot, place or hour that had the most of a subject, or the least."""
+    if not any(groups.values()):
+        raise Absent(subject)
+    warn_if_text(context, subject, [row for rows in groups.values() for row in rows])
+    amounts = {name: _amount(context, subject, rows) for name, rows in groups.items()}
+    unit = next(amounts[name][1] for name, rows in groups.items() if rows)
+    is_descending = (subject.pick == 'most') != (unit == 'm away')
+    order = sorted(groups, key=lambda name: amounts[name][0], reverse=is_descending)
+    say = context.records.memory.calendar.say_span
     best = [name for name in order if amounts[name][0] == amounts[order[0]][0]]
     if len(best) > 1:
-        leaders = [groups[name][0] for name in best if groups[name]]
-        return _tie(inquiry, f'{listed(best, "and")} are level: {table}.', leaders)
-    return Answer(
-        status='ok',
-        text=f'{order[0]}. For {gerund(clause)}: {table}.',
-        choice=choose(inquiry, order[0]),
-        evidence=inquiry.cite(records_of(each for name in order for each in groups[name])),
+        names = [name if isinstance(name, str) else say(name) for name in best]
+        raise _tie(context, names, [groups[name][0] for name in best if groups[name]])
+    winner, table = order[0], [(name, amounts[name][0]) for name in order]
+    return Result(
+        facts=(facts.Names([winner]), facts.Table(subject, table, unit)),
+        records=records_of(row for name in order for row in groups[name]),
+        words=(winner,) if isinstance(winner, str) else (),
+        time_ns=None
+        if isinstance(winner, str)
+        else (groups[winner][0].start_ns if groups[winner] else winner.start_ns),
     )
 
 
-def _tie(inquiry: Inquiry, text: str, leaders: Sequence[Occurrence]) -> Answer:
-    cited = inquiry.cite(each.latest.record for each in leaders)
-    return Answer(status='ambiguous', text=text, evidence=cited, candidates=cited)
+def _amount(context: Context, subject: Subject, rows: list[Row]) -> tuple[float, str]:
+    """Return what "most" compares, and its unit."""
+    is_state = getattr(subject, 'event', '') in ('moving', 'stopped', 'charging')
+    by = (subject.time or Time()).by or ('duration' if is_state else '')
+    if by == 'metres':
+        return round(_driven_m(context, rows), 1), 'm'
+    if by == 'closeness':
+        return _closest(context, rows).range_m if rows else math.inf, 'm away'
+    if by == 'duration':
+        return to_seconds(sum(row.end_ns - row.start_ns for row in rows)), 's'
+    if any(row.latest.quote for row in rows):
+        return sum(len(row.pieces) for row in rows), 'records'
+    if isinstance(subject, Selector) and (by == 'objects' or (subject.plural and not by)):
+        return len(context.records.members(rows)), 'count'
+    return len(rows), 'times'
 
 
-def _busiest(inquiry: Inquiry, clause: Clause, found: list[Occurrence]) -> Answer:
-    calendar = inquiry.calendar
-    days = dict.fromkeys(calendar.day_of(each.start_ns) for each in found)
-    slots: dict[Span, int | None] = {}
-    for day in days:
-        if inquiry.options:
-            offered = enumerate(choices.offered_spans(inquiry, day))
-            slots |= {span: index for index, span in offered if span}
-        else:
-            slots |= {calendar.hours(day, hour, hour + 1): None for hour in range(24)}
-    groups = {
-        calendar.say_span(span): [part for each in found if (part := each.clipped(span))]
-        for span in slots
-    }
-    if clause.pick == 'most' and any(groups.values()):
-        groups = {name: group for name, group in groups.items() if group}
-    indices = {calendar.say_span(span): index for span, index in slots.items()}
-    answer = _ranked(inquiry, clause, groups, lambda _, name: indices[name])
-    stamp_ns = answer.evidence[0].time_ns if answer.evidence else None
-    return replace(answer, text=answer.text[:1].upper() + answer.text[1:], time_ns=stamp_ns)
+def robots_without(context: Context, subject: Subject) -> Result:
+    """Name the robots that have no record of a subject."""
+    rows = context.records.located(subject := replace(subject, negated=False))
+    did = {row.agent: row for row in rows}
+    idle = tuple(a for a in context.records.memory.agents_of(subject) if a not in did)
+    table = facts.Table(subject, Counter(row.agent for row in rows).most_common(), 'times')
+    return Result(facts=(facts.Names(idle), table), records=records_of(did.values()), agents=idle)
 
 
-def _route(inquiry: Inquiry, found: list[Occurrence]) -> Answer:
-    routes = [
-        f'{agent}: {", ".join(dict.fromkeys(each.latest.place for each in visits))}.'
-        for agent, visits in _grouped(found, lambda each: each.agent).items()
-    ]
-    places = ' '.join(dict.fromkeys(each.latest.place for each in found))
-    return Answer(
-        status='ok',
-        text=f'In order of first visit, {" ".join(routes)}',
-        choice=choices.choose_words(inquiry, found[0].latest.place, places),
-        evidence=inquiry.cite(records_of(found)),
-    )
+def places_without(context: Context, subject: Subject) -> Result:
+    """Name the site's places that have no record of a subject, there or in a place inside."""
+    memory = context.records.memory
+    rows = context.records.rows(subject := replace(subject, negated=False))
+    if not any(memory.recall.records(Visit, Imported, scope=memory.scope(), limit=1)):
+        raise Refusal('no_data', 'No robot has recorded being at a named place.')
+    been = {piece.place: row for row in rows for piece in row.pieces}
+    idle = tuple(p for p in memory.contents.places if been.keys().isdisjoint(memory.places_in(p)))
+    told = facts.Names(idle), facts.Route('', [place for place in been if place])
+    return Result(facts=told[: 1 + bool(rows)], records=records_of(been.values()), words=idle)
+
+
+def duration(context: Context, query: ir.Duration) -> Result:
+    """Add up the time that it lasted, or give that of the one occasion that is asked about."""
+    subject, source = query.subject, context.records
+    rows = source.rows(subject)
+    source.require_complete(rows)
+    if not rows:
+        return nothing(source.absence(subject), 's')
+    if isinstance(subject, Events) and subject.edge:
+        if (subject.event, subject.edge) != ('visit', 'start'):
+            raise Refusal('unsupported', 'That is a moment, which has no length.')
+        subject, rows = _drive_to(context, chosen_row(subject, rows))
+    elif subject.pick:
+        by_length = sorted(rows, key=lambda row: row.end_ns - row.start_ns)
+        ends = {'first': rows[0], 'last': rows[-1], 'least': by_length[0], 'most': by_length[-1]}
+        rows = [ends[subject.pick]]
+    total_ns = reached_ns = 0
+    for row in rows:  # Time in which several were at it counts once.
+        total_ns += max(row.end_ns - max(row.start_ns, reached_ns), 0)
+        reached_ns = max(reached_ns, row.end_ns)
+    if any(row.latest.quote for row in rows):
+        text = 'This goes by the times of the records that mention it.'
+        context.notices.warn(NoticeCode.WEAK_EVIDENCE, text)
+    told = facts.Total(), Happening(subject, rows[-1], rows[-1].pieces[0]), facts.Occasions(rows)
+    result = Result(facts=told[: 2 + (len(rows) > 1)], records=records_of(rows[::-1]))
+    return result.valued(to_seconds(total_ns), 's')
+
+
+def _drive_to(context: Context, arrival: Row) -> tuple[Events, list[Row]]:
+    """Return the drive that ended in an arrival."""
+    moving = Events(event='moving', agents=(arrival.agent,), time=Time())
+    span = Span(arrival.start_ns - DAY_NS, arrival.start_ns + 1)
+    drive: list[Row] = []
+    for row in reversed(context.records.rows(moving, span)):
+        if row.end_ns < (drive[0] if drive else arrival).start_ns - _PAUSE_NS:
+            break
+        drive.insert(0, row)
+    if not drive:
+        raise Refusal('no_data', f'There is no record of how {arrival.agent} got there.')
+    return moving, [replace(drive[0], end_ns=arrival.start_ns)]
+
+
+def driven(context: Context, query: ir.Driven) -> Result:
+    """Add up the paths of the stretches in which robots moved."""
+    rows = context.records.rows(query.subject)
+    if not rows:
+        _driven_m(context, context.records.rows(replace(query.subject, event='any', edge='')))
+        return nothing(context.records.absence(query.subject), 'm')
+    groups = grouped(rows, lambda row: row.agent)
+    shares = [(agent, _driven_m(context, own)) for agent, own in groups.items()]
+    told = facts.Total(), facts.Table(query.subject, shares, 'm')
+    result = Result(facts=told, records=records_of(rows[::-1]))
+    return result.valued(sum(metres for _, metres in shares), 'm')
+
+
+def _driven_m(context: Context, rows: list[Row]) -> float:
+    """Return the length of the robots' own paths during some rows, or of the positions in a log."""
+    memory, total_m = context.records.memory, 0.0
+    for row in rows:
+        records = memory.recall.records(Episode, scope=memory.scope(row.span, [row.agent]))
+        points: list[Any] = []
+        for episode in records:
+            turns_ns = (episode.start_ns + to_ns(at_s) for at_s, *_ in episode.path)
+            inside = [at_ns for at_ns in turns_ns if row.start_ns < at_ns < row.end_ns]
+            path = path_at(episode, [row.start_ns, *inside, row.end_ns])
+            points += [[] if path is None else path[:, :3]]
+        if not records:
+            points = [[piece.record.position for piece in row.pieces]]
+            if None in points[0]:
+                text = 'Only text tells of that, and it gives no positions.'
+                raise Refusal('no_data', text, evidence=memory.cite(records_of(rows)))
+        total_m += sum(math.dist(*step) for path in points for step in pairwise(path))
+    return total_m
+
+
+def approach(context: Context, query: ir.Approach) -> Result:
+    """Give the least range at which a thing was seen."""
+    rows = rows_or_nearest(context, query.subject)
+    piece = Piece.of(seen := _closest(context, rows))
+    told = facts.Total(), Happening(query.subject, Row.of(piece), piece)
+    result = Result(facts=told, time_ns=seen.start_ns, records=[seen, *records_of(rows)])
+    return result.valued(seen.range_m, 'm')
+
+
+def _closest(context: Context, rows: list[Row]) -> Sighting:
+    seen = [each for each in records_of(rows) if isinstance(each, Sighting)]
+    if not seen:
+        text = 'Only text tells of that, and it gives no range.'
+        raise Refusal('no_data', text, evidence=context.records.memory.cite(records_of(rows)))
+    context.notices.warn(NoticeCode.ASSUMED, 'This counts only the time for which it was in view.')
+    return min(seen, key=lambda each: each.range_m)

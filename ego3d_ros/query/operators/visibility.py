@@ -1,188 +1,132 @@
 """Judges who could have seen something, from poses and cameras."""
 
-import math
-from dataclasses import dataclass, replace
-from typing import Literal
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
-from ego3d_ros.core.answer import Answer
-from ego3d_ros.core.arrays import Vector
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Episode, Record, Sighting
 from ego3d_ros.core.stamps import NS_PER_S
-from ego3d_ros.query.directions import wrapped
-from ego3d_ros.query.history.plans import Clause, Plan
+from ego3d_ros.query import facts, ir
+from ego3d_ros.query.context import Context
 from ego3d_ros.query.phrases import listed
-from ego3d_ros.query.render import choices
-from ego3d_ros.query.render.records import told_whole
-from ego3d_ros.query.sources.records.absence import Absent
-from ego3d_ros.query.sources.records.events import find, object_of, singled_out
-from ego3d_ros.query.sources.records.memory import Inquiry
-from ego3d_ros.query.sources.records.windows import Windows
-from ego3d_ros.query.sources.rows import (
-    NO_FRAME,
-    Occurrence,
-    comparable,
-    pose_at,
-    records_of,
-)
+from ego3d_ros.query.result import Result
+from ego3d_ros.query.sources.records.memory import Memory
+from ego3d_ros.query.sources.records.poses import camera_facing, comparable, pose_at
+from ego3d_ros.query.sources.records.source import RecordSource
+from ego3d_ros.query.sources.records.windows import one_occasion
+from ego3d_ros.query.sources.rows import Row, records_of
+from ego3d_ros.query.subjects import Events, Selector, Time
 
 _STEP_NS = NS_PER_S // 2
 _MAX_STEPS = 2000
 _LEAST_REACH_M = 10.0
 _REACH_WITHIN_NS = 3600 * NS_PER_S
 
-
-@dataclass(frozen=True)
-class _Verdict:
-    could: Literal['yes', 'no', 'unknown']
-    sentence: str
-    records: tuple[Record, ...] = ()
+_Verdict = tuple[bool, facts.Sightline, Sequence[Record]]
 
 
-def could_see(inquiry: Inquiry, plan: Plan, windows: Windows) -> Answer:
-    """Say whether an agent, or which agents, had something in view or within a camera's reach."""
-    (seen,) = plan.items
-    if seen.same_as:
-        referent = singled_out(
-            inquiry, replace(seen.same_as, span=seen.same_as.span & seen.span & windows.hull)
-        )
-        if referent is None:
-            raise Absent(seen.same_as, seen.span)
-        targets, sightings = [referent], object_of(inquiry, referent)
-    else:
-        targets = windows.clip(find(inquiry, seen, windows.hull))
-        if not targets:
-            raise Absent(seen, windows.hull)
-        sightings = [
-            p.record for each in targets for p in each.pieces if isinstance(p.record, Sighting)
+def could_see(context: Context, query: ir.Visible) -> Result:
+    """Say whether some robots, or which, had something in view or within a camera's reach."""
+    source, seen = context.records, query.subject
+    memory = source.memory
+    if seen.of:  # It is about that occasion, whenever else the thing was in view.
+        event = replace(seen.of, object=replace(seen.bare, of=None, time=None))
+        span = (seen.time or Time()).span
+        targets = [one_occasion(memory, event, span, source.located)]
+        told = source.moment_of(event, targets[0])
+        pieces = [
+            p
+            for row in source.rows(replace(seen, time=Time()), targets[0].span)
+            for p in row.pieces
         ]
-    viewers = inquiry.agents_of(plan.clause)
-    if not plan.clause.agents and seen.same_as:
-        viewers = tuple(agent for agent in viewers if agent != targets[0].agent)
+    else:
+        targets = source.located(seen)
+        told = source.moment_of(seen, targets[-1])
+        pieces = [piece for row in targets for piece in row.pieces]
+    sightings = [piece.record for piece in pieces if isinstance(piece.record, Sighting)]
+    others = [
+        a for a in memory.allowed or memory.contents.agents if not seen.of or a != told.row.agent
+    ]
     verdicts = {
-        agent: _in_view(inquiry, agent, targets, sightings)
+        agent: _in_view(memory, agent, targets, sightings)
         if sightings
-        else _in_place(inquiry, agent, seen, targets)
-        for agent in viewers
+        else _in_place(source, agent, seen, targets)
+        for agent in memory.resolved(query.viewers) or others
     }
-    able = [agent for agent, verdict in verdicts.items() if verdict.could == 'yes']
-    unknown = [agent for agent, verdict in verdicts.items() if verdict.could == 'unknown']
+    able = tuple(agent for agent, (could, _, _) in verdicts.items() if could)
+    unknown = [agent for agent, (_, line, _) in verdicts.items() if not line.is_known]
     shown = [verdicts[agent] for agent in able or list(verdicts)[:8]]
-    context = told_whole(inquiry.calendar, seen.same_as or seen, targets[-1])
-    text = ' '.join([*(verdict.sentence for verdict in shown), context])
-    evidence = inquiry.cite(
-        [*(r for each in shown for r in each.records[:2]), *records_of(targets[::-1])]
+    result = Result(
+        facts=(*(line for _, line, _ in shown), replace(told, stamp_ns=None)),
+        records=[
+            *(each for _, _, records in shown for each in records),
+            *records_of(targets[::-1]),
+        ],
+        time_ns=targets[-1].start_ns,
     )
-    if not able and unknown:
-        return Answer(status='no_data', text=f'I cannot tell. {text}', evidence=evidence)
     if unknown:
-        inquiry.warn(NoticeCode.VIEW_UNKNOWN, f'I cannot tell for {listed(unknown, "and")}.')
-    answer = Answer(status='ok', text=text, time_ns=targets[-1].start_ns, evidence=evidence)
-    if not plan.clause.agents:
-        answer = replace(answer, choice=choices.choose_agents(inquiry, able) if able else None)
-    holds = len(able) == len(viewers) if plan.clause.joint else bool(able)
-    lead = ('Yes' if holds else 'No') if plan.clause.agents else ', '.join(able) or 'Nobody'
-    return replace(answer, text=f'{lead}. {text}', value=float(holds), unit='bool')
+        context.notices.warn(NoticeCode.VIEW_UNKNOWN, f'I cannot tell for {listed(unknown)}.')
+    if unknown and not able:
+        return replace(result, status='no_data', time_ns=None)
+    if query.viewers:
+        return result.judged(len(able) == len(verdicts))
+    return replace(result, agents=able).led_by(facts.Names(able)).judged(able)
 
 
-def _in_view(
-    inquiry: Inquiry, agent: str, targets: list[Occurrence], sightings: list[Sighting]
-) -> _Verdict:
-    say = inquiry.calendar.say
+def _in_view(memory: Memory, agent: str, targets: list[Row], sightings: list[Sighting]) -> _Verdict:
     moments = [
-        (sighting, Span(sighting.start_ns, sighting.end_ns + 1) & each.span)
-        for each in targets
+        (sighting, Span(sighting.start_ns, sighting.end_ns + 1) & row.span)
+        for row in targets
         for sighting in sightings
-        if each.span.touches(sighting.start_ns, sighting.end_ns + 1)
+        if row.span.touches(sighting.start_ns, sighting.end_ns + 1)
     ]
     for sighting, span in reversed(moments):
         if sighting.agent == agent:
-            return _Verdict('yes', f'{agent} did see it, at {say(span.start_ns)}.', (sighting,))
-    hull = Span(targets[0].start_ns, max(each.span.end_ns for each in targets))
-    episodes = inquiry.recall.records(
-        Episode, scope=inquiry.scope(hull.widened(_REACH_WITHIN_NS), [agent])
-    )
+            return True, facts.Sightline(agent, 'saw', span.start_ns), [sighting]
+    hull = Span(targets[0].start_ns, max(row.span.end_ns for row in targets))
+    scope = memory.scope(hull.widened(_REACH_WITHIN_NS), [agent])
+    episodes = memory.recall.records(Episode, scope=scope)
     # No range is configured anywhere: a robot reaches as far as it, or the other, has seen.
-    reach_m = max(
-        [
-            _LEAST_REACH_M,
-            *(each.range_m for each in episodes),
-            *(each.range_m for each in sightings),
-        ]
-    )
+    reach_m = max(_LEAST_REACH_M, *(e.range_m for e in episodes), *(s.range_m for s in sightings))
     step_ns = max(_STEP_NS, sum(span.end_ns - span.start_ns for _, span in moments) // _MAX_STEPS)
     nearest: tuple[float, Episode] | None = None
-    for sighting, span in moments:
-        inquiry.deadline.check()
-        for episode in episodes:
-            if span.touches(episode.start_ns, episode.end_ns) and comparable(episode, sighting):
-                shared = span & Span(episode.start_ns, episode.end_ns)
-                for stamp_ns in range(shared.start_ns, shared.end_ns, step_ns):
-                    range_m, camera = _sight_line(episode, sighting, stamp_ns)
-                    if camera is not None and range_m <= reach_m:
-                        inquiry.warn(
-                            NoticeCode.OCCLUSION_UNKNOWN, 'Something may have blocked the view.'
-                        )
-                        text = (
-                            f"It was {range_m:.1f} m from {agent} and within its camera {camera}'s "
-                            f'view at {say(stamp_ns)}, though {agent} did not record it.'
-                        )
-                        return _Verdict('yes', text.replace("camera 's", "cameras'"), (episode,))
-                    if nearest is None or range_m < nearest[0]:
-                        nearest = range_m, episode
+    for (sighting, span), episode in itertools.product(moments, episodes):
+        shared = span & Span(episode.start_ns, episode.end_ns)
+        for stamp_ns in range(shared.start_ns, shared.end_ns, step_ns):
+            memory.deadline.check()
+            if not (comparable(episode, sighting) and (pose := pose_at(sighting, stamp_ns))):
+                break
+            range_m, camera = camera_facing(episode, pose.position, stamp_ns)
+            if camera is not None and range_m <= reach_m:
+                memory.notices.warn(NoticeCode.OCCLUSION_UNKNOWN, 'Something may have hidden it.')
+                return True, facts.Sightline(agent, 'faced', stamp_ns, range_m, camera), [episode]
+            if nearest is None or range_m < nearest[0]:
+                nearest = range_m, episode
     if nearest is None:
-        then = any(hull.touches(each.start_ns, each.end_ns) for each in episodes)
-        return _Verdict(
-            'unknown',
-            f'For {agent}, {NO_FRAME}.' if then else f'{agent} has no record of that time.',
-        )
-    why = (
-        'no working camera faced it'
-        if nearest[0] <= reach_m
-        else f'it has seen nothing beyond {reach_m:.0f} m'
-    )
-    return _Verdict(
-        'no', f'{agent} was {nearest[0]:.1f} m from it at the nearest, and {why}.', (nearest[1],)
-    )
+        is_then = any(hull.touches(each.start_ns, each.end_ns) for each in episodes)
+        return False, facts.Sightline(agent, 'no frame' if is_then else 'no record'), []
+    why: Any = 'not faced' if nearest[0] <= reach_m else 'too far'
+    return False, facts.Sightline(agent, why, range_m=nearest[0]), [nearest[1]]
 
 
-def _sight_line(episode: Episode, sighting: Sighting, stamp_ns: int) -> tuple[float, str | None]:
-    """Return the range from the robot to the object, and a camera that faced it."""
-    nowhere: tuple[Vector, float] = (math.inf, math.inf, 0.0), 0.0
-    robot, yaw_rad = pose_at(episode, stamp_ns) or nowhere
-    thing, _ = pose_at(sighting, stamp_ns) or ((0.0, 0.0, math.inf), 0.0)
-    bearing_rad = math.atan2(thing[1] - robot[1], thing[0] - robot[0]) - yaw_rad
-    facing = (
-        each.camera
-        for each in episode.coverage
-        if each.start_ns <= stamp_ns <= each.end_ns
-        and abs(wrapped(bearing_rad - each.yaw_rad)) <= each.fov_rad / 2
-    )
-    return math.dist(robot, thing), next(facing, None)
-
-
-def _in_place(inquiry: Inquiry, agent: str, seen: Clause, targets: list[Occurrence]) -> _Verdict:
+def _in_place(source: RecordSource, agent: str, seen: Selector, targets: list[Row]) -> _Verdict:
     """Judge from plain text, which has named places at best."""
-    inquiry.warn(
-        NoticeCode.WEAK_EVIDENCE, 'These records have no poses: this goes by place and time alone.'
-    )
-    verdict = _Verdict('unknown', f'{agent} has no record with a place from that time.')
+    text = 'These records have no poses: this goes by place and time alone.'
+    source.memory.notices.warn(NoticeCode.WEAK_EVIDENCE, text)
+    verdict: _Verdict = False, facts.Sightline(agent, 'no record'), []
+    own = Selector(noun=seen.noun, colour=seen.colour, agents=(agent,), time=Time())
+    visit = Events(event='visit', agents=(agent,), time=Time())
     for target in reversed(targets):
         place = target.latest.place
-        for each in find(
-            inquiry, Clause(kind='see', agents=(agent,), thing=seen.thing), target.span
-        ):
-            if not place or each.latest.place in ('', place):
-                return _Verdict(
-                    'yes', told_whole(inquiry.calendar, seen, each), (each.latest.record,)
-                )
-        for each in (
-            find(inquiry, Clause(kind='visit', agents=(agent,)), target.span) if place else []
-        ):
-            there = each.latest.place
-            text = f'{agent} was at {there} then{"" if there == place else f", not at {place}"}.'
-            verdict = _Verdict('yes' if there == place else 'no', text, (each.latest.record,))
+        for row in source.rows(own, target.span):
+            if not place or row.latest.place in ('', place):
+                return True, facts.Sightline(agent, 'saw', row.start_ns), [row.latest.record]
+        for row in source.rows(visit, target.span) if place else []:
+            there = row.latest.place
+            verdict = there == place, facts.Sightline(agent, 'at', name=there), [row.latest.record]
             if there == place:
                 return verdict
     return verdict

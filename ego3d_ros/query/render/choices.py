@@ -1,98 +1,166 @@
-"""Options that are values: agents, times, places, things or numbers. Code can pick among those."""
+"""Picks the option that says a result. An option's length and place are never signals."""
 
-import re
+import math
 from collections.abc import Sequence
-from datetime import date
 
-from ego3d_ros.core.recall import Span
+from ego3d_ros.core.colours import COLOUR_WORDS
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.search.words import terms_of
-from ego3d_ros.query.frontends.grammar.times import option_span
-from ego3d_ros.query.history.plans import Plan
-from ego3d_ros.query.render.options import choose_bool, choose_number
-from ego3d_ros.query.sources.records.memory import Inquiry
+from ego3d_ros.query import ir
+from ego3d_ros.query.context import Context
+from ego3d_ros.query.directions import towards, way_named
+from ego3d_ros.query.frontends.english import Parser
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
+from ego3d_ros.query.nouns import labels_for
+from ego3d_ros.query.phrases import noun_phrase
+from ego3d_ros.query.render.options import choose_bool, choose_number, strip_letters
+from ego3d_ros.query.result import Result
+from ego3d_ros.query.sources.map.fitter import colour_fit
+from ego3d_ros.query.sources.rows import Body
+from ego3d_ros.query.subjects import EGO, Selector
 from ego3d_ros.query.tokens import tokenise
 
-_AGENTS_ONLY = re.compile(r'(?:(?:AGENT\d+|and|then|only|both|first|followed by|,|;) ?)+')
-_UNITS = {'duration': 's', 'ago': 's', 'distance': 'm', 'travelled': 'm', 'approach': 'm'}
-_SHORT_WORDS = 6
 _NEAR_NS = 60 * NS_PER_S
+_EVERYONE = ('both', 'all', 'everyone')
+_SAME_WORDS = {
+    'closer': 'nearer decrease decreases shrink shrinks',
+    'farther': 'further increase increases grow grows',
+    'neither': 'same unchanged',
+    'still': 'parked stopped stationary standing static',
+    'moving': 'driving walking',
+}
 
 
-def are_values(inquiry: Inquiry, plan: Plan) -> bool:
-    """Whether the options are of the kind that the plan computes, rather than statements."""
-    options = inquiry.options
-    short = all(len(tokenise(option)) <= _SHORT_WORDS for option in options)
-    if plan.ask in ('whether', 'could_see', 'together') and choose_bool(options, True) is not None:
-        return choose_bool(options, False) is not None and (short or plan.clause.kind != 'text')
-    if plan.ask in ('who', 'could_see'):
-        return 2 * sum(map(bool, offered_agents(inquiry))) >= len(options)
-    if plan.ask == 'when':
-        return 2 * sum(map(bool, offered_spans(inquiry, inquiry.calendar.today))) >= len(options)
-    if plan.ask in ('where', 'things'):
-        return short and (plan.clause.kind != 'text' or bool(inquiry.contents.places))
-    unit = _UNITS.get(plan.ask, 'count')
-    numbers = (choose_number([option], 1.0, 'm' if unit == 'count' else unit) for option in options)
-    counts = plan.ask in ('agents', 'times', 'objects', 'places')
-    return (unit != 'count' or counts) and (
-        short and (counts or plan.clause.kind != 'text' or any(n is not None for n in numbers))
-    )
+def choose_option(context: Context, result: Result) -> int | None:
+    """Return the index of the option that says a result, if there is one."""
+    query = context.query
+    if not query.options or result.choice is not None or result.by_vlm:
+        return result.choice
+    if result.status != 'ok' and result.value is None:
+        return None
+    options = strip_letters(query.options)
+    attempts = (_by_truth, _by_agents, _by_time, _by_direction, _by_word, _by_object, _by_number)
+    choices = (attempt(context, result, options) for attempt in attempts)
+    return next((choice for choice in choices if choice is not None), None)
 
 
-def offered_agents(inquiry: Inquiry) -> list[tuple[str, ...]]:
-    """Return the agents that each option names, if it says nothing else."""
-    wordings = [inquiry.read(option) for option in inquiry.options]
-    return [
-        each.agents_in(each.text) if _AGENTS_ONLY.fullmatch(each.text) else () for each in wordings
-    ]
+def _only(indices: Sequence[int]) -> int | None:
+    return indices[0] if len(indices) == 1 else None
 
 
-def offered_spans(inquiry: Inquiry, day: date) -> list[Span | None]:
-    """Return the time that each option stands for, taking one without a day to be on `day`."""
-    return [option_span(option, inquiry.calendar, day) for option in inquiry.options]
+def _parser(context: Context) -> Parser:
+    memory = context.records.memory if context.used_memory else None
+    return Parser(Lexicon.of(context.world, memory.contents if memory else None), context.deadline)
 
 
-def choose_agents(inquiry: Inquiry, agents: Sequence[str]) -> int | None:
+def _by_truth(_: Context, result: Result, options: Sequence[str]) -> int | None:
+    is_verdict = result.value and result.unit == 'bool'
+    return choose_bool(options, bool(result.value and result.value.value)) if is_verdict else None
+
+
+def _by_number(context: Context, result: Result, options: Sequence[str]) -> int | None:
+    if result.value is None or result.unit == 'bool':
+        return None
+    return choose_number(options, result.value.value, result.unit, context.query.say_in)
+
+
+def _by_agents(context: Context, result: Result, options: Sequence[str]) -> int | None:
     """Return the option that names just these agents: in this order, if several do."""
-    offered = offered_agents(inquiry)
-    if tuple(agents) in offered:
-        return offered.index(tuple(agents))
-    same = [index for index, named in enumerate(offered) if set(named) == set(agents)]
-    if not same and set(agents) == set(inquiry.contents.agents):
-        everyone = re.compile(r'(?i)(?:both|all|everyone)\b')
-        same = [index for index, option in enumerate(inquiry.options) if everyone.match(option)]
-    if not same:
-        same = [index for index, named in enumerate(offered) if named and set(named) <= set(agents)]
-    return same[0] if len(same) == 1 else None
+    if not result.agents or not context.used_memory:
+        return None
+    parser, agents = _parser(context), set(result.agents)
+    offered = [parser.agents(option) for option in options]
+    if result.agents in offered:
+        return offered.index(result.agents)
+    same = [at for at, named in enumerate(offered) if set(named) == agents]
+    if not same and agents == set(context.records.memory.contents.agents):
+        same = [at for at, option in enumerate(options) if option.lower().startswith(_EVERYONE)]
+    return _only(same or [at for at, named in enumerate(offered) if named and set(named) <= agents])
 
 
-def choose_time(inquiry: Inquiry, stamp_ns: int) -> int | None:
+def _by_time(context: Context, result: Result, _: Sequence[str]) -> int | None:
     """Return the narrowest option that holds a moment, or else one that is within a minute."""
-    spans = offered_spans(inquiry, inquiry.calendar.day_of(stamp_ns))
-    misses = {
-        index: (
-            max(span.start_ns - stamp_ns, stamp_ns + 1 - span.end_ns, 0),
-            span.end_ns - span.start_ns,
-        )
-        for index, span in enumerate(spans)
-        if span
-    }
-    best = min(misses, key=misses.__getitem__, default=None)
-    return best if best is not None and misses[best][0] <= _NEAR_NS else None
+    query, stamp_ns = context.query, result.time_ns
+    if not isinstance(query, ir.When) or stamp_ns is None or not query.among:
+        return None
+    spans = [each.span for each in query.among]
+    misses = [
+        (max(span.start_ns - stamp_ns, stamp_ns + 1 - span.end_ns, 0), span.end_ns - span.start_ns)
+        for span in spans
+    ]
+    # Options that name no day are listed once for each day.
+    return misses.index(min(misses)) % len(query.options) if min(misses)[0] <= _NEAR_NS else None
 
 
-def choose_words(inquiry: Inquiry, *texts: str) -> int | None:
-    """Return the one option that the first text, or failing that the next, covers best."""
-    for text in texts:
-        said = set(terms_of(text))
-        options = [set(terms_of(option)) for option in inquiry.options]
-        fits = [
-            (len(terms & said) / len(terms | said), terms <= said or said <= terms)
-            if terms and said
-            else (0.0, False)
-            for terms in options
-        ]
-        scores = [share for share, nested in fits if nested]
-        if scores and scores.count(max(scores)) == 1:
-            return fits.index((max(scores), True))
+def _by_direction(context: Context, result: Result, options: Sequence[str]) -> int | None:
+    if result.bearing is None:
+        return None
+    absolute, facing_rad = result.bearing
+    offs = sorted(
+        (context.around.off_rad(way, absolute.value, facing_rad), at, way)
+        for at, option in enumerate(options)
+        if not any(letter.isdigit() for letter in option) and (way := way_named(option))
+    )
+    if not offs or offs[0][0] > math.pi / 2:
+        return None
+    if offs[1:] and offs[1][0] - offs[0][0] < 2 * (absolute.stddev or 0.0):
+        context.notices.warn(NoticeCode.CLOSE_CALL, f'It could also be {towards(offs[1][2])}.')
+    return offs[0][1]
+
+
+def _by_word(context: Context, result: Result, options: Sequence[str]) -> int | None:
+    """Return the one option that the first of the words, or failing that the next, covers best."""
+    for text in filter(None, result.words):
+        if text in COLOUR_WORDS:
+            colours = [[w for w in tokenise(each) if w in COLOUR_WORDS][-1:] for each in options]
+            fits = [colour_fit(each[0], '', text) if each else 0.0 for each in colours]
+        elif text in _SAME_WORDS:
+            same = {text, *_SAME_WORDS[text].split()}
+            fits = [float(bool(same & {*tokenise(o)}) != ('not' in tokenise(o))) for o in options]
+        else:
+            said, offered = set(terms_of(text)), [set(terms_of(option)) for option in options]
+            fits = [
+                len(terms & said) / len(terms | said)
+                if terms and (terms <= said or said <= terms)
+                else 0.0
+                for terms in offered
+            ]
+        if max(fits) > 0 and fits.count(max(fits)) == 1:
+            return fits.index(max(fits))
     return None
+
+
+def _by_object(context: Context, result: Result, options: Sequence[str]) -> int | None:
+    """Return the one option that describes the object that was asked for."""
+    query = context.query
+    if not (
+        result.bodies and context.world and isinstance(query, ir.Listing | ir.Choose | ir.Check)
+    ):
+        return None
+    parser = _parser(context)
+    if isinstance(query, ir.Check):
+        claims = [parser.phrase(option, 'predicate') for option in options]
+        return _only([at for at, c in enumerate(claims) if c and noun_phrase(c) in result.words])
+    things = [parser.phrase(option) for option in options]
+    if isinstance(query, ir.Choose):
+        called = next(
+            each for each in query.among if context.one(each).item.id == result.bodies[0].item.id
+        )
+        if called in things:
+            return things.index(called)
+    choices = set()
+    for body in result.bodies if result.unit == 'count' else result.bodies[:1]:
+        scores = [_score(context, body, thing) if thing else 0.0 for thing in things]
+        if max(scores) > 0 and scores.count(max(scores)) == 1:
+            choices.add(scores.index(max(scores)))
+    return _only([*choices])
+
+
+def _score(context: Context, body: Body, thing: Selector) -> float:
+    if thing == EGO or not body.objects or not context.is_on_map(thing):
+        return float(thing == EGO and not body.objects)
+    if thing.rank or thing.id:
+        return float(body in context.map.ties(thing))
+    labels, unchecked = labels_for(thing.noun, [body.item.label])
+    return context.map.fitter.fit(body, thing).score / (1 + bool(unchecked)) if labels else 0.0

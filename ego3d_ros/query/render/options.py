@@ -1,17 +1,12 @@
-"""Picks the option that says what was computed. An option's length and place are never signals."""
+"""Reads the text of options: their letters, and the yes, no or number that each says."""
 
 import math
 import re
 import string
 from collections.abc import Sequence
-from dataclasses import replace
 
-from ego3d_ros.core.answer import Answer
-from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.query.tokens import tokenise
 from ego3d_ros.query.units import UNITS, quantities
-
-MAX_OPTIONS = len(string.ascii_uppercase)
 
 _LETTER = re.compile(r'\s*\(?([A-Za-z])\s*[.):\]]\s*(?=\S)')
 _AT_MOST = re.compile(r'\b(no|not) more than|at most|up to|within|or (less|fewer|under)\b')
@@ -82,21 +77,6 @@ def choose_text(options: Sequence[str], text: str) -> int | None:
     padded = f' {" ".join(said)} '
     inside = [index for index, option in enumerate(words) if f' {" ".join(option)} ' in padded]
     return inside[0] if len(inside) == 1 else None
-
-
-def with_choice(answer: Answer, options: Sequence[str], bare: str = '') -> Answer:
-    """Fill in the choice from an answer's value, or warn that no option says it."""
-    if not options or answer.status != 'ok' or answer.choice is not None:
-        return answer
-    choice = None
-    if answer.value is not None and answer.unit == 'bool':
-        choice = choose_bool(options, bool(answer.value))
-    elif answer.value is not None:
-        choice = choose_number(options, answer.value, answer.unit, bare)
-    notice = Notice(NoticeCode.NO_OPTION, 'None of the options says this.')
-    if choice is None and notice not in answer.warnings:
-        return replace(answer, warnings=(*answer.warnings, notice))
-    return replace(answer, choice=choice)
 
 
 def _none_of_these(options: Sequence[str]) -> int | None:

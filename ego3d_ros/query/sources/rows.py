@@ -1,29 +1,32 @@
-"""The times at which a clause was true."""
+"""The rows that every source gives, and what operators may ask of a source."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Literal, Protocol
 
-import numpy as np
+from ego3d_ros.core.arrays import Floats
+from ego3d_ros.core.cognitive_map import MapObject
+from ego3d_ros.core.recall import ALWAYS, Span
+from ego3d_ros.core.records import Record, Sighting
+from ego3d_ros.query.subjects import Subject
 
-from ego3d_ros.core.arrays import Vector
-from ego3d_ros.core.recall import Span
-from ego3d_ros.core.records import Episode, Record, Sighting
-from ego3d_ros.core.stamps import NS_PER_S, to_seconds
-from ego3d_ros.memory.intervals import track_of
-
-NO_FRAME = 'positions can be compared only within one run of one robot, or in a shared frame'
+_STILL_MPS = 0.3
+_ROBOT = MapObject(id='', label='robot', score=1.0, position=(0.0, 0.0, 0.0))
 
 
 @dataclass(frozen=True)
 class Piece:
-    """One record that shows a clause to be true.
+    """One record that shows a subject.
 
     Attributes:
         agent: Who did it, which another agent's record may say.
         quote: The sentence that says so, if the record is only text.
         witness: The agent only tells of it: somebody else did it.
+        colour: That of the thing which the sentence names.
+        turn_rad: How far the robot turned, anticlockwise.
     """
 
     record: Record
@@ -31,6 +34,8 @@ class Piece:
     place: str
     quote: str = ''
     witness: bool = False
+    colour: str = ''
+    turn_rad: float = 0.0
 
     @classmethod
     def of(cls, record: Record) -> Piece:
@@ -38,14 +43,70 @@ class Piece:
         return cls(record, record.agent, record.place)
 
 
+@dataclass(frozen=True, eq=False)
+class Body:
+    """An object, a group of objects, or with no `objects` the robot, in the asker's axes.
+
+    Attributes:
+        source: For what is only remembered, the record that put it there.
+    """
+
+    name: str
+    position: Floats
+    objects: tuple[MapObject, ...] = ()
+    covariance: Floats | None = None
+    velocity: Floats | None = None
+    clearance_m: float | None = None
+    source: Happening | None = None
+
+    @property
+    def item(self) -> MapObject:
+        """The map's object; for the robot, one of which nothing is known."""
+        return self.objects[0] if self.objects else _ROBOT
+
+    @property
+    def radius_m(self) -> float:
+        """Of a disc that stands for its outline, since its heading is unknown."""
+        return sum(self.item.size[:2]) / 4 if self.item.size else 0.0
+
+    @property
+    def reach_m(self) -> float:
+        """How far its corners are from its centre, on the ground."""
+        return math.hypot(*self.item.size[:2]) / 2 if self.item.size else 0.0
+
+    @property
+    def half_height_m(self) -> float:
+        """Zero if its size is not known."""
+        return self.item.size[2] / 2 if self.item.size else 0.0
+
+    @property
+    def is_moving(self) -> bool | None:
+        """`None` until the tracker has made up its mind."""
+        if self.item.motion != 'unknown':
+            return self.item.motion == 'moving'
+        if self.velocity is None or (self.item.velocity_stddev or 0.0) > _STILL_MPS:
+            return None
+        return math.hypot(*self.velocity[:2]) > _STILL_MPS
+
+    def moved(self, step: Floats) -> Body:
+        """Return it after an imagined move."""
+        return replace(self, position=self.position + step, clearance_m=None)
+
+
 @dataclass(frozen=True)
-class Occurrence:
-    """An unbroken stretch in which a clause was true of one agent."""
+class Row:
+    """An unbroken stretch in which one agent had a subject: on its map, or in its records."""
 
     agent: str
     start_ns: int
     end_ns: int
-    pieces: tuple[Piece, ...]
+    pieces: tuple[Piece, ...] = ()
+    body: Body | None = None
+
+    @classmethod
+    def of(cls, piece: Piece) -> Row:
+        """Return the stretch of one record."""
+        return cls(piece.agent, piece.record.start_ns, piece.record.end_ns, (piece,))
 
     @property
     def span(self) -> Span:
@@ -57,94 +118,89 @@ class Occurrence:
         """The piece that ends last."""
         return max(reversed(self.pieces), key=lambda piece: piece.record.end_ns)
 
-    def clipped(self, window: Span) -> Occurrence | None:
+    def clipped(self, window: Span) -> Row | None:
         """Return the part inside a window."""
         if window.start_ns <= self.start_ns and self.span.end_ns <= window.end_ns:
             return self
         # A sighting ends with a map that still had the object; a state, when the next begins.
         closed = isinstance(self.pieces[0].record, Sighting)
+        if not window.touches(self.start_ns, self.end_ns + closed):
+            return None
         pieces = tuple(
             piece
             for piece in self.pieces
             if window.touches(piece.record.start_ns, piece.record.end_ns + closed)
         )
-        if not pieces or not window.touches(self.start_ns, self.end_ns + closed):
-            return None
         part = Span(self.start_ns, self.end_ns) & window
-        return Occurrence(self.agent, part.start_ns, part.end_ns, pieces)
+        return Row(self.agent, part.start_ns, part.end_ns, pieces or self.pieces[:1])
 
-    def at_edge(self, *, start: bool) -> Occurrence:
+    def at_edge(self, *, start: bool) -> Row:
         """Return the moment at which it began, or ended. A line of text has no such edges."""
         piece = self.pieces[0] if start else self.latest
         if piece.quote:
-            return Occurrence(self.agent, piece.record.start_ns, piece.record.end_ns, (piece,))
+            return Row.of(piece)
         stamp_ns = self.start_ns if start else self.end_ns - 1
-        return replace(self, start_ns=stamp_ns, end_ns=stamp_ns, pieces=(piece,))
+        return Row(piece.agent, stamp_ns, stamp_ns, (piece,))
 
 
-def chained(pieces: Iterable[Piece], *, by_place: bool = False) -> list[Occurrence]:
-    """Join each agent's pieces that follow one another. The result is in order of start."""
-    chains: list[list[Piece]] = []
-    latest: dict[Hashable, tuple[list[Piece], int]] = {}
-    for piece in sorted(pieces, key=lambda piece: piece.record.start_ns):
-        record = piece.record
-        key = piece.agent, piece.witness, piece.place if by_place else ''
-        # A track blinks; the pieces of a robot's own state meet exactly.
-        gap_ns = 5 * NS_PER_S if isinstance(record, Sighting) else 0
-        chain, end_ns = latest.get(key, ([], 0))
-        if not chain or record.start_ns > end_ns + gap_ns:
-            chain = []
-            chains.append(chain)
-        chain.append(piece)
-        latest[key] = chain, max(end_ns, record.end_ns)
-    return [
-        Occurrence(
-            chain[0].agent,
-            chain[0].record.start_ns,
-            max(piece.record.end_ns for piece in chain),
-            tuple(chain),
-        )
-        for chain in chains
-    ]
+@dataclass(frozen=True)
+class Happening:
+    """One row of a subject, told by one of its pieces: at a moment, or else from start to end."""
+
+    subject: Subject
+    row: Row
+    piece: Piece
+    stamp_ns: int | None = None
 
 
-def overlaps(found: Sequence[Occurrence], agents: int, *, same_place: bool) -> list[Occurrence]:
-    """Return the parts in which at least so many agents were at it at once."""
-    parts: list[Occurrence] = []
-    for index, one in enumerate(found):
-        # Whoever starts last opens the overlap, so each is found once, from that start.
-        group = {
-            other.agent: other
-            for other in found[: index + 1]
-            if other.span.end_ns > one.start_ns
-            and (not same_place or other.latest.place == one.latest.place)
-        }
-        if len(group) >= agents:
-            end_ns = sorted(other.span.end_ns for other in group.values())[-agents]
-            shared = Span(one.start_ns, end_ns)
-            parts += filter(None, (other.clipped(shared) for other in group.values()))
-    return parts
+@dataclass(frozen=True)
+class Absence:
+    """That a source has none of a subject.
+
+    Attributes:
+        is_certain: It would have been there to find.
+        agents: Whose records were read; `None` for the map.
+        known: The time that the memory covers, if it has nothing of the time asked about.
+    """
+
+    subject: Subject
+    is_certain: bool = True
+    agents: tuple[str, ...] | None = None
+    span: Span = ALWAYS
+    known: Span | None = None
+
+    @property
+    def status(self) -> Literal['ok', 'not_found']:
+        """A map's zero is an answer. A memory's is the lack of a record."""
+        return 'ok' if self.agents is None else 'not_found'
 
 
-def records_of(found: Iterable[Occurrence]) -> list[Record]:
-    """Return one record of each occurrence, and then the rest of theirs."""
-    found = list(found)
-    rest = (piece.record for each in found for piece in each.pieces)
-    return [*(each.pieces[0].record for each in found), *rest]
+class Source(Protocol):
+    """Looks subjects up for one question. What it cannot test, it refuses."""
+
+    def rows(self, subject: Subject) -> list[Row]:
+        """Return all that fits: the nearest first on a map, and the earliest first in a memory."""
+
+    def members(self, rows: list[Row]) -> list[Row]:
+        """Return one row for each distinct object among these."""
+
+    def ties(self, subject: Subject) -> list[Body]:
+        """Return the one thing that a subject means, or all that it could mean equally well."""
+
+    def require_complete(self, rows: list[Row]) -> None:
+        """Refuse a total or an absence, if there may be more than these."""
+
+    def absence(self, subject: Subject) -> Absence:
+        """Say what it is worth that there are no rows."""
 
 
-def pose_at(record: Record, stamp_ns: int) -> tuple[Vector, float] | None:
-    """Return the position and yaw of an episode's robot, or a sighting's object, at a moment."""
-    path = track_of(record) if isinstance(record, Sighting) else ()
-    path = record.path if isinstance(record, Episode) else path
-    if not path:
-        return None if record.position is None else (record.position, 0.0)
-    times_s, *columns, yaws = np.array(path).T
-    at_s = to_seconds(stamp_ns - record.start_ns)
-    x, y, z, yaw = (float(np.interp(at_s, times_s, each)) for each in (*columns, np.unwrap(yaws)))
-    return (x, y, z), yaw
+def bodies_of(rows: Iterable[Row]) -> list[Body]:
+    """Return the map's objects among some rows."""
+    return [row.body for row in rows if row.body]
 
 
-def comparable(one: Record, other: Record) -> bool:
-    """Whether two records' positions are in one frame. `NO_FRAME` says why not."""
-    return one.space.matches(other.space) and bool(one.space.map_id or one.agent == other.agent)
+def records_of(rows: Iterable[Row]) -> list[Record]:
+    """Return one record of each row, and then the rest of theirs."""
+    rows = [row for row in rows if row.pieces]
+    rest = (piece.record for row in rows for piece in row.pieces)
+    return [*(row.pieces[0].record for row in rows), *rest]

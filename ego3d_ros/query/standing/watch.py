@@ -1,6 +1,8 @@
 """One standing question."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from ego3d_ros.core.alert import Alert, State
 from ego3d_ros.core.answer import Answer, Question
@@ -9,18 +11,24 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
-from ego3d_ros.query.execution.unaided import run_unaided
-from ego3d_ros.query.frontends.grammar.conditions import (
-    is_met_by_absence,
-    read_condition,
-    with_margins,
-)
-from ego3d_ros.query.ir import Plan
-from ego3d_ros.query.reasoner import answer_to_fault, map_warnings
+from ego3d_ros.query import ir
+from ego3d_ros.query.context import Context
+from ego3d_ros.query.engine import execute
+from ego3d_ros.query.frontends.english import Parser
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
+from ego3d_ros.query.ir import needs_memory
+from ego3d_ros.query.ir_json import query_to_json
+from ego3d_ros.query.reasoner import answer_to_fault
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.map.age import age_warnings
-from ego3d_ros.query.sources.map.surroundings import Surroundings, reference_pose
 from ego3d_ros.query.standing.latch import Latch
+from ego3d_ros.query.subjects import rewritten
+
+_NOT_A_CONDITION = (
+    'A standing question needs a condition that the map can answer with yes or no, such as '
+    "'Tell me when a person is within 3 m'."
+)
+_MARGIN = 0.1
 
 
 class Watch:
@@ -51,8 +59,8 @@ class Watch:
         self._latch = Latch(hold_ns)
         self._settled: tuple[str, int] | None = None
         world = scene.latest_map()
-        self._plan, self._names = read_condition(question.text, world).plan, _names_in(world)
-        self._if_seen: State = 'false' if is_met_by_absence(self._plan) else 'true'
+        self._query, self._names = _read(question.text, world), _names_in(world)
+        self._if_seen: State = 'false' if _is_met_by_absence(self._query) else 'true'
         self._if_absent: State = 'true' if self._if_seen == 'false' else 'false'
 
     def check(self, world: CognitiveMap | None, now_ns: int | None) -> Alert | None:
@@ -86,21 +94,27 @@ class Watch:
 
     def _judge(self, world: CognitiveMap) -> tuple[State, Answer]:
         if (names := _names_in(world)) != self._names:
-            self._plan, self._names = read_condition(self.question.text, world).plan, names
+            self._query, self._names = _read(self.question.text, world), names
         # Past this the map is stale, whatever the answer.
         deadline = Deadline(self._settings.stale_map_s)
-        reference = reference_pose(self._scene, world, self.question.reference_frame)
 
-        def run(plan: Plan) -> tuple[State, Answer]:
-            around = Surroundings(world, self._settings, reference)
-            answer = run_unaided(plan, around, self._scene, deadline)
-            warnings = tuple(dict.fromkeys((*answer.warnings, *map_warnings(world))))
-            return self._verdict(answer, world), replace(answer, warnings=warnings)
+        def run(query: ir.Query) -> tuple[State, Answer]:
+            query = replace(query, reference_frame=self.question.reference_frame)
+            answer = execute(
+                Context(
+                    query=query,
+                    settings=self._settings,
+                    deadline=deadline,
+                    scene=self._scene,
+                    world=world,
+                )
+            )
+            return self._verdict(answer, world), replace(answer, plan_json=query_to_json(query))
 
-        outcome = run(self._plan)
+        outcome = run(self._query)
         if self._latch.state == self._if_seen != outcome[0]:
             # What stands on the limit is measured now on one side of it, now on the other.
-            nearly = map(run, with_margins(self._plan))
+            nearly = map(run, _with_margins(self._query))
             return next((each for each in nearly if each[0] == self._if_seen), outcome)
         return outcome
 
@@ -122,3 +136,31 @@ class Watch:
 def _names_in(world: CognitiveMap | None) -> frozenset[str]:
     """Return the words that a map adds to the grammar's."""
     return frozenset((*world.vocabulary, *(c.name for c in world.cameras)) if world else ())
+
+
+def _read(text: str, world: CognitiveMap | None) -> ir.Query:
+    query = Parser(Lexicon.of(world)).condition(text)
+    if query is None or needs_memory(query):
+        raise Refusal('unsupported', _NOT_A_CONDITION)
+    return query
+
+
+def _is_met_by_absence(query: ir.Query) -> bool:
+    """Whether seeing nothing makes it true, as with "nobody is near"."""
+    match query:
+        case ir.Exists(at_least=0) | ir.Clear(asks='clear'):
+            return True
+    return False
+
+
+def _with_margins(query: ir.Query) -> list[ir.Query]:
+    """Return the query with its limits a little lower, and a little higher, if it has any."""
+
+    def scaled(factor: float, part: Any) -> Any:
+        limits = {
+            name: getattr(part, name, None) for name in ('limit', 'distance_m', 'within_s', 'scale')
+        }
+        return replace(part, **{k: v * factor for k, v in limits.items() if isinstance(v, float)})
+
+    variants = (rewritten(query, partial(scaled, f)) for f in (1 - _MARGIN, 1 + _MARGIN))
+    return [variant for variant in variants if variant != query]

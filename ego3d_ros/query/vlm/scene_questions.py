@@ -3,31 +3,38 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ego3d_ros.core.answer import Answer, Question
-from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import UnavailableError
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.scene import Scene, ViewRequest
+from ego3d_ros.core.scene import ViewRequest
 from ego3d_ros.core.text_map import text_map_lines
-from ego3d_ros.core.vlm import Picture, Prompt, Vlm
+from ego3d_ros.core.vlm import Picture, Prompt
+from ego3d_ros.query import facts, ir
+from ego3d_ros.query.context import Context
 from ego3d_ros.query.directions import SIDE_WORDS, side_at, way_named
 from ego3d_ros.query.frontends.english import Parser
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.frontends.intents import (
     asks_for_a_description,
     asks_for_an_account,
     asks_to_read,
     asks_whether,
+    is_measurable,
 )
 from ego3d_ros.query.progress import drafting
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.render.options import choose_text, lettered, letters, strip_letters
-from ego3d_ros.query.sources.map.coverage import Coverage
+from ego3d_ros.query.result import Result
+from ego3d_ros.query.sources.map.coverage import CameraCoverage
 from ego3d_ros.query.sources.map.images import largest_view
-from ego3d_ros.query.sources.map.resolver import Resolver
-from ego3d_ros.query.sources.map.surroundings import Body, Surroundings
+from ego3d_ros.query.sources.map.surroundings import Surroundings
+from ego3d_ros.query.sources.rows import Body
 from ego3d_ros.query.vlm.grounds import Grounds, verdict_of
-from ego3d_ros.query.vlm.topic import can_be_seen, subject_of
+from ego3d_ros.query.vlm.topic import can_be_seen, topic_of
 
+NOT_UNDERSTOOD = (
+    'I did not understand all of that, and will not guess a measurement. Try a form such as '
+    "'How far is the white car?' or 'How many people are within 10 m?'."
+)
 _INSTRUCTION = (
     "You answer questions about a robot's surroundings from its camera images and its map. "
     'Be brief. If they do not show the answer, say so. Do not estimate distances or speeds.'
@@ -36,48 +43,49 @@ _INSTRUCTION = (
 _WAY_OUT = '\nIf the images do not show it, reply "Unknown".'
 
 
-def ask_openly(
-    question: Question,
-    parser: Parser,
-    around: Surroundings,
-    resolver: Resolver,
-    scene: Scene,
-    vlm: Vlm,
-    deadline: Deadline,
-) -> Answer:
+def from_cameras(context: Context, query: ir.Describe) -> Result:
     """Return as much of the VLM's answer as the pictures and the map bear out.
 
     Raises:
         Refusal: The question is about something that is not there, or none of the reply stands.
         WeakModelError: It asks for more than a description, of a model that only describes.
     """
-    words = parser.words(question.text)
-    subject = subject_of(question.text, parser, resolver)
+    source, around, parser = context.map, context.around, Parser(Lexicon.of(context.world))
+    words = parser.words(query.text)
+    if is_measurable(words, query.options):
+        raise Refusal('unsupported', NOT_UNDERSTOOD)
+    if context.vlm is None:
+        raise Refusal('unsupported', 'The map cannot answer that, and there is no VLM to look.')
+    subject = topic_of(query.text, parser, source)
+    question = query.text
+    if query.subject:
+        subject.bodies += source.ties(query.subject)
+        question = f'This is about {subject.bodies[-1].name}. {question}'
     bodies = subject.bodies
-    cameras = _cameras(words, bodies, around, resolver.coverage)[: around.settings.max_vlm_views]
-    pictures = camera_pictures(around, scene, cameras, deadline)
-    context = _map_of(cameras if pictures else [], bodies, around, resolver.coverage)
+    cameras = _cameras(words, bodies, around, source.coverage)[: around.settings.max_vlm_views]
+    pictures = camera_pictures(context, cameras)
+    lines = _map_of(cameras if pictures else [], bodies, around, source.coverage)
     shown = _shown(around.bodies, pictures)
     is_shown = bool(pictures and not subject.unseen and (not bodies or _shown(bodies, pictures)))
     may_judge = is_shown and asks_whether(words) and can_be_seen(words, [*bodies, *shown])
     grounds = Grounds(
-        question.text,
-        [('', line) for line in context],
+        query.text,
+        [('', line) for line in lines],
         may_describe=may_judge or (is_shown and asks_for_an_account(words)),
         may_judge=may_judge,
         may_read=is_shown and bool(bodies) and asks_to_read(words),
     )
     in_view = {*subject.words, *(name.lower() for name in cameras)}
-    describes = not question.options and asks_for_a_description(words, in_view)
+    describes = not query.options and asks_for_a_description(words, in_view)
     prompt = Prompt(
         instruction=_INSTRUCTION,
         pictures=pictures,
-        context=context,
-        text=question.text + ('' if describes or question.options else _WAY_OUT),
+        context=lines,
+        text=question + ('' if describes or query.options else _WAY_OUT),
         needs_judgement=not describes,
         agent=around.world.agent,
     )
-    reply, choice = generate_answer(vlm, prompt, question.options, deadline, grounds.draft)
+    reply, choice = generate_answer(context, prompt, grounds.draft)
     text = grounds.kept(reply) if choice is None else reply * grounds.allows(reply)
     if not text and subject.unseen:
         raise Refusal('no_data', f"I find nothing in view that tells of '{subject.unseen}'.")
@@ -85,26 +93,21 @@ def ask_openly(
         raise Refusal('no_data', 'The VLM said nothing that the images and the map bear out.')
     around.warn(NoticeCode.VLM_ANSWER, 'This is what the VLM says; it was not measured.')
     verdict = verdict_of(text)
+    if verdict is not None or choice is not None:  # Nothing says that it is not about clearance.
+        context.check_age(fresh=True)
     nearest = sorted(shown if pictures else around.bodies, key=lambda b: b.position @ b.position)
-    return Answer(
-        status='ok',
-        text=text,
-        value=None if verdict is None else float(verdict),
-        unit='' if verdict is None else 'bool',
-        choice=choice,
-        method='vlm',
-        evidence=around.evidence(*bodies or nearest[:5]),
+    result = Result(
+        facts=(facts.Verbatim(text),), bodies=bodies or nearest[:5], choice=choice, by_vlm=True
     )
+    return result if verdict is None else result.judged(verdict)
 
 
 def generate_answer(
-    vlm: Vlm,
-    prompt: Prompt,
-    options: Sequence[str],
-    deadline: Deadline,
-    draft_of: Callable[[str], str],
+    context: Context, prompt: Prompt, draft_of: Callable[[str], str]
 ) -> tuple[str, int | None]:
     """Return the VLM's reply, or with options the one that it chose and its index."""
+    vlm, options, deadline = context.vlm, context.query.options, context.deadline
+    assert vlm is not None
     if not options:
         return vlm.generate(prompt, deadline, drafting(draft_of)).strip(), None
     text = f'{prompt.text}\n{lettered(options)}\nAnswer with the letter only.'
@@ -114,27 +117,25 @@ def generate_answer(
     return (reply, None) if choice is None else (strip_letters(options)[choice], choice)
 
 
-def camera_pictures(
-    around: Surroundings, scene: Scene, cameras: Sequence[str], deadline: Deadline
-) -> tuple[Picture, ...]:
+def camera_pictures(context: Context, cameras: Sequence[str]) -> tuple[Picture, ...]:
     """Return whole images, each labelled with its camera and the way that it looks."""
-    coverage = Coverage(around)
     requests = [
-        ViewRequest(name, f'{name} ({side_at(coverage.view_bearing(name))} view)')
+        ViewRequest(name, f'{name} ({side_at(context.map.coverage.view_bearing(name))} view)')
         for name in cameras
     ]
     try:
-        if requests:
-            return scene.views(around.world, requests, deadline)
+        if requests and context.scene:
+            return context.scene.views(context.around.world, requests, context.deadline)
         reason = 'no camera has one'
     except UnavailableError as error:
         reason = str(error)
-    around.warn(NoticeCode.NO_IMAGES, f'The VLM saw only the text map, and no images: {reason}.')
+    text = f'The VLM saw only the text map, and no images: {reason}.'
+    context.notices.warn(NoticeCode.NO_IMAGES, text)
     return ()
 
 
 def _cameras(
-    words: tuple[str, ...], bodies: list[Body], around: Surroundings, coverage: Coverage
+    words: tuple[str, ...], bodies: list[Body], around: Surroundings, coverage: CameraCoverage
 ) -> list[str]:
     """Return the working cameras that the question is about, or else all, front first."""
     working = [camera.name for camera in around.world.cameras if camera.state != 'missing']
@@ -151,7 +152,7 @@ def _cameras(
 
 
 def _map_of(
-    cameras: list[str], named: list[Body], around: Surroundings, coverage: Coverage
+    cameras: list[str], named: list[Body], around: Surroundings, coverage: CameraCoverage
 ) -> tuple[str, ...]:
     """Return the text map of just what some cameras face: a dozen lines cost a picture's time."""
     world = around.world

@@ -12,9 +12,9 @@ from ego3d_ros.query.frontends.english import Parser
 from ego3d_ros.query.frontends.intents import SCENE_WORDS
 from ego3d_ros.query.nouns import is_a, singular
 from ego3d_ros.query.refusal import NeedsLooking, Refusal
-from ego3d_ros.query.sources.map.resolver import Resolver
-from ego3d_ros.query.sources.map.surroundings import Body
-from ego3d_ros.query.subjects import EGO
+from ego3d_ros.query.sources.map.source import MapSource
+from ego3d_ros.query.sources.rows import Body
+from ego3d_ros.query.subjects import EGO, is_here_and_now
 
 _OWNERS = ('my', 'your', 'our')
 _LONGEST_NOUN = 3
@@ -29,7 +29,7 @@ _BEYOND_SIGHT = re.compile(
 
 
 @dataclass
-class Subject:
+class Topic:
     """The things that a question takes to be there.
 
     Attributes:
@@ -42,13 +42,13 @@ class Subject:
     unseen: str = ''
 
 
-def subject_of(text: str, parser: Parser, resolver: Resolver) -> Subject:
+def topic_of(text: str, parser: Parser, source: MapSource) -> Topic:
     """Find whatever follows "the" or "my", or raise `Refusal` if a known kind is not there."""
-    subject = Subject()
-    for thing in parser.mentions(text, definite=True):
+    topic = Topic()
+    for said, thing in parser.mentions(text, definite=True):
         try:
-            subject.bodies += resolver.ties(thing)
-            subject.words.update(thing.said.split())
+            topic.bodies += source.ties(thing)
+            topic.words.update(said.split())
         except NeedsLooking:
             continue
         except Refusal as refusal:
@@ -63,23 +63,23 @@ def subject_of(text: str, parser: Parser, resolver: Resolver) -> Subject:
         if not named or named[0] in SCENE_WORDS or named[0].startswith('cam_'):
             continue
         if word == 'the' and (
-            not subject.words.isdisjoint(named)
-            or (next(searches) < _MOST_SEARCHES and _find(subject, named, parser, resolver))
+            not topic.words.isdisjoint(named)
+            or (next(searches) < _MOST_SEARCHES and _find(topic, named, parser, source))
         ):
             continue
-        subject.unseen = ' '.join((word, *phrase))
+        topic.unseen = ' '.join((word, *phrase))
         break
-    return subject
+    return topic
 
 
-def _find(subject: Subject, words: list[str], parser: Parser, resolver: Resolver) -> bool:
+def _find(topic: Topic, words: list[str], parser: Parser, source: MapSource) -> bool:
     """Try each start of the words as a noun, since what is asked of it may follow."""
     for length in range(min(len(words), _LONGEST_NOUN), 0, -1):
         thing = parser.phrase(' '.join(('the', *words[:length])))
-        if thing is not None and thing != EGO:
+        if thing is not None and is_here_and_now(thing) and thing != EGO:
             with suppress(Refusal):
-                subject.bodies += resolver.ties(thing)
-                subject.words.update(words[:length])
+                topic.bodies += source.ties(thing)
+                topic.words.update(words[:length])
                 return True
     return False
 

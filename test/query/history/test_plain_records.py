@@ -151,7 +151,6 @@ def test_a_choice_by_matching_text_says_so(memory):
         'Where did robot_z see the truck?',
         'What was robot_b doing while robot_c was charging?',
         'Which came first, the alarm or the flood?',
-        'Explain zebra migration',
     ],
 )
 def test_no_evidence_is_not_found(memory, text):
@@ -164,11 +163,8 @@ def test_no_evidence_is_not_found(memory, text):
     [
         'Who saw the truck but not the forklift?',
         'Which robot was the second to pass the loading bay?',
-        'Who was closest to the truck?',
         'Did robot_a see more than 3 people?',
         'Who saw the truck last fortnight?',
-        'How far did robot_a travel yesterday?',
-        'What colour was the truck that robot_b saw?',
         'Why did robot_a stop?',
     ],
 )
@@ -176,6 +172,20 @@ def test_a_question_partly_understood_is_not_answered_as_a_simpler_one(memory, t
     answer = ask(memory, text)
     assert (answer.status, answer.value) == ('unsupported', None)
     assert answer.evidence
+
+
+@pytest.mark.parametrize('text', ['Who was closest to the truck?', 'How far did robot_a travel?'])
+def test_what_text_cannot_measure_is_no_data(memory, text):
+    answer = ask(memory, text)
+    assert (answer.status, answer.value) == ('no_data', None)
+
+
+def test_what_is_not_understood_is_not_absent(memory):
+    assert ask(memory, 'Explain zebra migration').status == 'unsupported'
+
+
+def test_a_colour_is_read_from_the_sentence_that_names_the_thing(memory):
+    assert ask(memory, 'What colour was the truck at the gate?', 'red', 'white').choice == 1
 
 
 def test_an_open_question_with_a_time_of_day_looks_at_other_days_too(memory):

@@ -117,7 +117,7 @@ def test_a_robots_place_is_that_of_the_moment_and_not_of_its_episode(fleet):
         ('What distance did robot_a cover before robot_a stopped?', 10),
         ('How far did robot_b move?', 0),
         ('How close did robot_a get to the person?', 3),
-        ('How far did robot_a drive in the yard?', None),
+        ('How far did robot_a drive in the yard?', 26),
     ],
 )
 def test_paths_and_ranges_are_measured(fleet, text, metres):
@@ -136,9 +136,9 @@ def test_what_is_at_a_place_lists_what_was_seen_there(fleet):
     assert 'red truck' in ask(fleet, 'What is at the yard?').text
 
 
-def test_a_place_is_not_taken_for_an_object_that_was_seen_there(fleet):
+def test_the_goal_for_a_place_is_where_a_robot_has_stood_in_it(fleet):
     answer = ask(fleet, 'Go to the yard', world=world('robot_b', 60, 15))
-    assert (answer.status, answer.pose) == ('unsupported', None)
+    assert (answer.status, answer.pose.pose.position) == ('ok', pytest.approx((15, -4, 0)))
 
 
 def test_what_one_did_while_another_charged(fleet):
@@ -215,7 +215,7 @@ def test_whether_a_thing_moved_goes_by_what_was_seen_of_it(tmp_path):
         moved, stood = (ask(tmp_path / 'a.db', text.format(it)) for it in ('forklift', 'truck'))
         assert (moved.status, moved.value, stood.value) == ('ok', 1, 0)
         assert 'forklift' in moved.evidence[0].text
-        assert 'assumed' in codes(stood)
+        assert stood.status == 'not_found'
 
 
 def test_a_colour_is_measured(fleet):

@@ -1,7 +1,15 @@
 import pytest
 
 from ego3d_ros.core.answer import Question
-from ego3d_ros.query.history.history import about_the_past, needs_fleet
+from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.settings.reasoner import ReasonerSettings
+from ego3d_ros.query.ir import needs_fleet, needs_memory
+from ego3d_ros.query.reasoner import Reasoner
+
+
+def read(text, **more):
+    reasoner = Reasoner(ReasonerSettings(), robot='robot_a')
+    return reasoner.read(Question(text=text, **more), Deadline()).query
 
 
 @pytest.mark.parametrize(
@@ -22,8 +30,8 @@ from ego3d_ros.query.history.history import about_the_past, needs_fleet
     ],
 )
 def test_the_present_stays_with_the_map(text):
-    assert not about_the_past(Question(text=text), 'robot_a')
-    assert not needs_fleet(Question(text=text), 'robot_a')
+    assert not needs_memory(read(text))
+    assert not needs_fleet(read(text), 'robot_a')
 
 
 @pytest.mark.parametrize(
@@ -40,14 +48,14 @@ def test_the_present_stays_with_the_map(text):
         ('Has the truck moved?', True),
         ('Where is robot_b?', True),
         ('How far am I from where robot_b saw the truck?', True),
-        ('Who saw it on 31 april?', True),
+        ('Who saw a van on 3 april?', True),
     ],
 )
 def test_the_past_goes_to_a_memory(text, for_fleet):
-    assert about_the_past(Question(text=text), 'robot_a')
-    assert needs_fleet(Question(text=text), 'robot_a') == for_fleet
+    assert needs_memory(read(text))
+    assert needs_fleet(read(text), 'robot_a') == for_fleet
 
 
 def test_the_agents_of_a_request_decide():
-    assert needs_fleet(Question(text='Where did I go?', agents=('robot_b',)), 'robot_a')
-    assert not needs_fleet(Question(text='Who saw it?', agents=('robot_a',)), 'robot_a')
+    assert needs_fleet(read('Where did I go?', agents=('robot_b',)), 'robot_a')
+    assert not needs_fleet(read('Who saw a van?', agents=('robot_a',)), 'robot_a')

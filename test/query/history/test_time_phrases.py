@@ -1,4 +1,4 @@
-from datetime import date, datetime
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -7,7 +7,8 @@ from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.query.calendar import Calendar
-from ego3d_ros.query.frontends.grammar.times import mark_times, option_span
+from ego3d_ros.query.frontends.english import Parser
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 
 BERLIN = ZoneInfo('Europe/Berlin')
 
@@ -20,11 +21,14 @@ def at(text):
 CALENDAR = Calendar(BERLIN, at('30 16:00'), at('25 09:00'))
 
 
+def read(text, *options):
+    return Parser(Lexicon(calendar=CALENDAR)).question(text, options)
+
+
 def span_of(text):
-    span = ALWAYS
-    for each in mark_times(text, CALENDAR)[1]:
-        span &= each
-    return span
+    reading = read(f'who saw the truck {text}?')
+    assert reading.is_understood
+    return reading.query.subject.time.span
 
 
 @pytest.mark.parametrize(
@@ -58,7 +62,10 @@ def span_of(text):
         ('before day 2', None, '26 00:00'),
         ('after day 2', '27 00:00', None),
         ('before 1pm on day 2', '26 00:00', '26 13:00'),
-        ('on day 2, who was there after 6 p.m.', '26 18:00', '27 00:00'),
+        ('on day 2, after 6 p.m.', '26 18:00', '27 00:00'),
+        ('at quarter past nine', '30 09:15', '30 09:16'),
+        ('at ten to 3 pm', '30 14:50', '30 14:51'),
+        ('at 12:05 utc', '30 14:05', '30 14:06'),
         ('at 14:05', '30 14:05', '30 14:06'),
         ('at 17:05', '29 17:05', '29 17:06'),
         ('at 2026-03-26t14:05:07', '26 14:05:07', '26 14:05:08'),
@@ -71,7 +78,7 @@ def span_of(text):
     ],
 )
 def test_phrases(text, start, end):
-    span = span_of(f'who saw it {text}?')
+    span = span_of(text)
     assert span.start_ns == (at(start) if start else ALWAYS.start_ns)
     assert abs(span.end_ns - (at(end) if end else ALWAYS.end_ns)) <= 1
 
@@ -81,20 +88,6 @@ def test_a_day_is_23_hours_when_the_clocks_go_forward():
     assert span.end_ns - span.start_ns == 23 * 3600 * 10**9
 
 
-@pytest.mark.parametrize(
-    'text',
-    [
-        'who saw it last',
-        'at 7.2 km/h',
-        "yesterday's delivery",
-        'during the evening meal',
-        'in bay 3',
-    ],
-)
-def test_other_words_are_left_alone(text):
-    assert mark_times(text, CALENDAR) == (text, ())
-
-
 @pytest.mark.parametrize('text', ['on 31 april', 'at 25:00', 'at 10:61', 'on 9999-01-01'])
 def test_a_time_that_does_not_exist_is_refused(text):
     with pytest.raises(InputError):
@@ -102,10 +95,12 @@ def test_a_time_that_does_not_exist_is_refused(text):
 
 
 def test_an_option_lasts_as_long_as_it_is_exact():
-    day = date(2026, 3, 26)
-    assert option_span('6 PM', CALENDAR, day) == Span(at('26 18:00'), at('26 19:00'))
-    assert option_span('6:30 PM - 6:35 PM', CALENDAR, day) == Span(at('26 18:30'), at('26 18:35'))
-    assert option_span('the yard', CALENDAR, day) is None
+    query = read('When did anyone see a van on day 2?', '6 PM', '6:30 PM - 6:35 PM', 'never').query
+    assert [each.span for each in query.among] == [
+        Span(at('26 18:00'), at('26 19:00')),
+        Span(at('26 18:30'), at('26 18:35')),
+        Span(0, 0),
+    ]
 
 
 def test_an_unknown_zone_is_named():

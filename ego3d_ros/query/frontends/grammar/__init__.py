@@ -1,1 +1,1 @@
-"""From the words of a question to its plan, by grammar."""
+"""A chart grammar of English questions, about the present and the past alike."""

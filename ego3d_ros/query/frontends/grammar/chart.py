@@ -2,8 +2,8 @@
 
 A pattern is made of words, `(one | other)`, `[optional]` and `<rule>`. `<slot:rule>` passes that
 rule's value to the action as a keyword argument, and `<slot:rule>*` or `+` passes a tuple. An
-action returns the value, or `None` to refuse the reading; if it has a parameter `said`, that
-receives the words matched. Rules must not be left-recursive. Of equally cheap readings, the one
+action returns the value, or `None` to refuse the reading; a parameter `said` receives the
+words matched, and `known` the lexicon. Rules must not be left-recursive. Of equally cheap readings, the one
 whose earlier parts are longest wins.
 """
 
@@ -12,11 +12,12 @@ from __future__ import annotations
 import inspect
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 
 _Captures = tuple[tuple[str, Any], ...]
 _Readings = dict[int, tuple[float, Any]]
@@ -33,11 +34,10 @@ _PIECE = re.compile(r"<[\w:]+>[*+]?|[()\[\]|]|[\w']+")
 
 @dataclass(frozen=True)
 class Text:
-    """The words being parsed, and the labels and camera names of the map that they are about."""
+    """The words being parsed, and the names that they may use."""
 
     words: tuple[str, ...]
-    labels: Collection[str] = ()
-    cameras: Collection[str] = ()
+    known: Lexicon = field(default_factory=Lexicon)
     deadline: Deadline = field(default_factory=Deadline)
     chart: dict[tuple[str, int], _Readings] = field(default_factory=dict)
 
@@ -45,10 +45,9 @@ class Text:
 class Grammar:
     """Named rules. Adding to a name adds an alternative."""
 
-    def __init__(self, base: Grammar | None = None) -> None:
-        """Start with the rules of another grammar, which can be used here but not added to."""
-        self._rules: dict[str, list[_Matcher]] = defaultdict(list, base._rules if base else {})
-        self.words: set[str] = set(base.words if base else ())
+    def __init__(self) -> None:
+        self._rules: dict[str, list[_Matcher]] = defaultdict(list)
+        self.words: set[str] = set()
 
     def add(self, name: str, pattern: str, action: Any = None, cost: float = 0.0) -> None:
         """Add an alternative.
@@ -62,7 +61,11 @@ class Grammar:
         pieces = _PIECE.findall(pattern)
         matcher = self._alternatives(iter([*pieces, ')']))
         many = set(re.findall(r'<(\w+):\w+>[*+]', pattern))
-        wants_words = callable(action) and 'said' in inspect.signature(action).parameters
+        wanted = (
+            inspect.signature(action).parameters.keys() & {'said', 'known'}
+            if callable(action)
+            else ()
+        )
 
         def match(text: Text, start: int) -> _Readings:
             readings = {}
@@ -73,24 +76,30 @@ class Grammar:
                 slots.update({key: tuple(v for k, v in captures if k == key) for key in many})
                 said = ' '.join(text.words[start:end])
                 if callable(action):
-                    value = action(**slots, said=said) if wants_words else action(**slots)
+                    given = {'said': said, 'known': text.known}
+                    value = action(**slots, **{key: given[key] for key in wanted})
                 else:
                     value = next(iter(slots.values()), said) if action is None else action
                 if value is not None:
                     readings[end] = (spent + cost, value)
             return readings
 
-        self._rules[name] = [*self._rules[name], match]
+        self._rules[name].append(match)
 
     def add_each(self, name: str, patterns: dict[Any, str]) -> None:
         """Add one alternative for each constant."""
         for value, pattern in patterns.items():
             self.add(name, pattern, value)
 
-    def add_terminal(self, name: str, terminal: Terminal, cost: float = 0.0) -> None:
-        """Add an alternative that is matched by a function."""
+    def add_terminal(
+        self, name: str, terminal: Terminal, cost: float = 0.0, each_word: float = 0.0
+    ) -> None:
+        """Add an alternative that is matched by a function, at a cost and a cost for each word."""
         self._rules[name].append(
-            lambda text, start: {end: (cost, value) for end, value in terminal(text, start)}
+            lambda text, start: {
+                end: (cost + each_word * (end - start), value)
+                for end, value in terminal(text, start)
+            }
         )
 
     def parse(self, name: str, text: Text) -> Any:

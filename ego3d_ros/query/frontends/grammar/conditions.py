@@ -1,99 +1,53 @@
-"""Reads "tell me when ..." as a plan whose answer is yes or no."""
+"""The rule for "tell me when ...": a statement, as a query whose answer is yes or no."""
 
-import re
-from dataclasses import fields, is_dataclass, replace
-from typing import Any
+from functools import partial
 
-from ego3d_ros.core.cognitive_map import CognitiveMap
-from ego3d_ros.query import ir as plans
-from ego3d_ros.query.frontends.english import Parser, Reading
-from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.subjects import Bound, Near
+from ego3d_ros.query import ir
+from ego3d_ros.query.frontends.grammar.chart import Grammar
+from ego3d_ros.query.frontends.grammar.phrases import having
+from ego3d_ros.query.frontends.grammar.requests.sets import any_of, statement
+from ego3d_ros.query.subjects import Closing, InPath, Selector
 
-_OPENING = re.compile(
-    r'^(?:(?:can|could|will|would) you )?'
-    r'(?:(?:(?:tell|warn|alert|notify|inform|ping|show) (?:me|us)|let (?:me|us) know'
-    r'|alert|warn|notify|report|say|watch) )?'
-    r'(?:whenever|when|if|once|while|as soon as|(?:each|every|any) time) '
+_BECOMES = (
+    '(is | are | comes | come | gets | get | moves | move | walks | steps | drives | goes | stands'
+    '| appears | becomes | become)'
 )
-_WATCH_FOR = re.compile(r'^(?:(?:watch|look)(?: out)? for|(?:warn|alert) (?:me|us) (?:of|about)) ')
-_ARRIVES = '(?:comes?|gets?|moves?|walks?|steps?|drives?|goes|go|stands?|appears?)'
-_PLACES = 'within|closer than|nearer than|close|near|next to|behind|in|into|on|ahead|to my'
-# An event is told in the simple present, and the grammar reads the state that it leads to.
-_STATES = tuple(
-    (re.compile(pattern), state)
-    for pattern, state in (
-        (rf'\b{_ARRIVES} (?=(?:{_PLACES})\b)', 'is '),
-        (r'\b(?:is into|enters?)\b', 'is in'),
-        (r'\b(?:appears?|shows? up)$', 'is visible'),
-        (r'\b(?:becomes?|gets?(?= blocked| clear))\b', 'is'),
-        (r'\bapproach(?:es)?\b', 'is approaching'),
-        (r'\bblocks?\b', 'is blocking'),
-        (r'\b(?:starts? (?:moving|to move)|moves?)$', 'is moving'),
-        (r'\bstops?(?: moving)?$', 'is still'),
-        (r'^(?:there is )?nobody (?:is )?', 'there is no person '),
-        (r'^(?:there is )?nothing (?:is )?', 'there is no object '),
-        (r'^((?:no|(?:more|fewer|less) than|at least|at most) .*?) (?:is|are) ', r'there is \1 '),
+
+
+def is_yes_or_no(query: ir.Query) -> bool:
+    """Whether the answer to a query is one of the two."""
+    match query:
+        case ir.Check(fits=(_,)) | ir.Direction(among=(_,)) | ir.Contact(whether=True):
+            return True
+        case ir.Clear(asks='clear' | 'blocked') | ir.TravelTime(within_s=float()):
+            return True
+    return isinstance(query, ir.Exists | ir.Outnumber | ir.Compare | ir.Fits)
+
+
+def add_conditions(grammar: Grammar) -> None:
+    """Add the rule `condition`. An event is told in the present, and read as the state it leads to."""
+    grammar.add('outcome', f'{_BECOMES} <it:predicate>')
+    grammar.add_each('outcome', {
+        Selector(view='any'): 'appears | appear | (shows | show) up',
+        Selector(motion='approaching'): '(approaches | approach) [<ego>]',
+        Selector(motion='moving'): '(starts | start) (moving | to move) | moves | move',
+        Selector(motion='still'): '(stops | stop) [moving]',
+        having(InPath()): f'(blocks | block | enters | enter | {_BECOMES} into) <my> (way | path | lane)',
+    })  # fmt: skip
+    grammar.add(
+        'outcome', '(approaches | approach) <it:landmark>', lambda it: having(Closing(it)), 0.1
     )
-)
-_NOT_A_CONDITION = (
-    'A standing question needs a condition that the map can answer with yes or no, such as '
-    "'Tell me when a person is within 3 m'."
-)
-_MARGIN = 0.1
-
-
-def read_condition(text: str, world: CognitiveMap | None) -> Reading:
-    """Return the plan for a condition or a question of yes or no, or raise `Refusal`."""
-    parser = Parser(world)
-    said = _WATCH_FOR.sub('there is ', _OPENING.sub('', ' '.join(parser.words(text))))
-    state = said
-    for pattern, replacement in _STATES:
-        state = pattern.sub(replacement, state)
-    for wording in (state, said, re.sub(r'^(.*?) (is|are|am|will) ', r'\2 \1 ', state)):
-        reading = parser.question(wording)
-        if reading and _is_yes_or_no(reading.plan):
-            return reading
-    raise Refusal('unsupported', _NOT_A_CONDITION)
-
-
-def _is_yes_or_no(plan: plans.Plan) -> bool:
-    match plan:
-        case plans.Check(fits=(_,)) | plans.Direction(among=(_,)) | plans.Contact(whether=True):
-            return True
-        case plans.Clear(asks='clear' | 'blocked') | plans.TravelTime(within_s=float()):
-            return True
-    return isinstance(plan, plans.Exists | plans.Outnumber | plans.Compare)
-
-
-def is_met_by_absence(plan: plans.Plan) -> bool:
-    """Whether seeing nothing makes it true, as with "nobody is near"."""
-    match plan:
-        case plans.Exists(at_least=0) | plans.Clear(asks='clear'):
-            return True
-    return False
-
-
-def with_margins(plan: plans.Plan) -> list[plans.Plan]:
-    """Return the plan with its limits a little lower, and a little higher, if it has any."""
-    variants = []
-    for factor in (1 - _MARGIN, 1 + _MARGIN):
-        changes = {name: _scaled(value, factor) for name, value in plan}
-        for name in ('distance_m', 'within_s'):
-            if changes.get(name):
-                changes[name] *= factor
-        variants.append(plan.model_copy(update=changes))
-    return [variant for variant in variants if variant != plan]
-
-
-def _scaled(value: Any, factor: float) -> Any:
-    if isinstance(value, tuple):
-        return tuple(_scaled(item, factor) for item in value)
-    if not is_dataclass(value) or isinstance(value, type):
-        return value
-    changes = {item.name: _scaled(getattr(value, item.name), factor) for item in fields(value)}
-    if isinstance(value, Near):
-        changes['within_m'] *= factor
-    elif isinstance(value, Bound) and isinstance(value.limit, float | int):
-        changes['limit'] *= factor
-    return replace(value, **changes)
+    grammar.add('outcome', '(enters | enter) <it:view_name>', lambda it: Selector(view=it))
+    grammar.add('situation', '[<bounds:how_many>] <thing:described> <fits:outcome>', statement)
+    grammar.add('situation', '<thing:nobody> <fits:outcome>', partial(statement, bounds=(0, 0)))
+    grammar.add('situation', '<it:question>', lambda it: it if is_yes_or_no(it) else None, cost=0.1)
+    grammar.add(
+        'condition',
+        '<opening>* [(warn | alert | notify | inform | ping) [me | us] | watch]'
+        '[whenever | when | once | while | if | as soon as | (each | every | any) time] <it:situation>',
+    )
+    grammar.add(
+        'condition',
+        '<opening>* ((watch | look) [out] for | (warn | alert) (me | us) (of | about)) <thing:described>',
+        any_of,
+    )

@@ -4,14 +4,14 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from ego3d_ros.query import ir
 from ego3d_ros.query.directions import COMPASS, Way, bearing_rad, side_at
 from ego3d_ros.query.frontends.grammar.chart import Grammar
-from ego3d_ros.query.frontends.grammar.phrases import PHRASES
-from ego3d_ros.query.ir import Check, Direction, GetsCloser, Move, Plan, Where
-from ego3d_ros.query.subjects import EGO, IT, Thing, Towards
+from ego3d_ros.query.frontends.grammar.phrases import HIM, IT, having
+from ego3d_ros.query.subjects import EGO, InSector, Selector, Towards, rewritten, subjects_in
 
 Premise = dict[str, Any]
-"""Values for the fields of a plan; also `topic`, which is what "it" means."""
+"""Values for the fields of a query; also `topic`, which is what "it" means."""
 
 MOVE_VERBS = (
     '(move | moves | moved | moving | go | goes | went | going | drive | drives | drove | driving'
@@ -20,24 +20,45 @@ MOVE_VERBS = (
 )
 
 
-def supposing(plan: Plan, premises: tuple[Premise, ...]) -> Plan | None:
-    """Return the plan under the premises, or `None` if it has no use for one of them."""
+def supposing(query: ir.Query, premises: tuple[Premise, ...]) -> ir.Query | None:
+    """Return the query under the premises, or `None` if it has no use for one of them."""
+    if not premises:
+        return None if isinstance(query, ir.GetsCloser) and not query.moves else query
     given = _merged(premises)
     if given is None:
         return None
-    topic = given.pop('topic', None)
-    if 'origin' not in given and 'ahead' not in given and given.get('facing') in COMPASS:
-        given['ahead'] = given.pop('facing')
+    topic, is_imagined = given.pop('topic', None), given.pop('imagined', False)
+    facing = given.get('facing')
+    if 'origin' not in given and 'ahead' not in given and facing in COMPASS:
+        given['turn' if is_imagined else 'ahead'] = given.pop('facing')
     if given.keys() & {'origin', 'facing', 'looking_at'}:
-        plan = _seen_from(plan, given.get('origin', EGO))
+        query = _seen_from(query, given)
     if not given.keys() & {'facing', 'looking_at'} and given.pop('viewpoint', False):
-        given.update({'facing': 'own'} if isinstance(plan, Direction) else {})
+        given.update({'facing': 'own'} if isinstance(query, ir.Direction) else {})
     given.pop('viewpoint', None)
-    if not given.keys() <= type(plan).model_fields.keys():
+    if 'facing' in given and 'origin' not in given and not isinstance(query, ir.Direction):
+        way = given.pop('facing')
+        given['turn'] = way if way in COMPASS else bearing_rad(way)
+    if 'turn' in given or given.pop('ahead_only', False):
+        given.pop('ahead_only', None)
+        query = _facing_it(query)
+    if given.pop('gap', False) and 'gap' in vars(query):
+        given['gap'] = True
+    if not given.keys() <= vars(query).keys():
         return None
-    if 'origin' in given and getattr(plan, 'origin', EGO) not in (EGO, IT, given['origin']):
+    if 'origin' in given and getattr(query, 'origin', EGO) not in (EGO, IT, given['origin']):
         return None
-    return _without_pronouns(plan.model_copy(update=given), topic)
+    return _without_pronouns(replace(query, **given), topic)
+
+
+def _facing_it(query: ir.Query) -> ir.Query:
+    """Whoever has to turn to see a thing sees what is then in front."""
+    subject = getattr(query, 'subject', None)
+    if isinstance(query, ir.Exists | ir.Count | ir.Listing) and isinstance(subject, Selector):
+        if not subject.relations:
+            ahead = (InSector(0.0, math.pi / 2),)
+            return replace(query, subject=replace(subject, relations=ahead, view=''))
+    return query
 
 
 def _merged(premises: tuple[Premise, ...]) -> Premise | None:
@@ -55,60 +76,55 @@ def _merged(premises: tuple[Premise, ...]) -> Premise | None:
 
 def _same(first: object, again: object) -> bool:
     """Whether a second mention repeats the first, perhaps by its noun alone."""
-    return first == again or (isinstance(first, Thing) and again == Thing(noun=first.noun))
+    return first == again or (isinstance(first, Selector) and again == Selector(noun=first.noun))
 
 
-def _seen_from(plan: Plan, origin: Thing) -> Plan:
+def _seen_from(query: ir.Query, given: Premise) -> ir.Query:
     """With a point of view, "where is" and "is it on the left" ask for a direction."""
-    if isinstance(plan, Where):
-        return Direction(target=plan.target)
-    if isinstance(plan, Check):
+    origins = (None, given.get('origin'), given.get('looking_at'))
+    if isinstance(query, ir.Where):
+        return ir.Direction(subject=query.subject, moves=query.moves)
+    if isinstance(query, ir.Direction) and query.origin in origins:
+        return replace(query, origin=EGO)
+    if isinstance(query, ir.Check):
         ways = tuple(
             side.way
-            for fit in plan.fits
-            for side in fit.conditions
-            if isinstance(side, Towards)
-            and fit == Thing(conditions=(side,))
-            and side.origin in (None, origin)
+            for fit in query.fits
+            for side in fit.relations
+            if isinstance(side, Towards) and fit == having(side) and side.origin in origins
         )
-        if len(ways) == len(plan.fits):
-            return Direction(target=plan.target, among=ways)
-    return plan
+        if len(ways) == len(query.fits):
+            return ir.Direction(subject=query.subject, among=ways)
+    return query
 
 
-def _without_pronouns(plan: Plan, topic: Thing | None) -> Plan | None:
-    moves: tuple[Move, ...] = getattr(plan, 'moves', ())
+def _without_pronouns(query: ir.Query, topic: Selector | None) -> ir.Query | None:
+    moves: tuple[ir.Move, ...] = getattr(query, 'moves', ())
     named = [thing for move in moves for thing in (move.mover, move.goal) if thing]
-    named = [thing for thing in (topic, *named) if thing and thing not in (EGO, IT)]
-    meant = named[0] if named else EGO if moves else IT
-    if isinstance(plan, GetsCloser):
+    named = [thing for thing in (topic, *named) if thing and thing not in (EGO, IT, HIM)]
+    meant = named[0] if named else EGO if moves else None
+    if isinstance(query, ir.GetsCloser):
         if not moves:
             return None
-        if plan.origin == IT and moves[0].mover != IT:
-            plan = plan.model_copy(update={'origin': moves[0].mover})
-            meant = next((thing for thing in named if thing != moves[0].mover), IT)
+        if query.origin in (IT, HIM) and moves[0].mover != IT:
+            query = replace(query, origin=moves[0].mover)
+            meant = next((thing for thing in named if thing != moves[0].mover), None)
 
-    def resolved(model: Any) -> Any:
-        changes = {
-            name: meant if value == IT else next((t for t in named if _same(t, value)), value)
-            for name, value in model
-            if isinstance(value, Thing)
-        }
-        return None if IT in changes.values() else model.model_copy(update=changes)
+    def filled(part: Any) -> Any:
+        if part in (IT, HIM):
+            return meant or part
+        return next((each for each in named if _same(each, part)), part)
 
-    whole: Plan | None = resolved(plan)
-    steps = tuple(map(resolved, moves))
-    if whole is None or None in steps or (topic and topic not in dict(whole).values()):
-        return None
-    return whole.model_copy(update={'moves': steps}) if steps else whole
+    whole = rewritten(query, filled)
+    return None if topic and topic not in subjects_in(whole) else whole
 
 
 def _moves(grammar: Grammar) -> None:
-    def step(metres: float, way: Way = 'front') -> Move:
-        return Move(distance_m=metres, way=way)
+    def step(metres: float, way: Way = 'front') -> ir.Move:
+        return ir.Move(distance_m=metres, way=way)
 
-    def moved(steps: tuple[Move, ...], mover: Thing = EGO) -> Premise:
-        return {'moves': tuple(step.model_copy(update={'mover': mover}) for step in steps)}
+    def moved(steps: tuple[ir.Move, ...], mover: Selector = EGO) -> Premise:
+        return {'moves': tuple(replace(step, mover=mover) for step in steps)}
 
     grammar.add(
         'course',
@@ -123,7 +139,7 @@ def _moves(grammar: Grammar) -> None:
         grammar.add(
             'step',
             f'{far} {words} <goal:thing> | {words} <goal:thing> {far}',
-            lambda metres, goal, sign=sign: Move(distance_m=sign * metres, goal=goal),
+            lambda metres, goal, sign=sign: ir.Move(distance_m=sign * metres, goal=goal),
         )
     grammar.add('leg', f'{MOVE_VERBS} <step:step>')
     advance = '(advance | advances | advanced | advancing | proceed | proceeds | proceeded)'
@@ -151,15 +167,15 @@ def _moves(grammar: Grammar) -> None:
 
 
 def _viewpoints(grammar: Grammar) -> None:
-    def facing(gaze: Premise, who: Thing = EGO) -> Premise:
+    def facing(gaze: Premise, who: Selector = EGO) -> Premise:
         return gaze if who == EGO else {**gaze, 'origin': who}
 
     def turned(side: Way, angle: float = math.pi / 2) -> Premise | None:
         bearing = math.copysign(angle, bearing_rad(side))
         is_a_side = abs(math.remainder(bearing, math.pi / 4)) < 1e-3
-        return {'facing': side_at(bearing)} if is_a_side else None
+        return {'facing': side_at(bearing)} if is_a_side else {'turn': bearing}
 
-    def viewpoint(origin: Thing = IT) -> Premise:
+    def viewpoint(origin: Selector = IT) -> Premise:
         return {} if origin == EGO else {'origin': origin, 'viewpoint': True}
 
     look = (
@@ -171,12 +187,51 @@ def _viewpoints(grammar: Grammar) -> None:
     grammar.add(
         'gaze', f'{look} [at | toward | towards] <at:thing>', lambda at: {'looking_at': at}, 0.1
     )
-    grammar.add('fact', '[<who:thing> [<be> | were | was] | (which | who) is] <gaze:gaze>', facing)
-    turn = '[<ego>] (turn | turns | turned | turning)'
+    grammar.add('fact', '(<who:thing> [<be>] | (which | who) is) <gaze:gaze>', facing)
+    grammar.add('fact', '<gaze:gaze>', lambda gaze, said: None if 'point' in said else gaze)
+    turn = '[<ego> [were to]] (turn | turns | turned | turning | look | looked)'
     grammar.add(
         'fact', f'{turn} [<angle:angle>] [to the] <side:sideways> [[by] <angle:angle>]', turned
     )
-    grammar.add('fact', f'{turn} (around | round | 180 degrees)', {'facing': 'back'})
+    grammar.add(
+        'fact', f'{turn} (around | round | 180 degrees | back | behind <ego>)', {'facing': 'back'}
+    )
+    grammar.add(
+        'premise',
+        f'(if | after | when) ({turn} [to [face]] | <ego> (face | faced)) [the] <way:compass>',
+        lambda way: {'facing': way, 'imagined': True},
+        cost=-0.1,
+    )
+    grammar.add(
+        'premise',
+        'without (turning | turning around) | (from | in) the direction <ego> <be> (looking | facing)',
+        {'ahead_only': True},
+    )
+    grammar.add(
+        'premise',
+        '[from] where <ego> (stand | <be> [standing | sitting]) | (from | in) (my | our | your) [current] position'
+        '| from here | without moving',
+        {},
+        cost=-0.1,
+    )
+    grammar.add('signed', '<n:number>')
+    grammar.add('signed', 'minus <n:number>', lambda n: -n)
+    grammar.add(
+        'fact',
+        '<ego> <be> [standing | located] at [position | coordinates] <x:signed> <y:signed> [<signed>]',
+        lambda x, y: {'position': (x, y)},
+    )
+    grammar.add(
+        'premise',
+        '(in | after) <seconds:duration> [from now | time]',
+        lambda seconds: {'after_s': seconds},
+    )
+    grammar.add(
+        'premise',
+        '[measuring | measured] (from | between) the (closest | nearest) (point | points | edge | edges)'
+        '[of (each | the) (object | objects | thing)] | (edge | surface) to (edge | surface)',
+        {'gap': True},
+    )
     grammar.add(
         'fact',
         '(<ego> (stand | stood | (<be> | were | was) [standing | located]) | standing)'
@@ -208,8 +263,8 @@ def _viewpoints(grammar: Grammar) -> None:
     )
 
 
-def _build() -> Grammar:
-    grammar = Grammar(PHRASES)
+def add_premises(grammar: Grammar) -> None:
+    """Add the rule `premise`."""
     _moves(grammar)
     _viewpoints(grammar)
     front = '[<my>] (front | forward | [straight] ahead) [view | camera | direction]'
@@ -233,10 +288,6 @@ def _build() -> Grammar:
     grammar.add(
         'premise',
         '(there is | <ego> [can] see | look at | consider) <topic:described> [and]',
-        lambda topic: {'topic': replace(topic, indefinite=False)},
+        lambda topic: {'topic': replace(topic, article='the')},
         cost=0.5,
     )
-    return grammar
-
-
-PREMISES = _build()

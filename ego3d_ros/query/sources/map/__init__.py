@@ -1,1 +1,1 @@
-"""From a referring phrase to the objects that it means."""
+"""One pinned map as a source, and the tests of a selector that both sources use."""

@@ -6,7 +6,7 @@ from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.scene import LiveMap
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stamps import to_seconds
-from ego3d_ros.query import ir as plans
+from ego3d_ros.query import ir
 from ego3d_ros.query.nouns import ANYTHING, canonical
 from ego3d_ros.query.subjects import (
     EGO,
@@ -15,9 +15,10 @@ from ego3d_ros.query.subjects import (
     InPath,
     InSector,
     Near,
-    Thing,
+    Selector,
     Towards,
-    things_in,
+    is_here_and_now,
+    parts_of,
 )
 from ego3d_ros.query.units import spoken
 
@@ -61,30 +62,31 @@ def age_warnings(
     return (notice,) if age_s > settings.stale_map_s else ()
 
 
-def needs_fresh_map(plan: plans.Plan) -> bool:
-    """Whether a plan is about clearance, contact or proximity, on which a robot may act."""
-    match plan:
-        case plans.Clear() | plans.Contact() | plans.Distance(gap=True):
+def needs_fresh_map(query: ir.Query) -> bool:
+    """Whether a query is about clearance, contact or proximity, on which a robot may act."""
+    match query:
+        case ir.Clear() | ir.Contact() | ir.Fits() | ir.Distance(gap=True):
             return True
-        case plans.Attribute(name='closing'):
+        case ir.Attribute(name='closing'):
             return True
-    return any(_is_about_proximity(each, plan) for each in things_in(tuple(dict(plan).values())))
+    present = (each for each in parts_of(query, Selector) if is_here_and_now(each))
+    return any(_is_about_proximity(each, query) for each in present)
 
 
-def _is_about_proximity(thing: Thing, plan: plans.Plan) -> bool:
+def _is_about_proximity(thing: Selector, query: ir.Query) -> bool:
     # In "how tall is the car near the gate", nearness only says which car is meant.
-    is_tested = isinstance(plan, plans.Exists | plans.Count | plans.Outnumber | plans.Check)
+    is_tested = isinstance(query, ir.Exists | ir.Count | ir.Outnumber | ir.Check)
     # "The nearest obstacle" and "who is behind me" ask how much room there is.
     is_hazard = canonical(thing.noun) in (ANYTHING, 'person')
-    for each in thing.conditions:
+    for each in thing.relations:
         of_robot = getattr(each, 'origin', None) in (None, EGO)
         match each:
             case Near() | Bound(measure='distance') | Closing() | InPath():
                 if of_robot or is_tested:
                     return True
             case Towards() | InSector():
-                if of_robot and (is_hazard or isinstance(plan, plans.Exists)):
+                if of_robot and (is_hazard or isinstance(query, ir.Exists)):
                     return True
     rank = thing.rank
-    is_nearest = rank is not None and rank.measure == 'distance' and not rank.more
-    return thing.movement in ('approaching', 'receding') or (is_hazard and is_nearest)
+    is_nearest = rank is not None and rank.measure in ('distance', None) and not rank.more
+    return thing.motion in ('approaching', 'receding') or (is_hazard and is_nearest)

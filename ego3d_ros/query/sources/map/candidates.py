@@ -3,10 +3,18 @@
 from dataclasses import dataclass, field, replace
 
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.query.nouns import LOOK_ALIKES, canonical, is_a, may_be_a
-from ego3d_ros.query.sources.map.images import Looker
-from ego3d_ros.query.sources.map.surroundings import Body, Surroundings
-from ego3d_ros.query.subjects import Thing
+from ego3d_ros.query.nouns import (
+    ANYTHING,
+    DESCRIPTIVE,
+    LOOK_ALIKES,
+    canonical,
+    head_of,
+    labels_for,
+)
+from ego3d_ros.query.sources.map.images import Images
+from ego3d_ros.query.sources.map.surroundings import Surroundings
+from ego3d_ros.query.sources.rows import Body
+from ego3d_ros.query.subjects import Selector
 from ego3d_ros.query.tokens import tokenise
 
 
@@ -28,14 +36,14 @@ class Pool:
     glimpsed: tuple[str, ...] = ()
 
 
-def pool_for(thing: Thing, around: Surroundings, looker: Looker) -> Pool:
+def pool_for(thing: Selector, around: Surroundings, images: Images) -> Pool:
     """Return the map's objects of a class, or else what the detector finds for its name."""
     if thing.id:
-        named = [b for b in around.bodies if ' '.join(tokenise(b.item.id)) == thing.id]
-        return Pool([body for body in named if is_a(body.item.label, thing.noun)])
-    if thing.other_nouns:
-        nouns = (thing.noun, *thing.other_nouns)
-        pools = [pool_for(replace(thing, noun=n, other_nouns=()), around, looker) for n in nouns]
+        named = [b for b in around.bodies if tokenise(b.item.id) == tokenise(thing.id)]
+        return Pool([body for body in named if labels_for(thing.noun, [body.item.label])[0]])
+    if thing.or_nouns:
+        nouns = (thing.noun, *thing.or_nouns)
+        pools = [pool_for(replace(thing, noun=n, or_nouns=()), around, images) for n in nouns]
         return Pool(
             list({body.item.id: body for pool in pools for body in pool.bodies}.values()),
             tuple(word for pool in pools for word in pool.unchecked),
@@ -43,38 +51,28 @@ def pool_for(thing: Thing, around: Surroundings, looker: Looker) -> Pool:
             all(pool.searched for pool in pools),
             tuple(name for pool in pools for name in pool.glimpsed),
         )
-    tracked = _tracked(thing, around)
+    labels = {*around.world.vocabulary, *(body.item.label for body in around.bodies)}
+    labels, unchecked = labels_for(thing.noun, labels)
+    tracked = Pool(_labelled(around, labels), unchecked)
     # That there is no truck does not show that there is no pallet truck.
-    if tracked and (tracked.bodies or not tracked.unchecked):
+    if tracked.bodies or (labels and not unchecked) or canonical(thing.noun) == ANYTHING:
         return tracked
-    search = looker.search(thing.name)
+    search = images.search(thing.noun)
     if search is None:
-        return tracked or Pool([], searched=not around.world.vocabulary)
-    alike = looker.passing_for(thing.noun, look_alikes(thing, around))
+        is_covered = labels and head_of(thing.noun) in unchecked  # No car, so no SUV.
+        is_plain = labels and DESCRIPTIVE.issuperset(unchecked)
+        return Pool([], searched=bool(is_covered or is_plain or not around.world.vocabulary))
+    head = head_of(thing.noun)
+    alike = images.passing_for(head, look_alikes(thing, around))
     found = list({body.item.id: body for body in (*search.found, *alike)}.values())
     if found:
-        warn_not_tracked(thing.name, around)
+        warn_not_tracked(thing.noun, around)
     return Pool(
-        [
-            replace(body, name=f'the {body.item.colour} {thing.name}'.replace('  ', ' '))
-            for body in found
-        ],
-        tracked.unchecked if tracked else thing.kind,
+        [replace(b, name=f'the {b.item.colour} {thing.noun}'.replace('  ', ' ')) for b in found],
+        unchecked if labels else tuple(thing.noun.removesuffix(head).split()),
         list(search.possible),
-        glimpsed=(thing.name,),
+        glimpsed=(thing.noun,),
     )
-
-
-def _tracked(thing: Thing, around: Surroundings) -> Pool | None:
-    """Return the objects of the labels that a noun could mean, if there is such a label."""
-    labels = {*around.world.vocabulary, *(body.item.label for body in around.bodies)}
-    for start in range(len(thing.kind) + 1):
-        name = ' '.join((*thing.kind[start:], thing.noun))
-        if fitting := {label for label in labels if is_a(label, name)}:
-            return Pool(_labelled(around, fitting), thing.kind[:start])
-    if fitting := {label for label in labels if may_be_a(label, thing.noun)}:
-        return Pool(_labelled(around, fitting), (*thing.kind, thing.noun))
-    return None
 
 
 def warn_not_tracked(name: str, around: Surroundings) -> str:
@@ -87,9 +85,9 @@ def warn_not_tracked(name: str, around: Surroundings) -> str:
     return text
 
 
-def look_alikes(thing: Thing, around: Surroundings) -> list[Body]:
+def look_alikes(thing: Selector, around: Surroundings) -> list[Body]:
     """Return the objects whose label is often given to what the noun names."""
-    return _labelled(around, set(LOOK_ALIKES.get(canonical(thing.noun), ())))
+    return _labelled(around, set(LOOK_ALIKES.get(canonical(head_of(thing.noun)), ())))
 
 
 def _labelled(around: Surroundings, labels: set[str]) -> list[Body]:

@@ -18,8 +18,9 @@ from ego3d_ros.query.directions import (
     wrapped,
 )
 from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.sources.map.surroundings import Body, Surroundings
-from ego3d_ros.query.subjects import InPath, InSector, Thing, Towards
+from ego3d_ros.query.sources.map.surroundings import Surroundings
+from ego3d_ros.query.sources.rows import Body
+from ego3d_ros.query.subjects import InPath, InSector, Selector, Towards
 
 _USUAL_HALF_FOV = math.radians(35)
 _SAME_YAW = math.radians(10)
@@ -44,7 +45,7 @@ class _Eye:
         return self.camera.horizontal_fov_rad / 2 or _USUAL_HALF_FOV
 
 
-class Coverage:
+class CameraCoverage:
     """The cameras of one map."""
 
     def __init__(self, around: Surroundings) -> None:
@@ -85,27 +86,27 @@ class Coverage:
         off = wrapped(math.atan2(body.position[1], body.position[0]) - self._side_bearing(view))
         return float(abs(off) <= _USUAL_HALF_FOV) * (1.0 if views or self._has_no_views else 0.5)
 
-    def caveat(self, thing: Thing, *, found: bool) -> str:
-        """Return a sentence about what could not be seen where a thing was looked for.
+    def check(self, thing: Selector, *, found: bool) -> None:
+        """Warn of what could not be seen where a thing was looked for.
 
         Raises:
             Refusal: Nothing was found, but the place that was asked about is not in view.
         """
         if not self._around.world.cameras:
-            return ''
+            return
         if thing.view not in ('', 'any'):
             eyes = self._looking(thing.view)
             if any(eye.camera.state != 'missing' for eye in eyes):
-                return ''
+                return
             why = f'camera {eyes[0].camera.name} is down' if eyes else 'no camera looks that way'
             self._around.warn(NoticeCode.NOT_IN_VIEW, f'There is no {thing.view} view: {why}.')
             if not found:
                 raise Refusal('no_data', f'I cannot tell: {why}.')
-            return f' But {why}.'
+            return
         asked = self._asked(thing)
         blind = asked & ~self._covered([e for e in self._eyes if e.camera.state != 'missing'])
         if blind.sum() < min(_SEAM_DEGREES, asked.sum() or 1):
-            return ''
+            return
         down = [
             eye.camera.name
             for eye in self._eyes
@@ -121,7 +122,6 @@ class Coverage:
         is_blind = (bool(down) and not asked.all()) or self._misses_the_middle(asked, blind)
         if not found and (is_blind or blind.sum() == len(_DEGREES)):
             raise Refusal('no_data', text)
-        return f' {text}'
 
     def _misses_the_middle(self, asked: Bools, blind: Bools) -> bool:
         if asked.all():
@@ -129,16 +129,16 @@ class Coverage:
         middle = np.angle(np.exp(1j * _DEGREES[asked]).sum())
         return bool(blind[_sector(float(middle), _SAME_YAW)].mean() > 0.5)
 
-    def _asked(self, thing: Thing) -> Bools:
+    def _asked(self, thing: Selector) -> Bools:
         asked = np.ones(len(_DEGREES), dtype=bool)
-        for condition in thing.conditions:
-            if isinstance(condition, InPath):
+        for relation in thing.relations:
+            if isinstance(relation, InPath):
                 asked &= _sector(0.0, _SAME_YAW)
-            elif isinstance(condition, InSector):
-                asked &= _sector(condition.middle_rad, max(condition.half_rad, _DEGREE))
-            elif isinstance(condition, Towards) and condition.origin is None:
-                way_rad = self._around.bearing_of(condition.way)
-                asked &= _sector(way_rad, half_angle_rad(condition.way))
+            elif isinstance(relation, InSector):
+                asked &= _sector(relation.middle_rad, max(relation.half_rad, _DEGREE))
+            elif isinstance(relation, Towards) and relation.origin is None:
+                way_rad = self._around.bearing_of(relation.way)
+                asked &= _sector(way_rad, relation.half_rad or half_angle_rad(relation.way))
         return asked
 
     def _covered(self, eyes: list[_Eye]) -> Bools:

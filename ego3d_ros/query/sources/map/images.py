@@ -7,10 +7,10 @@ from ego3d_ros.core.cognitive_map import View
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, ModelError, UnavailableError
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import Hit, Scene, ViewRequest
 from ego3d_ros.core.vlm import Picture, Prompt, Vlm
-from ego3d_ros.query.sources.map.surroundings import Body, Surroundings
+from ego3d_ros.query.sources.map.surroundings import Surroundings
+from ego3d_ros.query.sources.rows import Body
 
 # A detector gives an absent thing some score too, mostly on a box that a standing label explains.
 _FOUND_SCORE = 0.2
@@ -41,13 +41,12 @@ def _area(box: Box) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
-class Looker:
+class Images:
     """Looks into the images of one map."""
 
     def __init__(
         self, around: Surroundings, scene: Scene, vlm: Vlm | None, deadline: Deadline
     ) -> None:
-        around.frame_pose = self._frame_pose
         self._around = around
         self._scene = scene
         self._vlm = vlm
@@ -117,12 +116,6 @@ class Looker:
             text = f"{len(bodies)} objects could be the '{phrase}'; I picked one {how}."
             self._around.warn(NoticeCode.SEVERAL_MATCHES, text)
         return picked
-
-    def _frame_pose(self, frame: str) -> Pose | None:
-        try:
-            return self._scene.frame_pose(self._around.world, frame)
-        except UnavailableError:
-            return None
 
     def _ask(self, phrase: str, bodies: list[Body]) -> Body | None:
         """Ask twice with the crops in another order, so that a liking for one place shows."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,66 +11,18 @@ import numpy as np
 from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.arrays import Floats, as_vector
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
-from ego3d_ros.core.notice import ForeignCode, Notice, NoticeCode
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.pose import Pose, StampedPose
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.text_map import describe, named
-from ego3d_ros.query.directions import COMPASS, Compass, bearing_rad, wrapped
+from ego3d_ros.query.directions import COMPASS, bearing_rad, wrapped
+from ego3d_ros.query.notices import Notices
+from ego3d_ros.query.nouns import is_a
 from ego3d_ros.query.refusal import Refusal
+from ego3d_ros.query.sources.rows import Body
 from ego3d_ros.query.subjects import Measure
-
-_STILL_MPS = 0.3
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value in SI units, and its standard deviation where the map gives one."""
-
-    value: float
-    stddev: float | None = None
-
-    def is_close_to(self, other: Estimate) -> bool:
-        """Whether their order could easily be the other way round."""
-        return abs(self.value - other.value) < math.hypot(self.stddev or 0, other.stddev or 0)
-
-
-@dataclass(frozen=True, eq=False)
-class Body:
-    """An object, a group of objects, or with no `objects` the robot, in the asker's axes."""
-
-    name: str
-    position: Floats
-    objects: tuple[MapObject, ...] = ()
-    covariance: Floats | None = None
-    velocity: Floats | None = None
-    clearance_m: float | None = None
-
-    @property
-    def item(self) -> MapObject:
-        """The map's object; for the robot, one of which nothing is known."""
-        return self.objects[0] if self.objects else _ROBOT
-
-    @property
-    def radius_m(self) -> float:
-        """Of a disc that stands for its outline, since its heading is unknown."""
-        return sum(self.item.size[:2]) / 4 if self.item.size else 0.0
-
-    @property
-    def is_moving(self) -> bool | None:
-        """`None` until the tracker has made up its mind."""
-        if self.item.motion != 'unknown':
-            return self.item.motion == 'moving'
-        if self.velocity is None or (self.item.velocity_stddev or 0.0) > _STILL_MPS:
-            return None
-        return math.hypot(*self.velocity[:2]) > _STILL_MPS
-
-    def moved(self, step: Floats) -> Body:
-        """Return it after an imagined move."""
-        return replace(self, position=self.position + step, clearance_m=None)
-
-
-_ROBOT = MapObject(id='', label='robot', score=1.0, position=(0.0, 0.0, 0.0))
+from ego3d_ros.query.units import Estimate
 
 
 def spread_along(direction: Floats, *bodies: Body) -> float | None:
@@ -89,6 +40,18 @@ def distance(target: Body, origin: Body) -> Estimate:
     return Estimate(metres, spread_along(offset / (metres or 1.0), target, origin))
 
 
+def gap_m(one: Body, other: Body) -> float:
+    """Return how far apart the outlines of two things are."""
+    x, y, z = (one.position - other.position).tolist()
+    across_m = max(math.hypot(x, y) - one.radius_m - other.radius_m, 0.0)
+    return math.hypot(across_m, max(abs(z) - one.half_height_m - other.half_height_m, 0.0))
+
+
+def is_traffic(body: Body) -> bool:
+    """Whether it has a front and a back of its own, which on a road point as the robot's do."""
+    return is_a(body.item.label, 'vehicle') or is_a(body.item.label, 'two wheeler')
+
+
 def bearing(target: Body, origin: Body) -> Estimate:
     """Return the direction of the target, anticlockwise from the asker's x axis."""
     x, y, _ = (target.position - origin.position).tolist()
@@ -98,30 +61,48 @@ def bearing(target: Body, origin: Body) -> Estimate:
 
 
 class Surroundings:
-    """What one question is answered from. It also collects that answer's warnings.
+    """One map from one point of view.
 
     Attributes:
         robot: At the origin of the reference frame.
         bodies: The map's objects.
-        ahead: The compass point of the x axis, if the question gave it.
+        ahead_rad: The x axis, anticlockwise from north, if the question gave it.
         frame_pose: Looks up a frame that the map does not list.
     """
 
     def __init__(
-        self, world: CognitiveMap, settings: ReasonerSettings, reference: Pose | None = None
+        self,
+        world: CognitiveMap,
+        settings: ReasonerSettings,
+        notices: Notices,
+        reference: Pose | None = None,
     ) -> None:
         """`reference` is the pose to measure from, if it is not the base frame's."""
         self.world = world
         self.settings = settings
-        self.ahead: Compass | None = None
+        self.notices = notices
+        self.warn = notices.warn
+        self.ahead_rad: float | None = None
         self.frame_pose: Callable[[str], Pose | None] = lambda _: None
-        self.warnings: list[Notice] = []
         origin = reference or world.ego
         self.fixed_from_asker = Pose.from_yaw(origin.yaw_rad, origin.position)
         self._uses_footprint = origin == world.ego
         velocity = world.ego_velocity and self._turned(np.array(world.ego_velocity))
         self.robot = Body('the robot', np.zeros(3), velocity=velocity)
         self.bodies = tuple(map(self.body, world.objects))
+
+    def imagined(
+        self, position: tuple[float, float] | None, turn: float | str | None
+    ) -> Surroundings:
+        """Return the same map from another spot, or after a turn by an angle or to a direction."""
+        now = self.fixed_from_asker
+        turn_rad = self.bearing_of(turn) if isinstance(turn, str) else turn or 0.0
+        spot = (*position, now.position[2]) if position else now.position
+        pose = Pose.from_yaw(now.yaw_rad + turn_rad, spot)
+        other = Surroundings(self.world, self.settings, self.notices, pose)
+        other.frame_pose = self.frame_pose
+        other.ahead_rad = None if self.ahead_rad is None else self.ahead_rad + turn_rad
+        return other
 
     def body(self, item: MapObject) -> Body:
         """Return an object of the fixed frame in the asker's axes."""
@@ -136,11 +117,6 @@ class Surroundings:
             item.clearance_m if self._uses_footprint else None,
         )
 
-    def warn(self, code: NoticeCode | ForeignCode, text: str) -> None:
-        """Add a warning to the answer, once."""
-        if Notice(code, text) not in self.warnings:
-            self.warnings.append(Notice(code, text))
-
     def own_motion_is_used(self) -> None:
         """Warn if an object's motion cannot be told from the robot's."""
         if self.world.frame_id == self.world.base_frame:
@@ -152,9 +128,14 @@ class Surroundings:
         """Return the bearing of a side or of a compass point, or refuse if north is unknown."""
         if way not in COMPASS:
             return bearing_rad(way)
-        if self.ahead:
-            return bearing_rad(way, self.ahead)
+        if self.ahead_rad is not None:
+            return wrapped(bearing_rad(way) - self.ahead_rad)
         return wrapped(self._east_rad + bearing_rad(way, 'east'))
+
+    def off_rad(self, way: str, bearing: float, facing_rad: float) -> float:
+        """Return how far a bearing is from a way. Sides turn with the viewer, and the compass not."""
+        way_rad = self.bearing_of(way) if way in COMPASS else facing_rad + bearing_rad(way)
+        return abs(wrapped(bearing - way_rad))
 
     @cached_property
     def _east_rad(self) -> float:
@@ -202,13 +183,15 @@ class Surroundings:
 
         Nearness to the robot is the clearance, where the map has one.
         """
-        if name == 'distance':
+        if name in ('distance', 'depth'):
             centres = distance(body, origin or self.robot)
             if origin in (None, self.robot) and body.clearance_m is not None:
                 return Estimate(body.clearance_m, centres.stddev)
             return centres
         if name == 'leftness':
             return Estimate(float(body.position[1]), spread_along(np.eye(3)[1], body))
+        if name == 'elevation':
+            return Estimate(float(body.position[2]), spread_along(np.eye(3)[2], body))
         if name == 'speed':
             if body.velocity is None:
                 return None
@@ -221,10 +204,11 @@ class Surroundings:
 
     def relative_velocity(self, body: Body, origin: Body | None = None) -> Floats | None:
         """Return how one thing moves as seen from another, by default the robot."""
-        mine, theirs = self._velocity(body), self._velocity(origin or self.robot)
+        mine, theirs = self.velocity(body), self.velocity(origin or self.robot)
         return None if mine is None or theirs is None else mine - theirs
 
-    def _velocity(self, body: Body) -> Floats | None:
+    def velocity(self, body: Body) -> Floats | None:
+        """Return how something moves. A robot with no odometry is taken to be still."""
         if body.objects or body.velocity is not None:
             return body.velocity
         if self.world.frame_id != self.world.base_frame:
@@ -254,7 +238,7 @@ class Surroundings:
 
     def evidence(self, *bodies: Body) -> tuple[Evidence, ...]:
         """Return the objects as the map holds them, once each."""
-        items = {item.id: item for body in bodies for item in body.objects}
+        items = {item.id: item for body in bodies if not body.source for item in body.objects}
         return tuple(
             Evidence(
                 kind='object',

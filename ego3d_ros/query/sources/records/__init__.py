@@ -1,1 +1,1 @@
-"""Questions about the past and about other agents, answered from a memory file."""
+"""A memory's records as a source: sightings, what robots did, and what text says."""

@@ -1,51 +1,55 @@
-"""One question being answered: who asks, when, of which memory, and what to warn of."""
+"""A memory as one question sees it: who asks, when, and which records the request allows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ego3d_ros.core.answer import Evidence, Question
+from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose, StampedPose
 from ego3d_ros.core.recall import ALWAYS, Contents, Recall, Scope, Span, Timeline
-from ego3d_ros.core.records import Episode, Record, Space
+from ego3d_ros.core.records import Activity, Episode, Record, Visit
+from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stamps import NS_PER_S
+from ego3d_ros.memory.search.words import words_of
 from ego3d_ros.query.calendar import Calendar
-from ego3d_ros.query.frontends.grammar.clauses import read_conjuncts
-from ego3d_ros.query.history.plans import ME, Clause
-from ego3d_ros.query.history.wording import Wording, read_wording
-from ego3d_ros.query.render.options import strip_letters
+from ego3d_ros.query.notices import Notices
+from ego3d_ros.query.nouns import singular
+from ego3d_ros.query.sources.records.poses import fixed_from, pose_at
+from ego3d_ros.query.subjects import ME, Subject
 
 _CLOCK_SLACK_NS = 5 * NS_PER_S
 _PICTURES = 3
 
+PRESENT_NS = 40 * NS_PER_S
+"""How far back "now" reaches in a memory. The fleet gets an episode when it ends."""
+
 
 @dataclass(kw_only=True)
-class Inquiry:
-    """What each step of an answer needs.
+class Memory:
+    """What each look into the records needs.
 
     Attributes:
+        allowed: The agents that the request is limited to; empty for all.
+        asked: The time that the request is limited to.
         asker: Who "I" is, or empty if that is not known.
+        current: The asker's map.
         limit: The most records to cite.
     """
 
-    question: Question
     recall: Recall
     contents: Contents
     calendar: Calendar
+    allowed: tuple[str, ...]
+    asked: Span
     asker: str
     current: CognitiveMap | None
+    settings: ReasonerSettings
     deadline: Deadline
     limit: int
-    notices: list[Notice] = field(default_factory=list)
-
-    @cached_property
-    def options(self) -> tuple[str, ...]:
-        """The options, without any letters in front."""
-        return strip_letters(self.question.options)
+    notices: Notices
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -57,44 +61,68 @@ class Inquiry:
     @cached_property
     def bounds(self) -> Span:
         """The time that the request allows, which never includes the future."""
-        question = self.question
         end_ns = self.calendar.now_ns + _CLOCK_SLACK_NS
-        if end_ns > self.contents.span.end_ns:
-            end_ns = ALWAYS.end_ns
-        return Span(ALWAYS.start_ns, end_ns) & Span(
-            ALWAYS.start_ns if question.start_ns is None else question.start_ns,
-            ALWAYS.end_ns if question.end_ns is None else question.end_ns + 1,
-        )
+        is_open = end_ns > self.contents.span.end_ns
+        return self.asked & Span(ALWAYS.start_ns, ALWAYS.end_ns if is_open else end_ns)
 
-    def read(self, text: str) -> Wording:
-        """Mark up an option."""
-        return read_wording(text, self.contents, self.calendar)
+    @property
+    def lately(self) -> Span:
+        """What counts as now."""
+        return Span(self.calendar.now_ns - PRESENT_NS, ALWAYS.end_ns)
 
-    def statement(self, option: str) -> tuple[Clause, ...]:
-        """Read an option as clauses."""
-        wording = self.read(option)
-        return read_conjuncts(wording.text, wording)
+    def agents_of(self, subject: Subject) -> tuple[str, ...]:
+        """Return whom a subject could be about. That may be nobody."""
+        if subject.agents:
+            return self.resolved(subject.agents)
+        left_out = set()
+        if subject.others:
+            links = subject.time.links if subject.time else ()
+            named = [agent for link in links for each in link.subjects for agent in each.agents]
+            left_out = set(self.resolved(named) or [self.asker])
+        return tuple(a for a in self.allowed or self.contents.agents if a not in left_out)
 
-    def agents_of(self, clause: Clause) -> tuple[str, ...]:
-        """Return whom a clause could be about. That may be nobody."""
-        if ME in clause.agents and not self.asker:
+    def resolved(self, agents: Sequence[str]) -> tuple[str, ...]:
+        """Return agents' names with the asker's own filled in."""
+        if ME in agents and not self.asker:
             raise InputError('"I" could be any of the agents: name one, or give one in `agents`')
-        if clause.agents:
-            return tuple(dict.fromkeys(agent or self.asker for agent in clause.agents))
-        allowed = self.question.agents or self.contents.agents
-        return tuple(agent for agent in allowed if not (clause.others and agent == self.asker))
+        return tuple(dict.fromkeys(self.asker if agent == ME else agent for agent in agents))
+
+    def places_called(self, name: str) -> tuple[str, ...]:
+        """Return the place of a name, or else those that it could be short for."""
+        words = [singular(word) for word in words_of(name) if word != 'the']
+        known = {place: [singular(w) for w in words_of(place)] for place in self.contents.places}
+        exact = [place for place, own in known.items() if ''.join(own) == ''.join(words)]
+        return tuple(exact or (p for p, own in known.items() if words and set(words) <= set(own)))
+
+    def places_in(self, name: str) -> tuple[str, ...]:
+        """Return the places of a name, and those inside them."""
+        outer = self.places_called(name)
+        inner = (each for place in outer for each in self.contents.inner.get(place, ()))
+        return (*outer, *inner) or (name,) * bool(name)
 
     def scope(self, span: Span = ALWAYS, agents: Sequence[str] = (), place: str = '') -> Scope:
         """Narrow what the request allows. An agent that it does not allow matches nothing."""
-        allowed = self.question.agents
-        if agents and allowed:
-            agents = [agent for agent in agents if agent in allowed] or ['']
-        return Scope(tuple(agents or allowed), span & self.bounds, (place,) if place else ())
+        if agents and self.allowed:
+            agents = [agent for agent in agents if agent in self.allowed] or ['']
+        elif set(agents) == set(self.contents.agents):
+            agents = ()
+        places = self.places_in(place) if place else ()
+        return Scope(tuple(agents or self.allowed), span & self.bounds, places, self.deadline)
 
-    def warn(self, code: NoticeCode, text: str) -> None:
-        """Add a warning, unless one with this code is there."""
-        if all(notice.code != code for notice in self.notices):
-            self.notices.append(Notice(code, text))
+    def newest(self, agent: str, span: Span, *types: type[Record]) -> Record | None:
+        """Return the last of an agent's records to start."""
+        scope = self.scope(span, [agent])
+        return next(
+            iter(self.recall.records(*types, scope=scope, newest_first=True, limit=1)), None
+        )
+
+    def located(self, record: Record, stamp_ns: int) -> Record:
+        """Return a record with the position that its robot, or its object, had at a moment."""
+        moving = record
+        if isinstance(record, Visit | Activity):
+            moving = self.newest(record.agent, Span(stamp_ns, stamp_ns + 1), Episode) or record
+        pose = pose_at(moving, stamp_ns)
+        return replace(record, position=pose.position, space=moving.space) if pose else record
 
     def cite(self, records: Iterable[Record]) -> tuple[Evidence, ...]:
         """Return evidence for the first distinct records, and pictures for the first few."""
@@ -118,28 +146,17 @@ class Inquiry:
             for rank, (key, record) in enumerate(chosen.items())
         )
 
-    def fixed_from(self, record: Record) -> Pose | None:
-        """Return what takes a record's coordinates into the asker's map, if anything may."""
-        if self.current is None:
-            return None
-        space, space_from_fixed = Space.of(self.current)
-        if record.space.map_id:
-            return space_from_fixed.inverse if space.matches(record.space) else None
-        own = Space(self.current.frame_id, self.current.epoch)
-        return Pose() if record.agent == self.current.agent and own.matches(record.space) else None
-
     def pose_of(self, record: Record) -> StampedPose | None:
         """Return a record's position as a goal, unless its frame may since have moved."""
         if record.position is None or not record.space.matches(record.space):
             return None
         if self.current and (self.current.map_id or not record.space.map_id):
-            usable = self.fixed_from(record) is not None
+            usable = fixed_from(record, self.current) is not None
         elif record.space.map_id:
             usable = self.current is None
         else:
-            newest = self.recall.records(
-                Episode, scope=Scope((record.agent,)), newest_first=True, limit=1
-            )
+            scope = Scope((record.agent,))
+            newest = self.recall.records(Episode, scope=scope, newest_first=True, limit=1)
             usable = any(episode.space.epoch == record.space.epoch for episode in newest)
         goal = StampedPose(record.space.frame_id, record.end_ns, Pose(record.position))
         return goal if usable else None

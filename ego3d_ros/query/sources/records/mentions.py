@@ -1,23 +1,31 @@
-"""Finds a clause in records that are only text: captions, notes and imported logs.
+"""Finds a subject in records that are only text: captions, notes and imported logs.
 
 All of its words must be in one sentence, and not be denied there. The sentence's subject says who
 did it, since "I watched Ana open the door" is in one agent's memory and about another.
 """
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
-from ego3d_ros.core.colours import COLOUR_WORDS
-from ego3d_ros.core.records import Record
+from ego3d_ros.core.colours import COLOUR_WORDS, colour_match
+from ego3d_ros.core.recall import Span
+from ego3d_ros.core.records import Episode, Imported, Note, Record, Summary
 from ego3d_ros.memory.search.passages import sentences
-from ego3d_ros.memory.search.words import stem, words_of
-from ego3d_ros.query.nouns import KNOWN_NOUNS, canonical, is_a, plural, singular
+from ego3d_ros.memory.search.words import STOP_WORDS, stem, words_of
+from ego3d_ros.query.nouns import KNOWN_NOUNS, canonical, head_of, is_a, plural, singular
+from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.rows import Piece
+from ego3d_ros.query.tokens import read_number, tokenise
 
 Role = Literal['seen', 'own', 'done']
 """What the words are: a thing that the writer saw, its own state, or anything that was done."""
+
+
+PLAIN = (Imported, Note, Summary)
 
 
 def _set(words: str) -> frozenset[str]:
@@ -27,22 +35,35 @@ def _set(words: str) -> frozenset[str]:
 _FORMS = tuple(
     forms.split('/')
     for forms in _set(
-        'take/took/taken find/found leave/left bring/brought buy/bought give/gave/given get/got '
+        'arrive/arrived/came return/returned depart/departed/left take/took/taken find/found leave/left bring/brought buy/bought give/gave/given get/got '
         'go/went/gone come/came eat/ate/eaten drink/drank/drunk drive/drove/driven '
         'fall/fell/fallen break/broke/broken hold/held say/said tell/told speak/spoke/spoken '
         'write/wrote/written hear/heard run/ran sit/sat stand/stood throw/threw/thrown lose/lost '
         'meet/met send/sent ring/rang/rung sing/sang/sung sweep/swept build/built catch/caught '
         'wear/wore/worn pay/paid begin/began/begun stick/stuck hang/hung spill/spilt feed/fed '
-        'draw/drew/drawn sleep/slept fridge/refrigerator tv/television charging/recharging '
+        'draw/drew/drawn sleep/slept charging/recharging '
         'moving/driving/drove stopped/halted/stationary/idle/waiting'
     )
 )
-_DENIALS = _set('no not never without nothing neither nor t cannot')
+PAST_FORMS = frozenset(
+    form for forms in _FORMS for form in forms[1:] if not form.endswith('ing')
+) - {'stationary', 'idle', 'left', 'lost', 'run', 'come'}
+# What is only wished, planned or tried did not happen, no more than what is denied.
+_DENIALS = _set(
+    'no not never without nothing neither nor t cannot unable fail fails failed failing will '
+    'would should must might shall if unless awaiting expecting expected missing'
+)
+_ONLY_INTENDED = re.compile(
+    r'\b(?:(?:need|want|plan|hop|intend|attempt|ask|forg[eo]t|refus|suppos|schedul|tr[yi])\w*|going'
+    r'|about|has|have|due|yet|told)(?: \w+)? to(?: be)?$|\b(?:look|search|wait)\w* for(?: \w+){0,2}$'
+)
 _BREAKS = _set(', ; but and then so')
 _DETERMINERS = _set('a an the its my')
 _SELF = _set('i we')
 _OTHERS = _set('he she they someone somebody')
 _WATCHING = frozenset(map(stem, _set('see saw seen watch notice observe spot spotted detect')))
+_IDLE = STOP_WORDS | _set('use uses used using make made any some ever already yet still also back')
+_HEADS = _set('rack racks lane lanes path park stop station sign stand shed door key keys driver')
 _TOKEN = re.compile(r'[^\W_]+|[,;]')
 
 
@@ -52,92 +73,132 @@ class Wanted:
 
     groups: tuple[tuple[str, ...], ...]
     role: Role
-    colours: int = 0
+    colour: str = ''
 
     @classmethod
-    def words(cls, words: Iterable[str], role: Role) -> 'Wanted':
-        """Want each word, in any of its forms."""
-        return cls(tuple(_forms(part) for word in words for part in words_of(word)), role)
+    def deed(cls, text: str, role: Role = 'done') -> 'Wanted':
+        """Want each word that matters, in any form. A record of using a thing seldom says "use"."""
+        return cls(tuple(_forms(word) for word in telling_words(text)), role)
 
     @classmethod
-    def thing(cls, phrase: str) -> 'Wanted':
-        """Want a noun by any name for it, with its adjectives. The colours come first."""
-        colours, words = split_colours(phrase)
-        shades = [
-            tuple(word for word, name in COLOUR_WORDS.items() if name == COLOUR_WORDS[colour])
-            for colour in colours
-        ]
-        if len(words) > 1 and canonical(' '.join(words)) in KNOWN_NOUNS:
-            nouns = _nouns(' '.join(words))
-            if nouns:
-                return cls((*shades, nouns), 'seen', len(shades))
-        return cls((*shades, *(_forms(word) for word in words)), 'seen', len(shades))
+    def thing(cls, noun: str, colour: str = '', details: Sequence[str] = ()) -> 'Wanted':
+        """Want a noun by any name for it, and the words of its details."""
+        *first, head = (*noun.removesuffix(head_of(noun)).split(), head_of(noun))
+        rest = (*first, *telling_words(' '.join(details)))
+        return cls((_forms(head), *map(_forms, rest)), 'seen', colour)
 
 
-def split_colours(phrase: str) -> tuple[list[str], list[str]]:
-    """Return a noun phrase's colour words, and its other words. An orange alone is a thing."""
-    words = [word for word in words_of(phrase) if word not in ('coloured', 'colored')]
-    colours = [word for word in words if word in COLOUR_WORDS]
-    rest = [word for word in words if word not in colours]
-    if colours and rest[1:] == ['wearing']:
-        rest.pop()
-    return (colours, rest) if rest else (colours[:-1], colours[-1:])
+def telling_words(text: str) -> list[str]:
+    """Return the words that a record must have to say the same."""
+    return [word for word in words_of(text) if word not in _IDLE or word in ('up', 'off', 'out')]
+
+
+def written(
+    memory: Memory,
+    wanted: Wanted,
+    span: Span,
+    place: str = '',
+    types: Sequence[type[Record]] = PLAIN,
+) -> list[Piece]:
+    """Return what any agent's text says, where the record is of the place or names it."""
+    records = memory.recall.containing(wanted.groups, memory.scope(span), types)
+    places, pieces = memory.places_in(place), []
+    for piece in _mentions(records, wanted, memory.contents.agents):
+        if not piece.place or (places and piece.place not in places):
+            said = f' {" ".join(map(stem, words_of(piece.quote)))} '
+            for name in places or memory.contents.places:
+                if f' {" ".join(map(stem, words_of(name)))} ' in said:
+                    piece = replace(piece, place=name)
+        if not places or piece.place in places:
+            pieces.append(piece)
+    return pieces
+
+
+def uncaptioned(record: Record) -> str:
+    """Return a record's text without what a VLM wrote, on which nothing computed may rest."""
+    return record.text.removesuffix(record.caption if isinstance(record, Episode) else '')
+
+
+def number_said(piece: Piece, noun: str) -> float | None:
+    """Return how many of a thing a sentence speaks of, if it says."""
+    words, forms = tokenise(piece.quote), {*map(stem, _forms(head_of(noun)))}
+    for at in (at for at, word in enumerate(words) if stem(word) in forms):
+        for start in range(at - 1, max(at - 4, -1), -1):
+            if number := read_number(words, start):
+                return number[0]
+        if singular(words[at]) == words[at]:
+            return 1.0
+    return None
 
 
 def _nouns(noun: str) -> tuple[str, ...]:
-    names = sorted(name for name in KNOWN_NOUNS if ' ' not in name and is_a(name, singular(noun)))
+    names = sorted(name for name in KNOWN_NOUNS if is_a(name, singular(noun)))
     return tuple(form for name in names for form in (name, plural(name)))
 
 
+@lru_cache(maxsize=1024)
 def _forms(word: str) -> tuple[str, ...]:
     forms = [form for group in _FORMS if stem(word) in map(stem, group) for form in group]
     return (word, singular(word), *forms, *(_nouns(word) if canonical(word) != 'object' else ()))
 
 
-def mentions(
-    texts: Iterable[tuple[Record, str]], wanted: Wanted, agents: Sequence[str]
-) -> Iterator[Piece]:
+def _mentions(records: Iterable[Record], wanted: Wanted, agents: Sequence[str]) -> Iterator[Piece]:
     """Yield a piece for each agent that a record's text says it of."""
-    stems = [frozenset(map(stem, group)) for group in wanted.groups]
+    stems = [{tuple(map(stem, form.split())) for form in group} for group in wanted.groups]
     names = {tuple(words_of(agent)): agent for agent in agents if len(agent) > 1}
-    for record, text in texts:
+    for record in records:
         pieces: dict[tuple[str, bool], Piece] = {}
-        for sentence in sentences(text):
+        for sentence in sentences(uncaptioned(record)):
             words = _TOKEN.findall(sentence.lower())
-            at = _position(words, stems, wanted)
-            if at is not None:
-                doer = _doer(words[:at], wanted.role, names)
+            found = _positions(words, stems, wanted.role)
+            colours = [_colour_of(words, at) for at in found[0]] if found else []
+            if wanted.colour:
+                colours = [each for each in colours if colour_match(wanted.colour, each) == 1]
+            if colours:
+                doer = _doer(words[: min(map(min, found))], wanted.role, names)
                 key = doer or record.agent, doer is None
-                pieces.setdefault(key, Piece(record, key[0], record.place, sentence, key[1]))
+                piece = Piece(record, key[0], record.place, sentence, key[1], colours[0])
+                pieces.setdefault(key, piece)
         yield from pieces.values()
 
 
-def _position(words: list[str], stems: list[frozenset[str]], wanted: Wanted) -> int | None:
-    """Return where a sentence starts to say what is wanted."""
-    terms = [stem(word) for word in words]
-    places = [
-        [at for at, term in enumerate(terms) if term in group and not _is_denied(words, at)]
+def _positions(words: list[str], stems: list[set[tuple[str, ...]]], role: Role) -> list[list[int]]:
+    """Return where a sentence has each wanted word, or nothing if it lacks or denies one."""
+    terms = tuple(map(stem, words))
+    found = [
+        [
+            at
+            for at in range(len(terms))
+            if any(terms[at : at + n] in group for n in (1, 2))
+            and words[at] not in STOP_WORDS - {'for'}  # A short word's stem may be one of these.
+            and not _is_denied(words, at)
+        ]
         for group in stems
     ]
-    if not all(places):
-        return None
-    colours, others = places[: wanted.colours], places[wanted.colours :]
-    if wanted.role == 'own':  # "the charging dock" is not charging.
-        others[0] = [at for at in others[0] if not _is_noun(words, at)]
-    nouns = [at for group in others for at in group]
-    if not others[0] or not all(_describes(words, colour, nouns) for colour in colours):
-        return None
-    return min(nouns)
+    if role == 'own' and found:  # "the charging dock" is not charging.
+        found[0] = [at for at in found[0] if not _is_noun(words, at)]
+    elif role == 'seen' and found:  # A bike rack is no bike.
+        found[0] = [
+            at
+            for at in found[0]
+            if _HEADS.isdisjoint(words[at + 1 : at + 2]) or terms[at : at + 2] in stems[0]
+        ]
+    return found if all(found) else []
+
+
+def denies(sentence: str) -> bool:
+    """Whether any of a sentence is denied, or only intended."""
+    words = _TOKEN.findall(sentence.lower())
+    return any(_is_denied(words, at) for at in range(len(words)))
 
 
 def _is_denied(words: list[str], at: int) -> bool:
-    for word in reversed(words[max(at - 5, 0) : at]):
-        if word in _BREAKS:
-            break
-        if word in _DENIALS:
-            return True
-    return ' '.join(words[at + 1 : at + 4]).startswith(
-        ('is not ', 'was not ', 'is gone', 'was gone')
+    clause = list(itertools.takewhile(lambda w: w not in _BREAKS, reversed(words[:at])))[:5]
+    after = ' '.join(words[at + 1 : at + 4])
+    return bool(
+        not _DENIALS.isdisjoint(clause)
+        or _ONLY_INTENDED.search(' '.join(reversed(clause)))
+        or after.startswith(('is not ', 'was not ', 'is gone', 'was gone', 'is missing', 'failed'))
     )
 
 
@@ -146,19 +207,15 @@ def _is_noun(words: list[str], at: int) -> bool:
     return before in _DETERMINERS or after in (['station'], ['dock'], ['bay'], ['area'], ['sign'])
 
 
-def _describes(words: list[str], colours: list[int], nouns: list[int]) -> bool:
-    """Whether a colour is said of the noun, as it is not in "a red car behind a white truck"."""
-    for colour in colours:
-        for noun in nouns:
-            if 0 < noun - colour <= 3:
-                between = set(words[colour + 1 : noun])
-                if not between & (_DETERMINERS | KNOWN_NOUNS - {'pickup'} | {'near', 'by', 'on'}):
-                    return True
-            elif re.fullmatch(
-                r'(is|was|in|wearing|painted)( a)?', ' '.join(words[noun + 1 : colour])
-            ):
-                return True
-    return False
+def _colour_of(words: list[str], noun: int) -> str:
+    """Return the colour that is said of a noun, which in "a red car by a truck" is the car's."""
+    for word in reversed(words[max(noun - 3, 0) : noun]):
+        if word in COLOUR_WORDS:
+            return word
+        if word in _DETERMINERS | _BREAKS | KNOWN_NOUNS - {'pickup', 'semi'} | {'near', 'by', 'on'}:
+            break
+    after = re.match(r'(?:is|was|in|wearing|painted)(?: an?)? (\w+)', ' '.join(words[noun + 1 :]))
+    return after[1] if after and after[1] in COLOUR_WORDS else ''
 
 
 def _doer(before: list[str], role: Role, names: dict[tuple[str, ...], str]) -> str | None:

@@ -10,12 +10,17 @@ from ego3d_ros.core.arrays import Bools, Floats
 from ego3d_ros.core.colours import COLOUR_WORDS
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import ALWAYS, SLOT_NS, Relevance, Span, Timeline
-from ego3d_ros.core.records import Episode, Record
+from ego3d_ros.core.records import Record
 from ego3d_ros.memory.search.passages import sentences
 from ego3d_ros.memory.search.words import terms_of, words_of
-from ego3d_ros.query.history.plans import Clause
-from ego3d_ros.query.sources.records.memory import Inquiry
-from ego3d_ros.query.sources.rows import Occurrence, Piece, chained
+from ego3d_ros.query.directions import SIDES
+from ego3d_ros.query.phrases import gerund, quoted
+from ego3d_ros.query.sources.records.memory import Memory
+from ego3d_ros.query.sources.records.mentions import denies, telling_words, uncaptioned
+from ego3d_ros.query.sources.records.stretches import chained
+from ego3d_ros.query.sources.records.windows import Windows
+from ego3d_ros.query.sources.rows import Piece, Row
+from ego3d_ros.query.subjects import Events, Subject, Time
 
 _HEARSAY = 0.8
 """What another agent's record of an event is worth, beside that of the agent who did it."""
@@ -24,11 +29,13 @@ _RELATED_SIMILARITY = 0.4
 _SAME_COVERAGE = 0.75
 _SAME_SIMILARITY = 0.7
 _PARAPHRASE_WORDS = 3
+_TEMPERATURE = 0.035
+"""A record that scores this much less is e times less likely to be the event."""
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """How well each row of the timeline shows a clause. Rows that do not count score zero.
+    """How well each row of the timeline shows an event. Rows that do not count score zero.
 
     Attributes:
         related: The rows that have enough in common with it to be evidence at all.
@@ -53,48 +60,61 @@ class Match:
         )
 
 
-def match_events(inquiry: Inquiry, clauses: Sequence[Clause], span: Span = ALWAYS) -> list[Match]:
-    """Run one retrieval for each clause."""
-    inquiry.deadline.check()
-    timeline = inquiry.timeline
+def match_events(memory: Memory, events: Sequence[Subject], span: Span = ALWAYS) -> list[Match]:
+    """Run one retrieval for each event."""
+    memory.deadline.check()
+    timeline = memory.timeline
     # An agent writes of itself as "I".
-    texts = [f'{"I " * bool(clause.agents)}{clause.phrase}' for clause in clauses]
+    texts = [f'{"I " * bool(e.agents)}{getattr(e, "text", "") or gerund(e)}' for e in events]
     matches = []
-    for clause, found in zip(
-        clauses, inquiry.recall.relevance(timeline, texts, 'event'), strict=True
-    ):
-        weight = timeline.within(inquiry.scope(span & clause.span)).astype(float)
-        if clause.agents:
-            weight[~timeline.within(inquiry.scope(agents=inquiry.agents_of(clause)))] *= _HEARSAY
+    for each, found in zip(events, memory.recall.relevance(timeline, texts, 'event'), strict=True):
+        weight = timeline.within(memory.scope(span & (each.time or Time()).span)).astype(float)
+        if each.agents:
+            weight[~timeline.within(memory.scope(agents=memory.agents_of(each)))] *= _HEARSAY
         matches.append(Match.of(found, weight))
     return matches
 
 
-def best_match(inquiry: Inquiry, clause: Clause, span: Span) -> list[Occurrence]:
-    """Return the record that says a long clause in other words, if one clearly does.
+def is_described(subject: Subject) -> bool:
+    """Whether it is told in so many words that a record may well use others.
 
-    A short clause has no word to spare: "dropped the box" is not "picked up the box".
+    A short one has no word to spare: "dropped the box" is not "picked up the box".
     """
-    if clause.kind != 'text' or len(clause.words) < _PARAPHRASE_WORDS or clause.pick:
+    return len(telling_words(getattr(subject, 'text', ''))) >= _PARAPHRASE_WORDS
+
+
+def paraphrased(memory: Memory, subject: Subject, span: Span) -> list[Row]:
+    """Return the record that tells a described event in other words, if one clearly does."""
+    if not isinstance(subject, Events) or not is_described(subject) or subject.pick:
         return []
-    (match,) = match_events(inquiry, [clause], span)
-    own = inquiry.timeline.within(inquiry.scope(span, inquiry.agents_of(clause), clause.place))
-    rows = best_rows(inquiry.timeline, match.score * (match.alike & own), 1)
+    (match,) = match_events(memory, [subject], span)
+    own = memory.timeline.within(memory.scope(span, memory.agents_of(subject), subject.place))
+    rows = best_rows(memory.timeline, match.score * (match.alike & own), 1)
     # Meaning blurs just the words that tell two like things apart.
-    exact = {word for word in clause.words if word in COLOUR_WORDS or not word.isalpha()}
-    records = inquiry.recall.fetch(inquiry.timeline, rows)
-    records = [record for record in records if exact <= set(words_of(record.text))]
-    records = [record for record in records if not is_hearsay(record, clause.phrase)]
-    if records:
-        inquiry.warn(
-            NoticeCode.WEAK_EVIDENCE, f'No record says "{clause.phrase}"; this one comes nearest.'
-        )
-    return chained(replace(Piece.of(each), quote=excerpt(each, clause.phrase)) for each in records)
+    exact = {w for w in words_of(subject.text) if w in (*COLOUR_WORDS, *SIDES) or not w.isalpha()}
+    pieces = [
+        replace(Piece.of(record), quote=excerpt(record, subject.text))
+        for record in memory.recall.fetch(memory.timeline, rows)
+        if exact <= set(words_of(record.text)) and not is_hearsay(record, subject.text)
+    ]
+    if pieces := [piece for piece in pieces if not denies(piece.quote)]:
+        text = f'No record says {quoted(subject.text)}; this one comes nearest.'
+        memory.notices.warn(NoticeCode.WEAK_EVIDENCE, text)
+    return chained(pieces)
 
 
-def uncaptioned(record: Record) -> str:
-    """Return a record's text without what a VLM wrote, on which nothing computed may rest."""
-    return record.text.removesuffix(record.caption if isinstance(record, Episode) else '')
+def rows_within(memory: Memory, windows: Windows) -> Floats:
+    """Return 1 for the timeline's rows that touch the windows, else 0."""
+    inside = np.zeros(len(memory.timeline), dtype=bool)
+    for part in windows.parts:
+        inside |= memory.timeline.within(memory.scope(part.span, [part.agent] * bool(part.agent)))
+    return inside.astype(float)
+
+
+def likelihood(match: Match) -> Floats:
+    """Return the chance that each row is the event."""
+    weights = np.exp((match.score - match.score.max()) / _TEMPERATURE) * (match.score > 0)
+    return np.asarray(weights / weights.sum())
 
 
 def is_hearsay(record: Record, phrase: str) -> bool:

@@ -1,18 +1,20 @@
 """Turns "while robot_a was charging" and the like into stretches of time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import ALWAYS, Span
-from ego3d_ros.core.records import Record
-from ego3d_ros.query.history.plans import Clause, Plan, Relation
-from ego3d_ros.query.sources.records.absence import Absent
-from ego3d_ros.query.sources.records.events import find, singled_out
-from ego3d_ros.query.sources.records.memory import Inquiry
-from ego3d_ros.query.sources.records.retrieval import best_match
-from ego3d_ros.query.sources.rows import Occurrence, records_of
+from ego3d_ros.query.phrases import event_name
+from ego3d_ros.query.sources.records.memory import Memory
+from ego3d_ros.query.sources.records.stretches import chosen_row
+from ego3d_ros.query.sources.rows import Row
+from ego3d_ros.query.subjects import Link, Subject, Time
+
+Locate = Callable[[Subject, Span], list[Row]]
+"""Gives the rows of a subject that is taken for granted, or raises."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,10 @@ class Window:
 
 @dataclass(frozen=True)
 class Windows:
-    """The time that a question is about, and the records that fix it."""
+    """The time that a subject is about, and the rows that fix it."""
 
     parts: tuple[Window, ...]
-    records: tuple[Record, ...] = ()
+    anchors: tuple[Row, ...] = ()
 
     @property
     def hull(self) -> Span:
@@ -37,34 +39,27 @@ class Windows:
         spans = [part.span for part in self.parts] or [Span(0, 0)]
         return Span(min(span.start_ns for span in spans), max(span.end_ns for span in spans))
 
-    def clip(self, found: Sequence[Occurrence]) -> list[Occurrence]:
-        """Return the parts of occurrences that lie inside, in order of their start."""
-        starts_ns, ends_ns = (
-            np.array([(part.span.start_ns, part.span.end_ns) for part in self.parts])
-            .reshape(-1, 2)
-            .T
-        )
+    def clip(self, rows: Sequence[Row]) -> list[Row]:
+        """Return the parts of rows that lie inside, in order of their start."""
+        edges = [(part.span.start_ns, part.span.end_ns) for part in self.parts]
+        starts_ns, ends_ns = np.array(edges).reshape(-1, 2).T
         parts = (
-            each.clipped(window.span)
-            for each in found
-            for at in np.flatnonzero((starts_ns <= each.end_ns) & (ends_ns > each.start_ns))
-            if (window := self.parts[at]).agent in ('', each.agent)
-            and (not window.place or window.place == each.latest.place)
+            row.clipped(window.span)
+            for row in rows
+            for at in np.flatnonzero((starts_ns <= row.end_ns) & (ends_ns > row.start_ns))
+            if (window := self.parts[at]).agent in ('', row.agent)
+            and (not window.place or window.place == row.latest.place)
         )
-        return sorted(filter(None, parts), key=lambda each: each.start_ns)
+        return sorted(filter(None, parts), key=lambda row: row.start_ns)
 
 
-def windows_of(inquiry: Inquiry, plan: Plan) -> Windows:
-    """Return the time that all of a plan's relations allow.
-
-    Raises:
-        Absent: The memory has no record of something that one of them names.
-    """
-    span = plan.clause.span & inquiry.bounds
-    parts, records = [Window(span)], []
-    for relation in plan.relations:
-        allowed, anchors = _related(inquiry, relation, span)
-        records += records_of(anchors)
+def windows_of(memory: Memory, time: Time, span: Span, locate: Locate) -> Windows:
+    """Return the part of a span that a time and all of its links allow."""
+    span &= time.span & memory.bounds
+    parts, anchors = [Window(span)], []
+    for link in time.links:
+        allowed, rows = _linked(memory, link, span, locate)
+        anchors += rows
         parts = [
             Window(both, one.agent or other.agent, one.place or other.place)
             for one in parts
@@ -72,59 +67,47 @@ def windows_of(inquiry: Inquiry, plan: Plan) -> Windows:
             if (both := one.span & other.span).start_ns < both.end_ns
             and (one.agent == other.agent or not (one.agent and other.agent))
         ]
-    return Windows(tuple(parts), tuple(records))
+    return Windows(tuple(parts), tuple(anchors))
 
 
-def locate(inquiry: Inquiry, clause: Clause, span: Span = ALWAYS) -> list[Occurrence]:
-    """Return a clause's occurrences, or the one that it picks. A long one may be a paraphrase.
-
-    Raises:
-        Absent: There is none.
-    """
-    found = find(inquiry, clause, span) or best_match(inquiry, clause, span)
-    if not found:
-        raise Absent(clause, span)
-    if clause.pick == 'last':
-        return [max(found, key=lambda each: each.end_ns)]
-    return found[:1] if clause.pick == 'first' else found
-
-
-def _one(inquiry: Inquiry, clause: Clause, span: Span) -> Occurrence:
-    clause = replace(clause, span=clause.span & span)
-    return singled_out(inquiry, clause) or locate(inquiry, clause)[0]
-
-
-def _related(
-    inquiry: Inquiry, relation: Relation, span: Span
-) -> tuple[list[Window], list[Occurrence]]:
-    clause = relation.clauses[0]
-    if relation.kind == 'while':
-        found = locate(inquiry, clause, span)
-        windows = [
-            Window(each.span, each.agent * relation.own, each.latest.place * relation.same_place)
-            for each in found
-        ]
-        return _joined(windows), found[::-1]
-    if relation.kind == 'between':
-        found = [_one(inquiry, clause, span) for clause in relation.clauses]
-        found.sort(key=lambda each: each.start_ns)
-        return [Window(Span(found[0].end_ns, found[1].start_ns))], found
-    if relation.own:
-        found = list({each.agent: each for each in locate(inquiry, clause, span)}.values())
-    elif relation.parallel:  # "before robot_b" means before robot_b ever had.
-        found = [_one(inquiry, replace(clause, pick=clause.pick or 'first'), span)]
-    else:
-        found = [_one(inquiry, clause, span)]
-    windows = []
-    for each in found:
-        after_ns = each.start_ns + 1 if relation.parallel else each.end_ns
-        side = (
-            Span(ALWAYS.start_ns, each.start_ns)
-            if relation.kind == 'before'
-            else Span(after_ns, ALWAYS.end_ns)
+def one_occasion(memory: Memory, subject: Subject, span: Span, locate: Locate) -> Row:
+    """Return the one row that a subject refers to: the latest, unless it says "first"."""
+    rows = locate(subject, span)
+    chosen = chosen_row(subject, rows)
+    if len(rows) > 1:
+        memory.notices.warn(
+            NoticeCode.SEVERAL_TIMES,
+            f'{event_name(subject)} fits {len(rows)} occasions; this is about the latest, at '
+            f'{memory.calendar.say(chosen.start_ns)}.',
         )
-        windows.append(Window(side, each.agent * relation.own))
-    return windows, found
+    return chosen
+
+
+def _linked(
+    memory: Memory, link: Link, span: Span, locate: Locate
+) -> tuple[list[Window], list[Row]]:
+    subject = link.subjects[0]
+    if link.link == 'while':
+        rows = locate(subject, span)
+        windows = [
+            Window(row.span, row.agent * link.own, row.latest.place * link.same_place)
+            for row in rows
+        ]
+        return _joined(windows), rows[::-1]
+    if link.link == 'between':
+        rows = [one_occasion(memory, each, span, locate) for each in link.subjects]
+        rows.sort(key=lambda row: row.start_ns)
+        return [Window(Span(rows[0].end_ns, rows[-1].start_ns))], rows
+    if link.own:
+        rows = list({row.agent: row for row in locate(subject, span)}.values())
+    else:
+        rows = [one_occasion(memory, subject, span, locate)]
+    is_before = link.link == 'before'
+    sides = [
+        Span(ALWAYS.start_ns, row.start_ns) if is_before else Span(row.end_ns, ALWAYS.end_ns)
+        for row in rows
+    ]
+    return [Window(side, r.agent * link.own) for side, r in zip(sides, rows, strict=True)], rows
 
 
 def _joined(windows: list[Window]) -> list[Window]:

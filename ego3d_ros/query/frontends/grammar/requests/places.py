@@ -1,37 +1,61 @@
 """Requests for a place or a direction."""
 
+from dataclasses import replace
 from typing import Any
 
-from ego3d_ros.query import ir as plans
+from ego3d_ros.query import ir
 from ego3d_ros.query.directions import Way
 from ego3d_ros.query.frontends.grammar.chart import Grammar
+from ego3d_ros.query.frontends.grammar.phrases import IT
 from ego3d_ros.query.frontends.grammar.requests.shared import WHAT_IS
-from ego3d_ros.query.subjects import EGO, IT, Thing
+from ego3d_ros.query.frontends.sentence import DETERMINERS
+from ego3d_ros.query.subjects import EGO, Near, Selector, Subject
 
 
 def add_places(grammar: Grammar) -> None:
     """Add the rules for places."""
 
-    def where(target: Thing) -> plans.Plan:
-        if target.plural and not target.number:
-            return plans.Find(target=target)
-        return plans.Where(target=target)
+    def where(subject: Subject) -> ir.Query:
+        return ir.Where(subject=subject)
 
-    def direction(target: Thing, origin: Thing = EGO, **more: Any) -> plans.Direction:
-        return plans.Direction(target=target, origin=origin, **more)
+    def together(things: tuple[Selector, ...], said: str) -> ir.Query | None:
+        """A spot is known by the things that are there."""
+        if 'and' not in said.split():
+            return None
+        first, *others = (replace(each, article='any', number=0, plural=False) for each in things)
+        return ir.Where(subject=replace(first, relations=(*first.relations, *map(Near, others))))
+
+    def direction(subject: Selector, origin: Selector = EGO, **more: Any) -> ir.Direction:
+        return ir.Direction(subject=subject, origin=origin, **more)
 
     def listed(first: Way, rest: tuple[Way, ...], last: Way) -> tuple[Way, ...]:
         return (first, *rest, last)
 
     grammar.add(
         'request',
-        'where (<be> | will | would | can <ego> (find | see)) <target:thing> [be]'
-        '[located | positioned | situated | at] | where <target:thing> <be> [located]'
-        f'| (find [me] | locate | show [me] | point to) <target:described>'
-        f'| {WHAT_IS} ((position | location | coordinates | pose) of <target:thing>'
-        "| <target:thing> 's (position | location | coordinates | pose)"
-        '| (range | distance) and (bearing | direction) (to | of) <target:thing>)',
+        'where (<be> | will | would | (can | could | will | would | do) <ego> (find | see | get) | <ego> (can | could) find)'
+        '<subject:spot> [be] [located | positioned | situated | at | kept | stored | parked]'
+        '| where <subject:spot> <be> [located]'
+        f'| (find [me] | locate | show [me] | point to | look for | search for) (<subject:described> | <subject:it>)'
+        f'| {WHAT_IS} [last known] ((position | location | coordinates | pose) of <subject:thing>'
+        "| <subject:thing> 's (position | location | coordinates | pose)"
+        '| (range | distance) and (bearing | direction) (to | of) <subject:thing>)',
         where,
+    )
+    grammar.add('it', 'it', IT)
+    grammar.add(
+        'and_thing',
+        '[and] <it:described>',
+        lambda it, said: it if said.split()[0] in DETERMINERS | {'and', 'two', 'one'} else None,
+    )
+    grammar.add('things', '<first:described> <rest:and_thing>+', lambda first, rest: (first, *rest))
+    grammar.add(
+        'request',
+        'where (is | can <ego> find) [(the | a | an) (room | area | place | spot) (with | (that | which) has)] <things:things>'
+        '| <ego> ([can] see | am (seeing | looking at)) <things:things> <opening>*'
+        'where (am i | i am | [might | could] i [might | could] be) [located]',
+        together,
+        cost=0.3,
     )
     # The answer to "where" holds the object, its range and its direction.
     grammar.add(
@@ -42,25 +66,29 @@ def add_places(grammar: Grammar) -> None:
     grammar.add(
         'request',
         '(where | <how_far> | [in] (which | what) (direction | way))'
-        '(<be> <target:described> <also> | <also> <be> <target:described>)',
-        lambda target: None if target.is_any else plans.Where(target=target),
+        '(<be> <subject:described> <also> | <also> <be> <subject:described>)',
+        lambda subject: None if subject.is_any else ir.Where(subject=subject),
     )
     grammar.add(
         'request',
-        '(what | which | who) <be> <target:described> <also>',
-        lambda target: plans.Where(target=target) if target.rank else None,
+        '(what | which | who) <be> <subject:described> <also>',
+        lambda subject: ir.Where(subject=subject) if subject.rank else None,
     )
     of = '[(of | from | to) <origin:thing>]'
     grammar.add(
         'request',
         f'[in | on | at | to] (which | what) (direction | way | side | bearing | angle) {of}'
-        '[(<be> | will | would) [it to] | does | to] <target:thing> [be | lie | lies | <be>]'
+        '[(<be> | will | would) [it to] | does | to] <subject:spot> [be | lie | lies | <be>]'
         '[located] [on | in | at] [from <origin:thing>]'
         f'| {WHAT_IS} (direction | bearing | angle | azimuth | heading)'
-        '[from <origin:thing>] (to | of) <target:thing> [from <origin:thing>]'
-        f"| {WHAT_IS} <target:thing> 's (bearing | direction)"
+        '[from <origin:thing>] (to | of) <subject:thing> [from <origin:thing>]'
+        f"| {WHAT_IS} <subject:thing> 's (bearing | direction)"
         '| ((which | what) (direction | way) | how many degrees) (should | do | must | would) <ego>'
-        '[(have | need) to] (turn | look) to (face | see) <target:thing>',
+        '[(have | need) to] (turn | look) to (face | see) <subject:thing>'
+        '| ([to | in] (which | what) (direction | way | side) | where) (should | do | must | would | can) <ego>'
+        '[(have | need) to] (turn | look | face | go | walk | head | move | drive)'
+        '([in order | if <ego> (want | wanted | need)] to (face | see | watch | reach | find | use | (get | go | walk) to)'
+        '| for) <subject:spot>',
         direction,
     )
     grammar.add('one_way', '<way:bearing> [[of] (<ego> | it)] | [its | <my>] <way:way> [of <ego>]')
@@ -68,28 +96,21 @@ def add_places(grammar: Grammar) -> None:
     grammar.add('one_way', '(on | to) its <way:way> [side]')
     grammar.add(
         'request',
-        '<be> <target:thing> (on | to) its <way:side> [side]',
-        lambda target, way: direction(target, IT, facing='own', among=(way,)),
+        '<be> <subject:thing> (on | to) its <way:side> [side]',
+        lambda subject, way: direction(subject, IT, facing='own', among=(way,)),
     )
     grammar.add('more_ways', '[or] <way:one_way>', cost=-0.1)
     # "Left, right, front" must not be read as "left, right front".
     grammar.add('ways', '<first:one_way> <rest:more_ways>* or <last:one_way>', listed)
     grammar.add(
-        'request', '(<be> | will | would) <target:thing> [be] <among:ways> [[of] <origin:thing>]',
+        'request', '(<be> | will | would) <subject:thing> [be] <among:ways> [[of] <origin:thing>]',
         direction, cost=-0.1,
     )  # fmt: skip
     grammar.add(
         'request',
-        "<be> <target:thing> (on | to | at) <origin:described> 's"
+        "<be> <subject:thing> (on | to | at) <origin:described> 's"
         '(<way:side> | <among:ways>) [side]',
-        lambda target, origin, way=None, among=(): direction(
-            target, origin, facing='own', among=among or (way,)
+        lambda subject, origin, way=None, among=(): direction(
+            subject, origin, facing='own', among=among or (way,)
         ),
-    )
-    grammar.add(
-        'request',
-        '((go | drive | navigate | move | head | take me | bring me) to | approach'
-        '| where should <ego> (go | stand | stop) to (reach | get to)'
-        '| [a] [navigation | nav2] goal [pose] (for | near | at)) <target:described>',
-        lambda target: plans.Goal(target=target),
     )

@@ -1,0 +1,107 @@
+"""A query as JSON: its schema, and reading and writing one."""
+
+import json
+from dataclasses import fields
+from datetime import tzinfo
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from ego3d_ros.core.errors import InputError
+from ego3d_ros.query.ir import AnyQuery, Query
+from ego3d_ros.query.limits import MAX_QUERY_CHARACTERS, MAX_QUERY_DEPTH, MAX_QUERY_PARTS
+from ego3d_ros.query.subjects import Node
+
+_TAGS = ('op', 'relation')
+
+
+@cache
+def _adapter() -> TypeAdapter[Query]:
+    return TypeAdapter(AnyQuery)
+
+
+def query_schema() -> dict[str, Any]:
+    """Return the JSON schema of a query."""
+    schema = _adapter().json_schema()
+    for each in schema['$defs'].values():
+        for name, field in each['properties'].items():
+            field.pop('title', None)
+            if name in _TAGS:
+                field.pop('default', None)
+                each['required'] = list(dict.fromkeys([name, *each.get('required', [])]))
+            elif isinstance(field.get('default'), dict):
+                del field['default']
+    return {'$schema': 'https://json-schema.org/draft/2020-12/schema', 'title': 'Query', **schema}
+
+
+def read_query(text: str, zone: tzinfo) -> Query:
+    """Return the query in some JSON, or raise an `InputError` that names the field at fault."""
+    if len(text) > MAX_QUERY_CHARACTERS:
+        raise InputError(f'the query is over the limit of {MAX_QUERY_CHARACTERS} characters')
+    try:
+        document = json.loads(text)
+    except RecursionError:
+        raise InputError(f'the query is nested over the limit of {MAX_QUERY_DEPTH} deep') from None
+    except ValueError as error:
+        raise InputError(f'the query is not JSON: {error}') from None
+    _check_size(document)
+    try:
+        return _adapter().validate_python(document, context=zone)
+    except ValidationError as error:
+        raise InputError(_fault(error, document)) from None
+
+
+def query_to_json(query: Query) -> str:
+    """Return a query without what it leaves unsaid."""
+    return json.dumps(_said(query), ensure_ascii=False, separators=(',', ':'))
+
+
+def _said(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_said(item) for item in value]
+    if not isinstance(value, Node):
+        return value
+    own: Any = value
+    given = [f.name for f in fields(own) if f.name in _TAGS or getattr(value, f.name) != f.default]
+    given.sort(key=lambda name: (name not in _TAGS, name in vars(Query)))
+    return {name: _said(getattr(value, name)) for name in given}
+
+
+def _check_size(document: object) -> None:
+    level, parts = [document], 0
+    for _ in range(MAX_QUERY_DEPTH + 1):
+        level = [each for each in level if isinstance(each, dict | list)]
+        parts += sum(isinstance(each, dict) for each in level)
+        if parts > MAX_QUERY_PARTS:
+            raise InputError(f'the query is over the limit of {MAX_QUERY_PARTS} JSON objects')
+        if not level:
+            return
+        level = [part for each in level for part in _values(each)]
+    raise InputError(f'the query is nested over the limit of {MAX_QUERY_DEPTH} deep')
+
+
+def _values(container: Any) -> Any:
+    return container.values() if isinstance(container, dict) else container
+
+
+def _fault(error: ValidationError, document: Any) -> str:
+    first = max(error.errors(), key=lambda each: len(each['loc']))
+    path = []
+    step: Any
+    for at, step in enumerate(first['loc'], 1):  # It also holds the names of unions' members.
+        is_missing = first['type'] == 'missing' and at == len(first['loc'])
+        if isinstance(document, list) or (isinstance(document, dict) and step in document):
+            document = None if is_missing else document[step]
+        elif not is_missing:
+            continue
+        path.append(str(step))
+    why = first['msg']
+    if first['type'].startswith('union_tag'):
+        path.append(first['ctx']['discriminator'].strip("'"))
+        expected = first['ctx'].get('expected_tags')
+        why = f'it must be one of {expected}' if expected else 'Field required'
+    elif first['type'] == 'unexpected_keyword_argument':
+        why = 'there is no such field here; see `ego3d schema`'
+    where = f"the query's field {'.'.join(path)[:200]!r}" if path else 'the query'
+    return f'{where} is not valid: {why}' if path else f'{where} must be a JSON object with an op'

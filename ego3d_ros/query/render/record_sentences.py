@@ -1,0 +1,245 @@
+"""The sentences about records, robots and times."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+from ego3d_ros.core.recall import Span
+from ego3d_ros.core.records import Activity, Sighting
+from ego3d_ros.memory.sentences import counted, things
+from ego3d_ros.query import facts
+from ego3d_ros.query.calendar import Calendar, say_duration
+from ego3d_ros.query.context import Context
+from ego3d_ros.query.phrases import (
+    capitalised,
+    event_name,
+    gerund,
+    link_phrase,
+    listed,
+    name_of,
+    noun_phrase,
+    quoted,
+    tally,
+)
+from ego3d_ros.query.result import Result
+from ego3d_ros.query.sources.records.poses import NO_FRAME
+from ego3d_ros.query.sources.rows import Absence, Happening
+from ego3d_ros.query.subjects import Selector, Subject, is_robots
+from ego3d_ros.query.units import spoken
+
+_LISTED = 8
+_TOLD_EDGES = {
+    'visit': {'': 'was at', 'start': 'reached', 'end': 'left', 'again': 'came back to'},
+    'state': {'': 'was', 'start': 'began', 'end': 'finished', 'again': 'resumed'},
+    'thing': {'': 'saw', 'start': 'first saw', 'end': 'last saw', 'again': 'again saw'},
+}
+
+
+def record_sentence(context: Context, result: Result, fact: object) -> str:
+    """Return the sentence for a fact that is not about a measurement."""
+    match fact:
+        case facts.Verbatim(text):
+            return text
+        case facts.NotInView(subject, has_map):
+            said = noun_phrase(replace(subject, rank=None)) if isinstance(subject, Selector) else ''
+            return f'I see no {said} now.' if has_map else 'There is no map yet.'
+        case facts.Total(ago) if result.value:
+            amount = _amount(result.value.value, result.unit, context.query.say_in)
+            return f'{amount} ago.' if ago else f'{amount}.'
+        case Absence(agents=None):
+            return f'I know of {tally(fact.subject, 0)}.'
+    calendar = context.records.memory.calendar if context.used_memory else None
+    return _WRITERS[type(fact)](calendar, fact)
+
+
+def _amount(value: float, unit: str, say_in: str = '') -> str:
+    if unit == 's' and not say_in:
+        return say_duration(value)
+    if unit in ('times', 'records'):
+        return f'{value:g} {unit[: -1 if value == 1 else None]}'
+    return spoken(value, unit.removesuffix(' away'), say_in=say_in) + ' away' * unit.endswith(
+        'away'
+    )
+
+
+def _happening(calendar: Calendar, fact: Happening) -> str:
+    subject, row, piece = fact.subject, fact.row, fact.piece
+    record = piece.record
+    is_brief = fact.stamp_ns is not None or row.end_ns - row.start_ns < 2
+    when = (
+        f'at {calendar.say(fact.stamp_ns or row.start_ns)}'
+        if is_brief
+        else calendar.say_span(row.span)
+    )
+    at = f' at {piece.place}' if piece.place else ''
+    edge = getattr(subject, 'edge', '')
+    if piece.quote:
+        about = f', about {piece.agent}' if piece.agent != record.agent else ''
+        return f'{record.agent} recorded{at}, {when}{about}: {quoted(piece.quote)}'
+    if isinstance(record, Sighting):
+        verb = 'passed' if getattr(subject, 'event', '') == 'pass' else _TOLD_EDGES['thing'][edge]
+        moving = ' moving' * (
+            record.motion == 'moving' and getattr(subject, 'event', '') == 'displacement'
+        )
+        did = f'{verb} {things([record])}{moving}{at}'
+    elif piece.turn_rad:
+        did = f'turned {spoken(abs(piece.turn_rad), "rad")} {"left" if piece.turn_rad > 0 else "right"}{at}'
+    elif isinstance(record, Activity) and getattr(subject, 'object', None):
+        did = f'stopped for {counted(1, record.value)}{at}'
+    elif isinstance(record, Activity) and record.label == 'speech':
+        did = f'said {quoted(record.text)}{at}'
+    elif isinstance(record, Activity):
+        did = (
+            f'{_TOLD_EDGES["state"][edge]} {record.label.replace("stopped", "standing still")}{at}'
+        )
+    else:
+        did = (
+            f'{_TOLD_EDGES["visit"][edge]} {piece.place}' if at else 'was outside the named places'
+        )
+    gone = ' It was gone at the next look.' * (isinstance(record, Sighting) and edge == 'end')
+    return f'{piece.agent} {did}, {when}.{gone}'
+
+
+def _absence(calendar: Calendar, fact: Absence) -> str:
+    subject = fact.subject
+    who = (
+        listed(fact.agents or ())
+        if subject.agents
+        else 'any other robot'
+        if subject.others
+        else 'any robot'
+    )
+    links = subject.time.links if subject.time else ()
+    when = ' and '.join(map(link_phrase, links)) or calendar.say_span(fact.span)
+    event = getattr(subject, 'event', '')
+    if event == 'text':
+        text = f'No record{f" of {who}" * bool(subject.agents)} says {gerund(subject)}'
+    elif event in ('presence', 'displacement'):
+        text = f'There is no record of {gerund(subject)}'
+    else:
+        text = f'There is no record of {name_of(subject) if is_robots(subject) else f"{who} {gerund(subject)}"}'
+    text = f'{text} {when if subject.time else "now"}'.strip() + '.'
+    if fact.known:
+        text += f' The memory has nothing of {who} then; it runs {calendar.say_span(fact.known)}.'
+    return text
+
+
+def _name(calendar: Calendar, name: str | Span | Subject) -> str:
+    if isinstance(name, Span):
+        return capitalised(calendar.say_span(name))
+    return name if isinstance(name, str) else event_name(name)
+
+
+def _names(calendar: Calendar, fact: facts.Names) -> str:
+    return f'{", ".join(_name(calendar, name) for name in fact.names) or "None"}.'
+
+
+def _table(calendar: Calendar, fact: facts.Table) -> str:
+    entries = [
+        (n, v) for n, v in fact.entries[:_LISTED] if math.isfinite(v) and (v or isinstance(n, str))
+    ]
+    shares = ', '.join(f'{_name(calendar, name)} {_amount(v, fact.unit)}' for name, v in entries)
+    return f'For {gerund(fact.subject)}: {shares}.'
+
+
+def _seen(_: Calendar, fact: facts.Seen) -> str:
+    agents = dict.fromkeys(piece.agent for row in fact.members for piece in row.pieces)
+    latest = (row.latest.record for row in fact.members)
+    return f'{listed([*agents])} saw {things(s for s in latest if isinstance(s, Sighting))}.'
+
+
+def _route(_: Calendar, fact: facts.Route) -> str:
+    lead = f'{fact.agent} was at' if fact.agent else 'There are records at'
+    return f'{lead} {", then ".join(fact.places)}.'
+
+
+def _occasions(calendar: Calendar, fact: facts.Occasions) -> str:
+    first = calendar.say(fact.rows[0].start_ns)
+    return f'That is the latest of {len(fact.rows)} times; the first was at {first}.'
+
+
+def _missed(calendar: Calendar, fact: facts.Missed) -> str:
+    episode = fact.episode
+    return f'It was gone when {episode.agent} looked there at {calendar.say(episode.start_ns)}.'
+
+
+def _account(calendar: Calendar, fact: facts.Account) -> str:
+    rows, places, spent_s, seen, written, more = fact
+    states = sorted(spent_s, key=spent_s.__getitem__, reverse=True)
+    parts = [
+        places and f'was at {listed(places, most=2 * _LISTED)}',
+        states
+        and f'was {listed([f"{each} for {say_duration(spent_s[each])}" for each in states])}',
+        seen and f'saw {things(seen)}',
+        written
+        and f'recorded {", ".join(quoted(each.rstrip(".")) for each in written)}'
+        + f' and {more} more' * bool(more),
+    ]
+    stretches = 1 + sum(later.start_ns > earlier.end_ns for earlier, later in pairwise(rows))
+    whole = Span(rows[0].start_ns, max(row.span.end_ns for row in rows))
+    when = f'in {stretches} stretches ' * (stretches > 1) + calendar.say_span(whole)
+    did = '; '.join(str(part) for part in parts if part)
+    return f'{rows[0].agent}, {when}, {did or "recorded nothing of note"}.'
+
+
+def _in_order(calendar: Calendar, fact: facts.InOrder) -> str:
+    events = (f'{event_name(event)} ({calendar.say(stamp_ns)})' for event, stamp_ns in fact.events)
+    return f'In order: {"; then ".join(events)}.'
+
+
+def _sightline(calendar: Calendar, fact: facts.Sightline) -> str:
+    agent, why, stamp_ns, range_m, name = fact
+    view = f"its camera {name}'s view" if name else "its cameras' view"
+    return {
+        'saw': f'{agent} did see it, at {calendar.say(stamp_ns)}.',
+        'faced': f'It was {range_m:.1f} m from {agent} and within {view} at '
+        f'{calendar.say(stamp_ns)}, though {agent} did not record it.',
+        'not faced': f'{agent} came within {range_m:.1f} m of it, and no working camera faced it.',
+        'too far': f'{agent} stayed {range_m:.1f} m from it, and has seen nothing so far off.',
+        'no frame': f'For {agent}, {NO_FRAME}.',
+        'no record': f'{agent} has no record of that time.',
+        'at': f'{agent} was at {name} then.',
+    }[why]
+
+
+def _robot_state(calendar: Calendar | None, fact: facts.RobotState) -> str:
+    agent, stamp_ns, place, doing, battery, down, heard_ns = fact
+    parts = [
+        place and f'at {place}',
+        *doing,
+        battery is not None and f'battery {battery:.0%}',
+        f'{listed(down)} down' if down else stamp_ns and 'no camera known to be down',
+        calendar and (f'as of {calendar.say(stamp_ns)}' if stamp_ns else 'no record yet'),
+        calendar and heard_ns and f'last heard at {calendar.say(heard_ns)}',
+    ]
+    return f'{agent}: {", ".join(str(part) for part in parts if part)}.'
+
+
+def _matches(_: Calendar, fact: facts.Matches) -> str:
+    return f'A search for {quoted(fact.text)} finds {_amount(fact.number, "records")}.'
+
+
+def _quote(calendar: Calendar, fact: facts.Quote) -> str:
+    record, text = fact
+    when = calendar.say(record.start_ns)
+    return f"The closest record by a search is {record.agent}'s at {when}: {quoted(text)}"
+
+
+_WRITERS: dict[type, Callable[[Any, Any], str]] = {
+    Happening: _happening,
+    Absence: _absence,
+    facts.Names: _names,
+    facts.Table: _table,
+    facts.Seen: _seen,
+    facts.Route: _route,
+    facts.Occasions: _occasions,
+    facts.Missed: _missed,
+    facts.Account: _account,
+    facts.InOrder: _in_order,
+    facts.Sightline: _sightline,
+    facts.RobotState: _robot_state,
+    facts.Matches: _matches,
+    facts.Quote: _quote,
+}
