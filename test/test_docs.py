@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and its commands run."""
+"""The manual's links lead somewhere, the files that it names exist, and its commands run."""
 
 import os
 import re
@@ -19,6 +19,7 @@ from test.query.maps import STREET
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md'))]
+SOURCE_FOLDERS = ('config', 'deploy', 'ego3d_benchmarks', 'ego3d_ros', 'launch', 'test', 'tools')
 # These need ROS, a GPU, a server or a large download, or take many minutes.
 ONLY_PARSED = re.compile(r'--live|models pull| bench| eval |vlm_|doctor(?! my_bag)')
 
@@ -70,6 +71,27 @@ def test_links_and_named_tests_exist(page):
         assert not anchor or anchor in anchors(target), f'{file}#{anchor}'
     for name in re.findall(r'`(?:test/)?([\w/]*test_\w+\.py)`', text):
         assert (ROOT / 'test' / name).exists(), name
+
+
+@pytest.mark.parametrize('page', PAGES, ids=lambda page: page.name)
+def test_named_source_files_exist(page):
+    names = re.findall(r'`([\w/.]+\.py|[a-z][\w/]*/)`', page.read_text('utf-8'))
+    known = [
+        f'/{path.relative_to(ROOT).as_posix()}{"/" * path.is_dir()}'
+        for folder in SOURCE_FOLDERS
+        for path in (ROOT / folder, *(ROOT / folder).rglob('*'))
+    ] + ['/setup.py']
+    files = [name for name in names if not name.startswith('ego3d/')]  # Those are ROS names.
+    assert [name for name in files if not any(k.endswith(f'/{name}') for k in known)] == []
+
+
+def test_the_architecture_lists_the_packages_in_the_order_that_is_enforced():
+    [layers] = re.findall(
+        r'^layers = \[(.*?)\]', (ROOT / 'pyproject.toml').read_text(), re.S | re.M
+    )
+    page = (ROOT / 'docs/architecture.md').read_text('utf-8')
+    section = page.partition('## Packages')[2].partition('\n## ')[0]
+    assert re.findall(r'^\| `(\w+)`', section, re.M) == re.findall(r'\w+', layers)
 
 
 def test_the_readme_lists_every_page():
