@@ -20,6 +20,10 @@ ASK = 'ego3d/ask'
 """ego3d_ros/srv/Ask: Answers a question about the surroundings or the past."""
 QUERY = 'ego3d/query'
 """ego3d_ros/action/Query: The same, with progress, streamed text and cancellation."""
+ASK_TEXT = 'ego3d/ask_text'
+"""ego3d_ros/srv/AskText: The same, with a reply that is short enough to read in a terminal."""
+RUN_QUERY = 'ego3d/run_query'
+"""ego3d_ros/srv/RunQuery: Runs a query that is given as JSON, or a follow-up to one."""
 LOCATE = 'ego3d/locate'
 """ego3d_ros/srv/Locate: Finds the objects that a phrase describes."""
 WATCH = 'ego3d/watch'

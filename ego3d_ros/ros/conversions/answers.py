@@ -42,6 +42,34 @@ def question_from_msg(request: srv.Ask.Request, now_ns: int | None = None) -> Qu
     )
 
 
+def query_to_msg(question: Question) -> srv.RunQuery.Request:
+    """Build a request of `RunQuery`, which takes all but the timeout from its query."""
+    return srv.RunQuery.Request(
+        query=question.query, follow_up=question.text, timeout=float(question.timeout_s or 0)
+    )
+
+
+def query_from_msg(request: srv.RunQuery.Request, now_ns: int | None) -> Question:
+    """Return the question in a request of `RunQuery`."""
+    return Question(
+        text=request.follow_up,
+        query=request.query,
+        timeout_s=request.timeout or None,
+        now_ns=now_ns,
+    )
+
+
+def answer_to_text_msg(answer: Answer) -> srv.AskText.Response:
+    """Keep what a person reads of an answer."""
+    return srv.AskText.Response(
+        status=answer.status,
+        text=answer.text,
+        value=basic.number_to_msg(answer.value),
+        unit=answer.unit,
+        warnings=basic.notices_to_msg(answer.warnings),
+    )
+
+
 def answer_to_msg(answer: Answer) -> msg.Answer:
     """Convert an answer."""
     return msg.Answer(

@@ -2,7 +2,8 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,30 +22,40 @@ from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.settings.nodes import ReasonerNodeSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
+from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.memory.store.erasure import last_erasure
 from ego3d_ros.pipeline.history import open_history
 from ego3d_ros.pipeline.memory import memory_path
 from ego3d_ros.pipeline.reasoner import MapScene
-from ego3d_ros.query.history.history import History, about_the_past, needs_fleet
-from ego3d_ros.query.limits import what_is_wrong
+from ego3d_ros.query import ir
+from ego3d_ros.query.frontends.english import Reading
+from ego3d_ros.query.history import History
+from ego3d_ros.query.ir_json import read_query
 from ego3d_ros.query.progress import ReportingVlm
 from ego3d_ros.query.reasoner import Reasoner
+from ego3d_ros.query.sources.map.age import needs_fresh_map
 from ego3d_ros.ros import names
 from ego3d_ros.ros.clients.scene import RemoteScene
 from ego3d_ros.ros.clients.vlm import connect_vlm
-from ego3d_ros.ros.conversions import basic
-from ego3d_ros.ros.conversions.answers import answer_to_error, answer_to_msg, question_from_msg
-from ego3d_ros.ros.conversions.maps import map_from_msg
+from ego3d_ros.ros.conversions.answers import (
+    answer_to_error,
+    answer_to_msg,
+    answer_to_text_msg,
+    query_from_msg,
+    question_from_msg,
+)
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name, every, now_ns, run_node
 from ego3d_ros.ros.publishers.answer_markers import AnswerMarkers
 from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
-from ego3d_ros.ros.servers.forward import FleetLink, RobotLinks
+from ego3d_ros.ros.servers.forward import FleetLink, RobotLinks, read_forwarded
 from ego3d_ros.ros.servers.query_action import QueryServer
 from ego3d_ros.ros.servers.watch import Watching
 from ego3d_ros.ros.services import Workers, serve, timeout_or
 
 _ERASURE_CHECK_S = 0.5
+# The robot already has an answer, which a poor link should not hold up for long.
+_SECOND_OPINION_S = 5.0
 
 
 class ReasonerNode(Node):
@@ -73,17 +84,17 @@ class ReasonerNode(Node):
         watch_file = Path(f'{self._memory_file}.watches.json')
         self._watching = self._scene and Watching(self, self._scene, self._settings, watch_file)
         self._fleet = FleetLink(self, options.fleet_namespace) if in_fleet else None
-        self._robots = RobotLinks(self)
+        self._robots = RobotLinks(self, self._remembered_robots)
         self._markers = AnswerMarkers(self)
 
         def make_workers() -> Workers:
             return Workers(options.question_threads, options.question_queue_size)
 
         workers, timeout_s = make_workers(), self._settings.question_timeout_s
-        self._serve(srv.Ask, names.ASK, self._ask_for_user, workers)
-        QueryServer(
-            self, self._ask_for_user, self._respond, workers=workers, default_timeout_s=timeout_s
-        )
+        self._serve(srv.Ask, names.ASK, self._ask, workers)
+        self._serve(srv.AskText, names.ASK_TEXT, self._ask_text, workers)
+        self._serve(srv.RunQuery, names.RUN_QUERY, self._run_query, workers)
+        QueryServer(self, self._ask, self._respond, workers=workers, default_timeout_s=timeout_s)
         if self._is_base:
             # Threads of its own: a question that the base passed to a robot may come back here.
             self._serve(srv.Forward, names.FORWARD, self._ask_for_robot, make_workers())
@@ -93,21 +104,29 @@ class ReasonerNode(Node):
     def _serve(
         self, kind: Any, name: str, ask: Callable[[Any, Deadline], Answer], workers: Workers
     ) -> None:
+        def respond(answer: Answer) -> Any:
+            if kind is srv.AskText:
+                return answer_to_text_msg(self._counted(answer))
+            return kind.Response(answer=self._respond(answer))
+
         serve(
             self,
             kind,
             name,
-            lambda request, deadline: kind.Response(answer=self._respond(ask(request, deadline))),
-            lambda error: kind.Response(answer=self._respond(answer_to_error(error))),
+            lambda request, deadline: respond(ask(request, deadline)),
+            lambda error: respond(answer_to_error(error)),
             workers=workers,
             timeout_s=lambda request: timeout_or(
-                request.timeout, self._settings.question_timeout_s
+                getattr(request, 'timeout', 0.0), self._settings.question_timeout_s
             ),
         )
 
     def _respond(self, answer: Answer) -> msg.Answer:
+        return answer_to_msg(self._counted(answer))
+
+    def _counted(self, answer: Answer) -> Answer:
         self._statuses[answer.status] += 1
-        return answer_to_msg(answer)
+        return answer
 
     def _on_map(self, world: CognitiveMap) -> None:
         if self._watching:
@@ -120,55 +139,77 @@ class ReasonerNode(Node):
         if self._watching and self._last_erasure != before:
             self._watching.drop_past_alerts()
 
-    def _ask_for_user(self, request: srv.Ask.Request, deadline: Deadline) -> Answer:
-        question = _checked(question_from_msg(request, now_ns(self)))
-        erasure, from_base = last_erasure(self._memory_file), None
+    def _ask(self, request: srv.Ask.Request, deadline: Deadline) -> Answer:
+        return self._ask_for_user(question_from_msg(request, now_ns(self)), deadline)
+
+    def _ask_text(self, request: srv.AskText.Request, deadline: Deadline) -> Answer:
+        return self._ask_for_user(Question(text=request.question, now_ns=now_ns(self)), deadline)
+
+    def _run_query(self, request: srv.RunQuery.Request, deadline: Deadline) -> Answer:
+        if not request.query.strip():
+            raise InputError('the query is empty; `ego3d schema` prints what it may be')
+        question = query_from_msg(request, now_ns(self))
+        if question.text.strip():
+            question = _within(question, read_query(question.query, self._history_settings.zone))
+        return self._ask_for_user(question, deadline)
+
+    def _ask_for_user(self, question: Question, deadline: Deadline) -> Answer:
+        erasure, is_own = last_erasure(self._memory_file), True
         if self._scene is None:
-            answer = self._ask_fleet(question, None, deadline)
+            answer = self._ask_at_base(question, self._reasoner(None, ''), deadline)
         else:
-            from_base = self._ask_base(question, self._scene, deadline)
-            answer = self._ask_on_robot(question, self._scene, from_base, deadline)
+            answer, is_own = self._ask_on_robot(question, self._scene, deadline)
         world = self._scene.latest_map() if self._scene else None
-        self._markers.show(answer, world, erasure, own=answer is not from_base)
+        self._markers.show(answer, world, erasure, own=is_own)
         return answer
 
-    def _ask_base(self, question: Question, scene: Scene, deadline: Deadline) -> Answer | None:
-        history = self._open_history()
-        if self._fleet and (
-            history.needs_fleet(question) if history else needs_fleet(question, self._agent)
-        ):
-            return self._fleet.ask(question, scene.latest_map(), deadline)
-        return None
-
     def _ask_on_robot(
-        self, question: Question, scene: RemoteScene, from_base: Answer | None, deadline: Deadline
-    ) -> Answer:
+        self, question: Question, scene: RemoteScene, deadline: Deadline
+    ) -> tuple[Answer, bool]:
+        """Return the answer, and whether it is the robot's own and not the base's."""
+        reasoner, fleet, from_base = self._reasoner(scene, self._agent), self._fleet, None
+        reading = reasoner.read(question, deadline)
+        if fleet and ir.needs_fleet(reading.query, self._agent):
+            from_base = fleet.ask(question, scene.latest_map(), deadline)
         # A base that has just been set up has no memory, or none of this robot's yet.
         if from_base and (from_base.status != 'no_data' or from_base.evidence):
-            return from_base
-        answer = self._ask(question, scene, deadline)
+            return from_base, False
+        answer = self._answer(reasoner, question, reading, deadline)
         if from_base and answer.status != 'ok':
-            return from_base
-        return _warned(answer, *scene.faults()) if answer.status == 'no_data' else answer
+            return from_base, False
+        if fleet and answer.status == 'not_found' and _may_be_elsewhere(reading.query):
+            from_base = fleet.ask(question, scene.latest_map(), deadline, _SECOND_OPINION_S)
+            if from_base and from_base.status in ('ok', 'ambiguous'):
+                return from_base, False
+        return _warned(answer, *scene.faults()) if answer.status == 'no_data' else answer, True
 
     def _ask_for_robot(self, request: srv.Forward.Request, deadline: Deadline) -> Answer:
-        question = _checked(question_from_msg(request, basic.optional_time_from_msg(request.now)))
-        return self._ask_fleet(question, MapScene(map_from_msg(request.asker)), deadline)
+        question, world = read_forwarded(request)
+        reasoner = self._reasoner(MapScene(world) if world else None, request.asker.agent)
+        return self._ask_at_base(question, reasoner, deadline)
 
-    def _ask_fleet(self, question: Question, asker: Scene | None, deadline: Deadline) -> Answer:
+    def _ask_at_base(self, question: Question, reasoner: Reasoner, deadline: Deadline) -> Answer:
         """Answer from the fleet's memory, unless it is about what one robot sees now."""
-        bare = replace(question, agents=())
-        history = self._open_history()
-        if len(question.agents) == 1 and not (
-            history.claims(bare) if history else about_the_past(bare)
-        ):
-            return self._robots.ask(question.agents[0], bare, deadline)
-        return self._ask(question, asker, deadline)
+        reading = reasoner.read(question, deadline)
+        agents = set(reading.query.agents)
+        if len(agents) == 1 and agents != {reasoner.robot} and not ir.needs_memory(reading.query):
+            return self._robots.ask(agents.pop(), question, deadline)
+        return self._answer(reasoner, question, reading, deadline)
 
-    def _ask(self, question: Question, scene: Scene | None, deadline: Deadline) -> Answer:
-        history = self._open_history()
-        reasoner = Reasoner(self._settings, scene=scene, history=history, vlm=self._vlm)
-        answer = reasoner.ask(question, deadline)
+    def _reasoner(self, scene: Scene | None, robot: str) -> Reasoner:
+        return Reasoner(
+            self._settings,
+            scene=scene,
+            history=self._open_history(),
+            vlm=self._vlm,
+            zone=self._history_settings.zone,
+            robot=robot,
+        )
+
+    def _answer(
+        self, reasoner: Reasoner, question: Question, reading: Reading, deadline: Deadline
+    ) -> Answer:
+        answer = reasoner.ask(question, deadline, reading)
         if answer.status == 'no_data' and self._history_problem:
             return _warned(answer, Notice(NoticeCode.MEMORY_UNAVAILABLE, self._history_problem))
         return answer
@@ -182,12 +223,17 @@ class ReasonerNode(Node):
                         self._memory_file,
                         self._history_settings,
                         agent='' if self._is_base else self._agent,
-                        vlm=self._vlm,
                     )
                     self._history_problem = ''
                 except StoreError as error:
                     self._history_problem = str(error)
             return self._history
+
+    def _remembered_robots(self) -> Sequence[str]:
+        history, contents = self._open_history(), None
+        with suppress(StoreError):
+            contents = history.recall.contents() if history else None
+        return contents.agents if contents else ()
 
     def _health(self) -> Iterator[Health]:
         links: dict[str, object] = {'memory_file': self._memory_file}
@@ -206,11 +252,21 @@ def _warned(answer: Answer, *notices: Notice) -> Answer:
     return replace(answer, warnings=tuple(dict.fromkeys((*answer.warnings, *notices))))
 
 
-def _checked(question: Question) -> Question:
-    """Refuse a question that is over a limit before it is parsed, or sent over the network."""
-    if problem := what_is_wrong(question):
-        raise InputError(problem)
-    return question
+def _within(follow_up: Question, query: ir.Query) -> Question:
+    """`RunQuery` has no fields for these, so a follow-up takes them from its query."""
+    return replace(
+        follow_up,
+        agents=query.agents,
+        start_ns=None if query.start is None else to_ns(query.start),
+        end_ns=None if query.end is None else to_ns(query.end),
+        reference_frame=query.reference_frame,
+    )
+
+
+def _may_be_elsewhere(query: ir.Query) -> bool:
+    """Whether another robot's memory could place what this one's map and memory lack."""
+    is_placing = isinstance(query, ir.Where | ir.Goal | ir.Distance)
+    return is_placing and not (query.agents or ir.needs_memory(query) or needs_fresh_map(query))
 
 
 def main() -> None:
