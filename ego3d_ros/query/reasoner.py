@@ -32,7 +32,7 @@ from ego3d_ros.query.engine import execute, finished, map_warnings
 from ego3d_ros.query.frontends.english import Parser, Reading
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.frontends.grammar.questions import in_time
-from ego3d_ros.query.frontends.intents import asks_for_a_description, is_measurable
+from ego3d_ros.query.frontends.intents import is_measurable, needs_no_query
 from ego3d_ros.query.frontends.language_model import plan_with_model
 from ego3d_ros.query.history import History
 from ego3d_ros.query.ir_json import query_to_json, read_query
@@ -44,6 +44,7 @@ from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.map.age import OldMapError
 from ego3d_ros.query.subjects import Events, Selector, Time, subjects_in
 from ego3d_ros.query.tokens import tokenise
+from ego3d_ros.query.vlm.scene_questions import NOT_UNDERSTOOD
 
 _log = logging.getLogger(__name__)
 
@@ -150,16 +151,18 @@ class Reasoner:
     ) -> Reading:
         known = self._lexicon(question, world)
         words = Parser(known).words(question.text)
-        if self.vlm is None or asks_for_a_description(words, known.words):
+        if self.vlm is None or needs_no_query(words, question.options, known.words):
             return unread
         if self.scene and world:
             with suppress(UnavailableError):
                 # Asking for no views keeps this map's images while the model takes its time.
                 self.scene.views(world, (), deadline)
-        previous = read_query(question.query, self.zone) if question.query else None
         try:
-            reading = plan_with_model(question.text, known, previous, self.vlm, deadline)
-        except WeakModelError:
+            reading = plan_with_model(question, known, self.vlm, deadline)
+        except WeakModelError as error:
+            is_present = world and not ir.needs_memory(unread.query)
+            if is_present and is_measurable(words, question.options):
+                raise Refusal(error.status, f'{NOT_UNDERSTOOD} {error.sentence}') from None
             return unread
         except (ModelError, UnavailableError, BusyError) as error:
             notice = Notice(NoticeCode.VLM_UNAVAILABLE, f'The VLM could not help: {error}')

@@ -1,5 +1,6 @@
 """Stand-ins that give chosen replies and faults, which no real model can be made to give."""
 
+import json
 import re
 
 from ego3d_ros.core.scene import Located
@@ -7,18 +8,25 @@ from ego3d_ros.core.vlm import Picture
 from ego3d_ros.pipeline.reasoner import MapScene
 
 
+def is_planning(prompt):
+    return 'complete' in (prompt.schema or {}).get('properties', ())
+
+
 class ScriptedVlm:
     """Stands in for a model that is large enough to judge, none of which the tests can download.
 
     It replies with a string, a word at a time, with what a function makes of the prompt, or by
-    raising.
+    raising. Asked for a query, it says that the question needs looking or reading.
     """
 
     def __init__(self, reply):
         self._reply = reply
-        self.prompts = []
+        self.prompts, self.planning_prompts = [], []
 
     def generate(self, prompt, deadline, on_text=None):
+        if is_planning(prompt) and not isinstance(self._reply, Exception):
+            self.planning_prompts.append(prompt)
+            return json.dumps({'query': {'op': 'describe'}, 'complete': True})
         self.prompts.append(prompt)
         if isinstance(self._reply, Exception):
             raise self._reply

@@ -124,10 +124,10 @@ def test_a_chosen_option_is_checked_like_a_reply():
         ('Why did robot_b stop?', 'It stopped for a person.'),  # robot_a did.
         ('Why did robot_c open the barrier?', 'A red car waits behind a white truck.'),
         ('Why did robot_b turn back?', 'It was windy.'),
-        ("What was robot_a's battery level?", 'It was 70%.'),
-        ("What was robot_a's battery level?", 'Eighty percent.'),
-        ("What was robot_b's battery level?", '60 percent.'),
-        ("What was robot_a's battery level?", 'The battery was full.'),
+        ('What did robot_a report about its battery?', 'It was 70%.'),
+        ('What did robot_a report about its battery?', 'Eighty percent.'),
+        ('What did robot_b report about its battery?', '60 percent.'),
+        ('What did robot_a report about its battery?', 'The battery was full.'),
         ('Tell me about the ramp.', 'A forklift slid down the ramp.'),
         ('Tell me about the pallets.', 'There were 7 pallets.'),
         ('Tell me about the pallets.', 'There were two pallets.'),  # A 2 is in every date.
@@ -150,8 +150,8 @@ def test_what_no_record_bears_out_is_no_answer(memory, question, reply):
     [
         ('Why did robot_a stop?', 'It stopped because a person was crossing.'),
         ('Why did robot_b turn back?', 'The ramp was icy.'),
-        ("What was robot_a's battery level?", '60%.'),
-        ("What was robot_a's battery level?", 'The battery was at sixty percent.'),
+        ('What did robot_a report about its battery?', '60%.'),
+        ('What did robot_a report about its battery?', 'The battery was at sixty percent.'),
         ('Tell me about the pallets.', 'Robot_b counted three pallets.'),
         ('Tell me about the fire alarm.', 'The fire alarm rang at 15:00.'),
     ],

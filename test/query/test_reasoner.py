@@ -1,6 +1,5 @@
 """Limits, old maps, faults, and what the VLM is and is not trusted with."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -126,47 +125,10 @@ def test_measurements_as_options_never_reach_the_vlm():
     assert ask(STREET, 'And the bus?', '5 m', '9 m', vlm=ScriptedVlm('A')).status == 'unsupported'
 
 
-@pytest.mark.parametrize(
-    'text', ['How far will the bus be in a minute?', 'How many windows has the bus got?', ODD]
-)
+@pytest.mark.parametrize('text', ['How far is the bus, doubled?', 'How heavy is the bus?', ODD])
 def test_a_measurable_question_never_gets_the_vlms_number(text):
     answer = ask(STREET, text, vlm=ScriptedVlm('17'))
     assert (answer.status, answer.value) == ('unsupported', None)
-
-
-def planned(text, **plan):
-    return ask(STREET, text, vlm=ScriptedVlm(json.dumps(plan)))
-
-
-def test_a_vlm_plan_that_accounts_for_the_question_is_run_by_code():
-    answer = planned(ODD, kind='distance', target='the white car', origin='the black car')
-    assert (answer.value, answer.method, codes(answer)) == (27, 'geometry', {'vlm_plan'})
-    trip = 'The truck, at 5 m/s: the journey would take how long?'
-    assert planned(trip, kind='travel_time', target='truck', origin='robot', speed_mps=5).value == 5
-
-
-@pytest.mark.parametrize(
-    ('text', 'plan'),
-    [
-        (ODD, {'kind': 'distance', 'target': 'white car', 'origin': 'robot'}),
-        (ODD, {'kind': 'distance', 'target': 'white car', 'origin': 'the bus'}),
-        (ODD, {'kind': 'distance', 'target': 'nearest car', 'origin': 'black car'}),
-        (ODD, {'kind': 'count', 'target': 'white car'}),
-        (ODD, {'kind': 'distance'}),
-        ('How many cars have dents?', {'kind': 'count', 'target': 'cars'}),
-        ('How far is the bus, doubled?', {'kind': 'distance', 'target': 'bus', 'origin': 'me'}),
-        ('The truck, at 5 m/s: the journey would take how long?',
-         {'kind': 'travel_time', 'target': 'truck', 'origin': 'robot', 'speed_mps': 2}),
-        ('The bus, mate, closer than the truck?',
-         {'kind': 'compare', 'first': 'truck', 'second': 'bus',
-          'measure': 'distance', 'more': False}),
-        ('The bus, mate, closer than the truck?',
-         {'kind': 'compare', 'first': 'bus', 'second': 'truck',
-          'measure': 'distance', 'more': True}),
-    ],
-)  # fmt: skip
-def test_a_vlm_plan_that_drops_invents_or_swaps_anything_is_refused(text, plan):
-    assert planned(text, **plan).status == 'unsupported'
 
 
 def test_the_published_mode_maps_only_what_is_named_and_lets_the_vlm_reason():

@@ -1,18 +1,20 @@
 """The real detector on a real keyframe, and the real SmolVLM."""
 
 import json
+from dataclasses import replace
+from datetime import timezone
 
 import pytest
 
 from ego3d_ros.core.answer import Question
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.settings.perception import PerceptionSettings
-from ego3d_ros.core.vlm import Prompt
 from ego3d_ros.datasets.nuscenes import NuScenes
 from ego3d_ros.pipeline.perceiver import build_perceiver
 from ego3d_ros.pipeline.reasoner import build_reasoner, local_vlm
-from ego3d_ros.query.frontends.intents import CUES
-from ego3d_ros.query.frontends.language_model import plan_schema
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
+from ego3d_ros.query.frontends.model_prompt import planning_prompt
+from ego3d_ros.query.ir_json import read_query
 from test.query.maps import codes
 
 pytestmark = pytest.mark.model
@@ -73,7 +75,7 @@ def test_an_open_question_is_answered_from_the_images(ask):
 
 @pytest.mark.parametrize(
     'texts',
-    [('Battery?',), ('What is your temperature?',), ('Am I plugged in?',),
+    [('Yardage in metres to yonder bus?',), ('What is your temperature?',), ('Am I plugged in?',),
      ('Is the loading ramp free of ice?',), ('Is the kitchen door open?',),
      ('Is it raining?',), ('How come the traffic is standing?',), ('What made us brake?',),
      ('Describe the staircase to the cellar.',), ('Describe my motors.',),
@@ -94,6 +96,8 @@ def test_the_published_mode_chooses_an_option(ask):
     assert answer.evidence
 
 
-def test_every_plans_schema_can_constrain_a_real_model(vlm):
-    prompt = Prompt(text='How far is the bus?', schema=plan_schema(list(CUES)), max_tokens=160)
-    assert json.loads(vlm.generate(prompt, Deadline()))['kind'] in CUES
+def test_a_real_model_can_only_write_a_query_of_the_schema(vlm):
+    prompt = planning_prompt(Question(text='Yardage to yonder bus?'), Lexicon(), '')
+    reply = json.loads(vlm.generate(replace(prompt, needs_judgement=False), Deadline()))
+    query = {'text': 'Any.'} if reply['query']['op'] == 'describe' else {}
+    assert read_query(json.dumps(reply['query'] | query), timezone.utc).op == reply['query']['op']

@@ -4,6 +4,7 @@ import json
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, Protocol
 
 import jsonschema
@@ -108,10 +109,15 @@ def _check_prompt(prompt: Prompt) -> None:
     if not all(choice and choice == choice.strip() for choice in prompt.choices):
         raise InputError('a choice cannot be empty, nor start or end with a space')
     if prompt.schema is not None:
-        try:
-            jsonschema.Draft202012Validator.check_schema(dict(prompt.schema))
-        except jsonschema.SchemaError as error:
-            raise InputError(f'not a valid JSON schema: {error.message}') from error
+        _check_schema(json.dumps(dict(prompt.schema)))
+
+
+@lru_cache(maxsize=8)  # The query's takes a quarter of a second, and comes again and again.
+def _check_schema(text: str) -> None:
+    try:
+        jsonschema.Draft202012Validator.check_schema(json.loads(text))
+    except jsonschema.SchemaError as error:
+        raise InputError(f'not a valid JSON schema: {error.message}') from error
 
 
 def _check_size(parameters: float | None) -> None:

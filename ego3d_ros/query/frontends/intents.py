@@ -7,24 +7,6 @@ from ego3d_ros.query.directions import SIDE_WORDS
 from ego3d_ros.query.tokens import tokenise
 from ego3d_ros.query.units import UNITS, quantities
 
-CUES = {
-    'distance': 'far distance distant away close near apart separates separate separation range '
-    'gap length stretch metres meters feet yards',
-    'travel_time': 'long time seconds minutes reach arrive eta',
-    'direction': 'direction bearing side angle way',
-    'where': 'where whereabouts locate located location position spot find',
-    'compare': 'closer nearer farther further faster slower taller shorter bigger larger smaller',
-    'choose': 'closer nearer farther further closest nearest farthest furthest faster fastest',
-    'count': 'many count number tally amount quantity',
-    'exists': 'any anyone anything there see spot present sign presence',
-    'find': 'closest nearest farthest furthest list',
-    'attribute': 'fast speed velocity pace quick quickly rapidly tall height wide width '
-    'colour color',
-    'contact': 'hit collide collision contact impact crash bump',
-    'clear': 'clear free blocked unobstructed obstructed',
-}
-"""A plan of each kind can only be right if the question has one of these words."""
-
 SCENE_WORDS = frozenset(tokenise(
     'scene scenery view views surroundings environment place area room image images picture '
     'pictures camera cameras weather sky light lighting road street ground floor surface terrain '
@@ -32,6 +14,7 @@ SCENE_WORDS = frozenset(tokenise(
 ))  # fmt: skip
 """What any picture shows, with no need to find it."""
 
+_LONGEST_NAME = 4
 _DESCRIBING = frozenset(
     ('describe', 'description', 'see', 'like', 'happening', 'going', *SIDE_WORDS)
 )
@@ -106,10 +89,12 @@ def asks_for_a_description(words: tuple[str, ...], in_view: Collection[str]) -> 
     return asks_for_an_account(words) and bool(wanted) and wanted <= _DESCRIBING | SCENE_WORDS
 
 
+def needs_no_query(words: tuple[str, ...], options: Sequence[str], known: Collection[str]) -> bool:
+    """Whether it plainly asks for a cause, a description, a reading or one of some statements."""
+    has_statements = any(len(each.split()) > _LONGEST_NAME for each in options)
+    is_open = has_statements or asks_to_read(words) or asks_for_a_description(words, known)
+    return asks_why(words) or (is_open and not is_measurable(words, options))
+
+
 def _bare(words: tuple[str, ...]) -> str:
     return _REQUEST.sub('', ' '.join(words))
-
-
-def cued_kinds(words: tuple[str, ...]) -> list[str]:
-    """Return the kinds of plan that the question might be."""
-    return [kind for kind, cues in CUES.items() if set(cues.split()) & set(words)]

@@ -1,30 +1,97 @@
-"""A language model writes the query for what the grammar refuses."""
+"""A language model writes the query for what the grammar refuses. Code checks it, and runs it."""
 
+import json
+import math
+import re
+from dataclasses import replace
+
+from ego3d_ros.core.answer import Question
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.notice import Notice, NoticeCode
-from ego3d_ros.core.vlm import Prompt, Vlm
+from ego3d_ros.core.stamps import to_seconds
+from ego3d_ros.core.vlm import Vlm
 from ego3d_ros.query import ir
+from ego3d_ros.query.directions import COMPASS, SIDES
 from ego3d_ros.query.frontends.english import Reading
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
-from ego3d_ros.query.ir_json import query_schema, query_to_json, read_query
+from ego3d_ros.query.frontends.grammar.words import ORDINALS
+from ego3d_ros.query.frontends.model_prompt import WITHHELD, planning_prompt
+from ego3d_ros.query.ir_json import query_to_json, read_query
+from ego3d_ros.query.render.paraphrase import paraphrase, stated
+from ego3d_ros.query.subjects import ME, Node, Time, parts_of
+from ego3d_ros.query.tokens import tokenise
+from ego3d_ros.query.units import UNITS, quantities
+
+_ROUNDING = 0.02
 
 
 def plan_with_model(
-    text: str, known: Lexicon, previous: ir.Query | None, vlm: Vlm, deadline: Deadline
+    question: Question, known: Lexicon, vlm: Vlm, deadline: Deadline
 ) -> Reading | None:
-    """Return the model's query, or `None` if it wrote none that can be run."""
-    prompt = Prompt(
-        instruction='Turn a question to a robot into a query in JSON.',
-        text=text,
-        schema=query_schema(),
-        max_tokens=300,
-        needs_judgement=True,
-        agent=known.asker,
-    )
+    """Return the model's query, or `None` if it wrote none that says the question and no more."""
+    zone = known.calendar.zone
+    last = read_query(question.query, zone) if question.query else None
+    last = last and replace(last, **{name: getattr(ir.Query, name) for name in WITHHELD['Query']})
+    prompt = planning_prompt(question, known, query_to_json(last) if last else '')
     try:
-        query = read_query(vlm.generate(prompt, deadline), known.calendar.zone)
-    except InputError:
+        reply = json.loads(vlm.generate(prompt, deadline))
+        queries = [read_query(json.dumps(reply[k]), zone) for k in ('query', 'then') if k in reply]
+        query, is_complete = queries[0], reply['complete'] is True
+    except (InputError, ValueError, LookupError, TypeError):  # `describe` too, having no text.
         return None
-    notice = Notice(NoticeCode.VLM_PLAN, f'I understood this as {query_to_json(query)}.')
-    return None if isinstance(query, ir.Describe | ir.Baseline) else Reading(query, (notice,))
+    if not (is_complete and _is_faithful(tuple(queries), question.text, known, last)):
+        return None
+    said = '; and '.join(paraphrase(each, known.calendar) for each in queries)
+    notice = Notice(NoticeCode.VLM_PLAN, f'I took the question to ask {said}.')
+    return Reading(replace(query, then=queries[1]) if queries[1:] else query, (notice,))  # type: ignore[arg-type]
+
+
+def _is_faithful(
+    queries: tuple[ir.Query, ...], text: str, known: Lexicon, last: ir.Query | None
+) -> bool:
+    """Whether every number, robot and id was given, and every measurement that was is used."""
+    words, values = tokenise(text), _values(queries)
+    written = [(n * UNITS.get(u, ('', 1))[1], UNITS.get(u, ' ')[0]) for n, u in quantities(words)]
+    given = [n for n, _ in written] + [n for n, word in enumerate(ORDINALS, 1) if word in words]
+    given += map(int, re.findall(r'\b(\d{1,9})(?:st|nd|rd|th)\b', text))
+    kept = _values(last)
+    for part in parts_of(queries, Node):
+        withheld = (WITHHELD.get(each.__name__, set()) for each in type(part).__mro__)
+        if isinstance(part, ir.Baseline) or any(stated(part).keys() & each for each in withheld):
+            return False
+    for name, value in values - kept:
+        if isinstance(value, str):
+            is_name = name in ('agents', 'viewers', 'whether', 'among')
+            is_given = not is_name or value in (ME, known.asker, *known.agents, *SIDES, *COMPASS)
+            is_given &= name != 'id' or value in text
+        elif name in ('start', 'end'):
+            is_given = name == 'end' or value <= to_seconds(known.calendar.now_ns)
+        else:
+            # "More than 3" is at least 4, "none" is at most 0, and "turn left" names its angle.
+            free: dict[str, list[float]] = {
+                'at_least': [0, *(n + 1 for n in given)], 'at_most': [0, *(n - 1 for n in given)],
+                'turn': [math.pi / 2, math.pi], 'nth': [1], 'number': [1], 'member': [0, 1],
+            }  # fmt: skip
+            is_given = _is_among(value, given + free.get(name, []))
+        if not is_given:
+            return False
+    numbers = [value for _, value in values if not isinstance(value, str)]
+    is_timed = any(each.start or each.end for each in parts_of(queries, Time))
+    return all(_is_among(n, numbers) or u == ' ' or (u == 's' and is_timed) for n, u in written)
+
+
+def _values(query: object) -> set[tuple[str, str | float]]:
+    """Return each name and number in a query, after the name of its field."""
+    return {
+        (name, each)
+        for part in parts_of(query, Node)
+        for name, value in stated(part).items()
+        for each in (value if isinstance(value, tuple) else (value,))
+        if type(each) in (str, int, float)
+    }
+
+
+def _is_among(value: float, others: list[float]) -> bool:
+    tolerance = 0 if isinstance(value, int) else _ROUNDING
+    return any(math.isclose(abs(value), abs(each), rel_tol=tolerance) for each in others)
