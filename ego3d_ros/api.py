@@ -22,7 +22,9 @@ from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose, StampedPose
 from ego3d_ros.core.scene import Found, Scene
 from ego3d_ros.core.settings.inputs import MAX_CAMERAS, InputSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
+from ego3d_ros.pipeline.conversation import Conversation
 from ego3d_ros.pipeline.parameters import checked_parameters, load_parameters
+from ego3d_ros.pipeline.query_text import query_to_text
 from ego3d_ros.pipeline.reasoner import MapScene, build_reasoner, local_vlm
 from ego3d_ros.query.progress import reporting
 
@@ -91,6 +93,7 @@ class Ego3d:
         self._values = checked_parameters({**from_file, **(parameters or {})})
         self._agent = agent or 'ego'
         self._scene: Scene | None = None
+        self._conversation = Conversation()
         self._reasoner = build_reasoner(
             self._values,
             scene=None,
@@ -110,7 +113,7 @@ class Ego3d:
             raise InputError(f'frames must be at least 1, not {frames}')
         recording = open_recording(source, scene=scene, settings=InputSettings.pick(self._values))
         self._perceiver.reset()
-        self._scene = self._perceiver
+        self._scene, self._conversation = self._perceiver, Conversation()
         return (built for _, built in play(recording, self._perceiver, self._values, frames=frames))
 
     def observe(
@@ -128,13 +131,14 @@ class Ego3d:
             fixed_from_base=ego,
             frames=tuple(_frame(image, stamp_ns, ego) for image in images),
         )
-        self._scene = self._perceiver
+        if self._scene is not self._perceiver:
+            self._scene, self._conversation = self._perceiver, Conversation()
         return self._perceiver.process(frame_set)
 
     def load_map(self, file: Path | str) -> CognitiveMap:
         """Take the last map of a JSONL file. It has no images to search or to show the VLM."""
         world = read_last_map(Path(file).expanduser())
-        self._scene = MapScene(world)
+        self._scene, self._conversation = MapScene(world), Conversation()
         return world
 
     def ask(
@@ -151,7 +155,10 @@ class Ego3d:
         now_ns: int | None = None,
         on_progress: Callable[[Progress], None] | None = None,
     ) -> Answer:
-        """Answer as `ego3d/ask` does. Without `now_ns`, now is the data's last stamp."""
+        """Answer as `ego3d/ask` does. Without `now_ns`, now is the data's last stamp.
+
+        A follow-up, such as "how far is it?", goes on from this object's last answer.
+        """
         asked = Question(
             text=question,
             options=options,
@@ -163,8 +170,21 @@ class Ego3d:
             timeout_s=timeout_s,
             now_ns=now_ns,
         )
-        with reporting(on_progress):
-            return self._reasoner.about(self._scene).ask(asked)
+        return self._answer(asked, on_progress)
+
+    def run(
+        self,
+        query: Mapping[str, object] | str,
+        *,
+        timeout_s: float | None = None,
+        on_progress: Callable[[Progress], None] | None = None,
+    ) -> Answer:
+        """Answer a query, as a dict or as JSON. `ego3d schema` prints what it may be."""
+        try:
+            asked = Question(query=query_to_text(query), timeout_s=timeout_s)
+        except InputError as error:
+            return Answer(status=error.status, text=error.sentence)
+        return self._answer(asked, on_progress)
 
     def locate(self, phrase: str) -> Found:
         """Return the objects that fit a phrase."""
@@ -179,6 +199,11 @@ class Ego3d:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _answer(self, asked: Question, on_progress: Callable[[Progress], None] | None) -> Answer:
+        reasoner, conversation = self._reasoner.about(self._scene), self._conversation
+        with reporting(on_progress):
+            return conversation.note(reasoner.ask(conversation.in_context(asked)))
 
     @cached_property
     def _perceiver(self) -> 'Perceiver':

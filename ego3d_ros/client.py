@@ -3,8 +3,10 @@
 The names in `__all__` are public, and stay compatible.
 """
 
+import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped
@@ -17,8 +19,10 @@ from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError, InputError, UnavailableError
 from ego3d_ros.core.scene import Found
+from ego3d_ros.pipeline.conversation import Conversation
+from ego3d_ros.pipeline.query_text import query_to_text, with_request
 from ego3d_ros.ros import names
-from ego3d_ros.ros.background_node import Guest
+from ego3d_ros.ros.background_node import BackgroundNode
 from ego3d_ros.ros.clients.query_action import QueryClient
 from ego3d_ros.ros.conversions import answers, basic
 from ego3d_ros.ros.conversions.maps import map_from_msg, object_from_msg
@@ -46,7 +50,7 @@ class Client:
     """Each call blocks, and is safe from any thread but that of an `on_alert` callback.
 
     It has a node and a thread of its own, so the program need not initialise or spin rclpy. A
-    call raises `Ego3dError` if nothing serves it or, except for `ask`, if it is refused.
+    call raises `Ego3dError` if nothing serves it or, except for `ask` and `run`, if it is refused.
 
     Args:
         namespace: The robot's, or `/fleet`.
@@ -57,15 +61,16 @@ class Client:
     def __init__(
         self, namespace: str = '', *, wait_s: float = 10.0, timeout_s: float = 120.0
     ) -> None:
-        self._guest = Guest('ego3d_client', namespace)
-        self._node = node = self._guest.node
+        self._background = BackgroundNode('ego3d_client', namespace)
+        self._node = node = self._background.node
         self._wait_s = wait_s
         self._timeout_s = timeout_s
-        self._query = QueryClient(self._guest)
+        self._query = QueryClient(self._background)
         self._callers = {
             name: (kind, Caller(node, kind, name))
             for name, kind in {
                 names.ASK: srv.Ask,
+                names.RUN_QUERY: srv.RunQuery,
                 names.LOCATE: srv.Locate,
                 names.REMEMBER: srv.Remember,
                 names.FORGET: srv.Forget,
@@ -74,6 +79,7 @@ class Client:
         }
         self._map: msg.CognitiveMap | None = None
         self._wants_maps = False
+        self._conversation = Conversation()
 
     def ask(
         self,
@@ -92,6 +98,10 @@ class Client:
 
         With `on_progress` it goes through the action, and Ctrl-C, or any exception from that
         callback, cancels the question.
+
+        A follow-up, such as "how far is it?", goes on from this client's last answer. It goes
+        through `ego3d/run_query`, which tells no progress. With `options` or another `mode`, a
+        question stands alone.
         """
         timeout_s = timeout_s or self._timeout_s
         asked = Question(
@@ -105,11 +115,25 @@ class Client:
             timeout_s=timeout_s,
         )
         self._await(names.ASK)
-        # A bridge may pass the service and not the action.
+        # A bridge may pass this service, and not the others or the action.
+        can_follow = self._callers[names.RUN_QUERY][1].ready and not options and mode == 'auto'
+        if can_follow and (previous := self._conversation.in_context(asked).query):
+            query = json.dumps(with_request(json.loads(previous), asked))
+            return self._run(replace(asked, query=query))
         if on_progress and _comes_true(lambda: self._query.ready, self._wait_s):
-            return self._query.ask(asked, _deadline(timeout_s), on_progress)
-        response = self._call(names.ASK, answers.question_to_msg(asked), timeout_s)
-        return answers.answer_from_msg(response.answer)
+            answer = self._query.ask(asked, _deadline(timeout_s), on_progress)
+        else:
+            response = self._call(names.ASK, answers.question_to_msg(asked), timeout_s)
+            answer = answers.answer_from_msg(response.answer)
+        return self._conversation.note(answer)
+
+    def run(self, query: Mapping[str, object] | str, *, timeout_s: float | None = None) -> Answer:
+        """Answer a query, as a dict or as JSON. `ego3d schema` prints what it may be."""
+        try:
+            text = query_to_text(query)
+        except InputError as error:
+            return answers.answer_to_error(error)
+        return self._run(Question(query=text, timeout_s=timeout_s or self._timeout_s))
 
     def locate(self, phrase: str) -> Found:
         """Return the objects that fit a phrase."""
@@ -177,7 +201,7 @@ class Client:
         """Leave the graph."""
         if self._node.context.ok():
             self._query.close()
-        self._guest.close()
+        self._background.close()
 
     def __enter__(self) -> 'Client':
         return self
@@ -185,11 +209,16 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _run(self, question: Question) -> Answer:
+        request = answers.query_to_msg(question)
+        response = self._call(names.RUN_QUERY, request, request.timeout)
+        return self._conversation.note(answers.answer_from_msg(response.answer))
+
     def _keep_map(self, message: msg.CognitiveMap) -> None:
         self._map = message
 
     def _subscribe(self, *arguments: object) -> None:
-        self._guest.run(lambda: self._node.create_subscription(*arguments))
+        self._background.run(lambda: self._node.create_subscription(*arguments))
 
     def _request(self, name: str, accept: Sequence[str] = ('ok',), **fields: object) -> Any:
         timeout_s = max(self._timeout_s, _FORGETTING_S * (name == names.FORGET))

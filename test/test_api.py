@@ -1,8 +1,10 @@
 """The library, and the example that uses it."""
 
+import json
 import subprocess
 import sys
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +35,65 @@ def test_a_map_file_is_asked_and_searched(tmp_path):
         )
         assert (answer.value, answer.choice, stages) == (25, 1, [api.Progress('reasoning')])
         assert [each.id for each in ego3d.locate('car').objects] == ['5', '1', '4']
+
+
+@pytest.fixture
+def street(tmp_path):
+    (tmp_path / 'map.jsonl').write_text(map_to_line(STREET))
+    with api.Ego3d(use_vlm=False) as ego3d:
+        ego3d.load_map(tmp_path / 'map.jsonl')
+        yield ego3d
+
+
+def test_a_query_is_run_and_a_plan_runs_again_to_the_same_answer(street):
+    assert street.run({'op': 'distance', 'subject': {'noun': 'truck'}}).value == 25
+    for question in ('How far is the truck?', 'How many cars are there?', 'And buses?'):
+        answer = street.ask(question, options=['1', '3', '25'])
+        assert answer.status == 'ok'
+        assert street.run(json.loads(answer.plan_json)) == street.run(answer.plan_json) == answer
+
+
+def cycle():
+    query = {'op': 'clear'}
+    query['then'] = query
+    return query
+
+
+@pytest.mark.parametrize(
+    ('make', 'cause'),
+    [
+        (lambda: {'op': 'where'}, "'subject'"),
+        (lambda: {'op': 'clear', 'distance_m': float('nan')}, "'distance_m'"),
+        (lambda: {'op': 'clear', 'agents': {'ann'}}, 'type set'),
+        (lambda: {'op': 'clear', 'say_in': '\ud800'}, 'not JSON'),
+        (lambda: '{"op": "clear", "say_in": "\\ud800"}', "'say_in'"),
+        (cycle, 'Circular'),
+        (lambda: reduce(lambda inner, _: {'then': inner}, range(5000), {}), 'nested'),
+        (lambda: {'op': reduce(lambda inner, _: [inner, inner], range(60), [])}, 'limit of 100000'),
+        (lambda: None, 'JSON object'),
+        (lambda: '', 'empty'),
+    ],
+    ids=lambda value: value if isinstance(value, str) else '',
+)
+def test_a_bad_query_is_an_invalid_answer(street, make, cause):
+    answer = street.run(make())
+    assert (answer.status, cause in answer.text) == ('invalid', True), answer.text
+
+
+def test_follow_ups_go_on_from_the_last_answer_until_another_map_is_loaded(street, tmp_path):
+    street.run({'op': 'where', 'subject': {'noun': 'truck'}})
+    assert street.ask('').status == 'invalid'
+    assert street.ask('How far is it?').value == 25
+    assert street.ask('And the bus?').value == 30
+    assert street.ask('Go there').evidence[0].id == '8'
+    street.load_map(tmp_path / 'map.jsonl')
+    assert street.ask('How far is it?').status != 'ok'
+
+
+def test_the_arguments_of_one_question_do_not_hold_for_the_next(street):
+    assert street.ask('How far is the truck?', agents='bob', options=['1 m']).status == 'no_data'
+    answer = street.ask('And the bus?')
+    assert (answer.value, answer.choice) == (30, None)
 
 
 @pytest.mark.parametrize(('epoch', 'status'), [('one', 'ok'), ('after a reboot', 'no_data')])

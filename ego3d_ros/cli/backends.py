@@ -1,5 +1,6 @@
 """Where `ego3d ask` sends its questions: to a reasoner of its own, or to the running nodes."""
 
+import json
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -14,18 +15,21 @@ from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.map_json import read_last_map
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.memory.store.schema import is_memory
+from ego3d_ros.pipeline.conversation import Conversation
+from ego3d_ros.pipeline.query_text import with_request
 from ego3d_ros.pipeline.reasoner import MapScene, build_reasoner, local_vlm
 from ego3d_ros.query.progress import OnProgress, reporting
 
 
 @dataclass(frozen=True)
 class Source:
-    """A recording, and which part of it to map."""
+    """A recording, and which part of it to map. With one of `agents`, the maps are its own."""
 
     path: Path
     scene: str | None
     lidar: bool
     frames: int | None
+    agents: Sequence[str]
 
 
 @contextmanager
@@ -46,11 +50,13 @@ def ask_in_process(
     # First, so that a bad memory file is refused before minutes of perception.
     with closing(build_reasoner(values, scene=None, memory=memory, vlm=vlm)) as reasoner:
         if source:
-            seen = _perceive(source, values, template.agents)
+            seen = _perceive(source, values)
+        conversation = Conversation()
 
         def ask(text: str, on_progress: OnProgress | None) -> Answer:
+            question = conversation.in_context(replace(template, text=text))
             with reporting(on_progress):
-                return reasoner.about(seen).ask(replace(template, text=text))
+                return conversation.note(reasoner.about(seen).ask(question))
 
         yield ask
 
@@ -62,22 +68,29 @@ def ask_the_nodes(template: Question, namespace: str) -> Iterator[Ask]:
         from ego3d_ros.client import Client
 
     with Client(namespace) as client:
-        yield lambda text, on_progress: client.ask(
-            text,
-            options=template.options,
-            agents=template.agents,
-            reference_frame=template.reference_frame,
-            mode=template.mode,
-            timeout_s=template.timeout_s,
-            on_progress=on_progress,
-        )
+
+        def ask(text: str, on_progress: OnProgress | None) -> Answer:
+            if template.query:
+                query = with_request(json.loads(template.query), template)
+                return client.run(query, timeout_s=template.timeout_s)
+            return client.ask(
+                text,
+                options=template.options,
+                agents=template.agents,
+                reference_frame=template.reference_frame,
+                mode=template.mode,
+                timeout_s=template.timeout_s,
+                on_progress=on_progress,
+            )
+
+        yield ask
 
 
-def _perceive(source: Source, values: Mapping[str, object], agents: Sequence[str]) -> Scene:
+def _perceive(source: Source, values: Mapping[str, object]) -> Scene:
     from ego3d_ros.cli.sources import open_source
     from ego3d_ros.pipeline.playback import play
 
-    agent = agents[0] if len(agents) == 1 else 'ego'
+    agent = source.agents[0] if len(source.agents) == 1 else 'ego'
     recording, perceiver = open_source(
         source.path, values, scene=source.scene, lidar=source.lidar, agent=agent
     )

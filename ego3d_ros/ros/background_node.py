@@ -18,7 +18,7 @@ _T = TypeVar('_T')
 _WAKE_S = 0.25
 
 
-class Guest:
+class BackgroundNode:
     """It leaves the program's signals, and any other use of rclpy, alone.
 
     Attributes:

@@ -20,7 +20,7 @@ from ego3d_ros.doctor.findings import Diagnosis, Finding
 from ego3d_ros.doctor.middleware import Offer, check_offers, check_settings
 from ego3d_ros.doctor.survey import Survey
 from ego3d_ros.ros import names
-from ego3d_ros.ros.background_node import Guest
+from ego3d_ros.ros.background_node import BackgroundNode
 from ego3d_ros.ros.subscribers.sensor_input import SensorInput
 
 _log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ _TF_TOPICS = ('tf', 'tf_static')
 
 def examine_graph(given: Values, *, namespace: str, seconds: float) -> Diagnosis:
     """Examine the sensors in a namespace, listening for `seconds` with each set of parameters."""
-    with closing(Guest(_NAME, namespace)) as scout:
+    with closing(BackgroundNode(_NAME, namespace)) as scout:
         time.sleep(_DISCOVERY_S)
         node, namespace = scout.node, scout.node.get_namespace()
         published = {t for t, _ in node.get_topic_names_and_types() if node.count_publishers(t)}
@@ -68,20 +68,20 @@ def _listen(launch: Mapping[str, str], seconds: float, values: Values) -> Survey
     arguments = ['-p', f'use_sim_time:={launch.get("use_sim_time", "false")}']
     if 'namespaced_tf' in launch:
         arguments += [word for topic in _TF_TOPICS for word in ('-r', f'/{topic}:={topic}')]
-    with closing(Guest(_NAME, launch.get('namespace', ''), arguments)) as guest:
-        node = guest.node
+    with closing(BackgroundNode(_NAME, launch.get('namespace', ''), arguments)) as background:
+        node = background.node
         # Or the first images would be blamed for a /clock that has not been discovered yet.
         patience = Deadline(_DISCOVERY_S)
         while not (node.get_clock().now().nanoseconds or patience.expired):
             time.sleep(_POLL_S)
-        sensors = guest.run(
+        sensors = background.run(
             lambda: SensorInput(node, settings, reliability, lambda _: None, Survey)
         )
         patience = Deadline(_DISCOVERY_S)
         while not (sensors.assembler or patience.expired):
             time.sleep(_POLL_S)
         time.sleep(seconds if sensors.assembler else 0)
-        guest.run(sensors.close)
+        background.run(sensors.close)
         survey = sensors.assembler
         if sensors.rig_problem or not isinstance(survey, Survey):
             raise NoRigError(sensors.rig_problem)

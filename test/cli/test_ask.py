@@ -3,11 +3,14 @@
 import json
 import os
 
+import jsonschema
 import pytest
 
 from ego3d_ros.core.map_json import map_to_line
 from test.cli.command import ego3d
 from test.query.maps import STREET
+
+HOW_FAR = {'op': 'distance', 'subject': {'noun': 'truck'}}
 
 
 @pytest.fixture
@@ -31,7 +34,7 @@ def test_json_is_one_document_and_needs_no_torch(street):
     assert answer['pose']['position'] == [12, 0, 0]
     assert answer['evidence'][0].items() >= {'id': '1', 'agent': 'ego', 'time': 1.7e9}.items()
     assert answer['warnings'] == [{'code': 'stale_map', 'text': 'The map is 10.0 s old.'}]
-    assert json.loads(answer['plan_json'])['kind'] == 'distance'
+    assert json.loads(answer['plan_json'])['op'] == 'distance'
     assert ' torch\n' not in done.stderr
 
 
@@ -72,6 +75,10 @@ def test_what_is_gone_from_the_map_is_looked_up_in_the_memory(street, tmp_path):
         (['Why?', '--map', 'a', '--source', 'b'], 'not both'),
         (['Why?', '--map', 'a', '--now', 'teatime'], '--now'),
         (['Why?', '--map', 'a', '--mode', 'guess'], 'ego3d_vlm'),
+        (['Why?', '--map', 'a', '--query', '{}'], 'a QUESTION or --query'),
+        (['--map', 'a', '--query', '{}', '--mode', 'egomas'], "the query's op"),
+        (['--map', 'a', '--query', '@absent.json'], 'cannot read absent.json'),
+        (['--map', 'a', '--query', '@'], 'the name of a file'),
     ],
     ids=lambda value: value if isinstance(value, str) else '',
 )
@@ -82,8 +89,47 @@ def test_bad_input_is_one_line_and_status_2(arguments, cause):
 
 
 def test_the_prompt_follows_it_from_one_line_to_the_next(street):
-    typed = 'Where is the red truck?\n\nHow far is it?\nquit\nHow far is the bus?\n'
+    typed = 'Where is the red truck?\n\nHow far is it?\nAnd the bus?\nquit\nHow far is the car?\n'
     done = ego3d('ask', '--map', street, '--no-vlm', input=typed)
-    asked = [line for line in done.stdout.splitlines() if line.startswith('> ')]
-    assert asked == ['> Where is the red truck?', '> How far is object 2?']
-    assert '25' in done.stdout.partition(asked[1])[2]
+    _, truck, bus = done.stdout.split('\n> ')
+    assert truck.startswith('How far is it?')
+    assert ('25' in truck.splitlines()[1], '30' in bus.splitlines()[1]) == (True, True)
+
+
+def test_a_query_comes_as_an_argument_a_file_or_stdin(street, tmp_path):
+    query = json.dumps(HOW_FAR | {'options': ['5 m', '25 m']}, indent=2)
+    (tmp_path / 'from windows.json').write_text(query, encoding='utf-16', newline='\r\n')
+    for argument in (query, f'@{tmp_path}/from windows.json', '-'):
+        done = ego3d('ask', '--query', argument, '--map', street, input=query)
+        assert 'choice    25 m' in done.stdout
+
+
+def test_a_plan_runs_again_to_the_same_answer(street):
+    first = ego3d(
+        'ask', 'How far is the truck?', '--agent', 'ego', '--map', street, '--json'
+    ).stdout
+    plan = json.loads(first)['plan_json']
+    assert ego3d('ask', '--query', plan, '--map', street, '--json').stdout == first
+
+
+@pytest.mark.parametrize(
+    ('query', 'cause'),
+    [
+        ('{"op": "distance", "subject": {"nuon": "car"}}', "'subject.nuon'"),
+        ('{"op": "distance"', 'not JSON'),
+        ('', 'empty'),
+        ('@/dev/zero', 'limit of 100000'),
+    ],
+)
+def test_a_bad_query_is_an_invalid_answer_before_any_perception(query, cause):
+    done = ego3d('ask', '--query', query, '--source', 'never read', '--json')
+    answer = json.loads(done.stdout)
+    assert (done.returncode, answer['status'], cause in answer['text']) == (0, 'invalid', True)
+
+
+def test_the_schema_tells_a_query_from_a_mistake_and_needs_no_torch():
+    done = ego3d('schema', flags=['-X', 'importtime'])
+    validator = jsonschema.Draft202012Validator(json.loads(done.stdout))
+    assert validator.is_valid(HOW_FAR)
+    assert not validator.is_valid(HOW_FAR | {'op': 'fly'})
+    assert ' torch\n' not in done.stderr

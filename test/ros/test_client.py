@@ -1,5 +1,6 @@
 """The client, `ego3d ask --live`, the action and standing questions, against a real reasoner."""
 
+import json
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -70,6 +71,36 @@ def test_it_asks_remembers_and_forgets(ros, client):
     ) as refusal:
         client.remember('')
     assert refusal.value.status == 'invalid'
+
+
+def test_it_runs_queries_and_each_client_has_its_own_follow_ups(ros, client):
+    Robot(ros)
+    assert client.run({'op': 'distance', 'subject': {'noun': 'truck'}}).value == 25
+    assert client.run({'op': 'distance', 'subject': object()}).status == 'invalid'
+    assert "'subject'" in client.run({'op': 'distance'}).text
+    with Client('robot_a', wait_s=60) as other:
+        assert other.ask('How far is it?').status != 'ok'
+        assert other.ask('Where is the white car?').status == 'ok'
+        assert client.ask('And the bus?').value == 30
+        assert other.ask('How far is it?').value == 12
+    goal = client.ask('Go there')
+    assert goal.evidence[0].id == '8'
+    assert client.run(json.loads(goal.plan_json)).pose.pose == goal.pose.pose
+    assert client.ask('Is there a bus?', agents=['robot_b']).status == 'no_data'
+    assert client.ask('Is there a bus?').value == 1
+
+
+def test_the_command_runs_queries_and_follow_ups_with_no_torch(ros):
+    Robot(ros)
+    live = 'ask', '--live', '--namespace', 'robot_a'
+    query = '--query', '{"op": "distance", "subject": {"noun": "truck"}}'
+    options = '--option', '5 m', '--option', '25 m'
+    assert 'choice    25 m' in output(ros, 'ego3d', *live, *query, *options)
+
+    typed = 'printf "Where is the bus?\\nHow far is it?\\n" | PYTHONPROFILEIMPORTTIME=1 "$@"'
+    log = output(ros, 'sh', '-c', typed, 'sh', 'ego3d', *live)
+    assert '30' in log.partition('> How far is it?\n')[2].splitlines()[0]
+    assert (' numpy\n' in log, ' torch\n' in log) == (True, False)
 
 
 def test_a_standing_question_is_published_when_it_changes(ros, client):

@@ -1,7 +1,10 @@
 """The `reasoner` node, on a robot and at the base. The maps are written by the test."""
 
 import json
+import os
+import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -25,12 +28,22 @@ TRUCK = MapObject(
     id='7', label='truck', score=0.9, position=(3.0, 4.0, 0.0), views=(View('front', (0, 0, 9, 9)),)
 )
 HOW_FAR = 'How far is the truck?'
+TO_TRUCK = {'op': 'distance', 'subject': {'noun': 'truck'}}
 LEXICAL = {'embedding_model': 'none', 'vlm': 'none'}
 
 
 def ask(ros, question, namespace='robot_a', **fields):
     name = names.within(namespace, names.ASK)
     return ros.call(srv.Ask, name, question=question, **fields).answer
+
+
+def run(ros, query, namespace='robot_a', **fields):
+    name = names.within(namespace, names.RUN_QUERY)
+    return ros.call(srv.RunQuery, name, query=json.dumps(query), **fields).answer
+
+
+def ask_text(ros, question, namespace='robot_a'):
+    return ros.call(srv.AskText, names.within(namespace, names.ASK_TEXT), question=question)
 
 
 def aged_map(ros, age_s):
@@ -58,10 +71,11 @@ def latched(ros, kind, topic):
     return ros.wait(ros.collect(kind, names.within('robot_a', topic), names.MAP_QOS).copy)[0]
 
 
-def remember(ros, file, agent, text):
+def remember(ros, file, agent, text, **fields):
     start = to_seconds(ros.node.get_clock().now().nanoseconds) - 600
     lines = file.with_suffix('.jsonl')
-    lines.write_text(json.dumps({'agent': agent, 'start': start, 'end': start + 30, 'text': text}))
+    record = {'agent': agent, 'start': start, 'end': start + 30, 'text': text}
+    lines.write_text(json.dumps(record | fields))
     with MemoryStore(file) as store:
         import_file(store, lines)
     return start
@@ -78,6 +92,86 @@ def test_it_says_what_it_lacks_then_answers_from_the_map_with_its_age(ros):
     assert 'stale_map' in [warning.code for warning in answer.warnings]
     # Neither perception's services nor a VLM are running.
     assert ask(ros, 'What is the weather like?').status in ('no_data', 'unsupported')
+
+
+def test_ask_text_is_short_and_run_query_takes_json(ros):
+    ros.start('reasoner', 'robot_a', **LEXICAL)
+    for question in (HOW_FAR, 'Where is the truck?', 'What do you see?'):
+        early = ask_text(ros, question)
+        assert (early.status, early.text) == ('no_data', 'There is no map yet.')
+    assert ask_text(ros, 'why ' * 250_000).status == 'invalid'
+
+    publish_map(ros, age_s=30)
+    short = ask_text(ros, HOW_FAR)
+    assert (short.value, short.unit, short.warnings[0].code) == (5.0, 'm', 'stale_map')
+    assert len(str(short)) < 500
+
+    assert run(ros, TO_TRUCK | {'options': ['2 m', '5 m']}).choice == 1
+    assert 'truck' in str(latched(ros, MarkerArray, names.ANSWER_MARKERS_TOPIC))
+    assert run(ros, TO_TRUCK, follow_up='Go there').pose.header.frame_id == 'odom'
+    assert ask(ros, 'Go there').status != 'ok'
+    # A query cannot make an old map fresh by naming the time at which it was.
+    then = to_seconds(ros.node.get_clock().now().nanoseconds) - 30
+    assert 'stale_map' in [each.code for each in run(ros, TO_TRUCK | {'now': then}).warnings]
+    for query, cause in (
+        ({'op': 'distance', 'subject': {'nuon': 'truck'}}, "'subject.nuon'"),
+        ({'op': 'describe', 'text': 'x' * 200_000}, 'limit'),
+        ({'op': 'clear', '\ud800': 1}, 'query'),
+    ):
+        for follow_up in ('', 'And the bus?'):
+            refused = run(ros, query, follow_up=follow_up)
+            assert (refused.status, cause in refused.text) == ('invalid', True), refused.text
+
+
+def test_queries_and_follow_ups_travel_both_ways(ros, tmp_path):
+    everyones = tmp_path / 'fleet.db'
+    for agent in ('robot_b', 'robot_b-2'):
+        remember(ros, everyones, agent, 'I saw a forklift.')
+    remember(ros, everyones, 'robot_c', 'I saw a ladder.')
+    ros.start('reasoner', 'fleet', memory_file=everyones, **LEXICAL)
+    ros.start('reasoner', 'robot_a', join_fleet=True, **LEXICAL)
+
+    who = {'op': 'who', 'subject': {'noun': 'forklift', 'time': {}}}
+    ros.wait(lambda: 'robot_b' in run(ros, who).text, 30)  # It has no map to send yet.
+    assert 'robot_c' in run(ros, who, follow_up='And a ladder?').text
+    assert run(ros, who | {'options': ['robot_c', 'robot_b'], 'agents': ['robot_b']}).choice == 1
+    assert 'robot_c' in ask_text(ros, 'Who saw a ladder?', 'fleet').text
+
+    publish_map(ros)
+    of_a = TO_TRUCK | {'agents': ['robot_a']}
+    ros.wait(lambda: run(ros, of_a, 'fleet').value == 5.0, 30)
+    assert run(ros, of_a, 'fleet', follow_up='Go there').pose.header.frame_id == 'odom'
+    plan = ask(ros, HOW_FAR, 'fleet', agents=['robot_a']).plan_json
+    assert run(ros, json.loads(plan), 'fleet').value == 5.0
+    for agent, cause in (
+        ('robot_z', "No robot named 'robot_z'"),
+        ('robot_b', 'cannot be reached'),
+        ('robot_b-2', 'a namespace of its own'),
+    ):
+        assert cause in run(ros, TO_TRUCK | {'agents': [agent]}, 'fleet').text
+
+
+def test_only_what_a_robot_cannot_find_waits_for_the_base(ros, tmp_path):
+    remember(ros, tmp_path / 'fleet.db', 'robot_b', 'I saw a forklift.', place='dock')
+    base = ros.start('reasoner', 'fleet', memory_file=tmp_path / 'fleet.db', **LEXICAL)
+    ros.start('reasoner', 'robot_a', join_fleet=True, stale_map_s=600.0, **LEXICAL)
+    # Stands in for a perception node that finds nothing more in its images.
+    detect = names.within('robot_a', names.DETECT)
+    ros.node.create_service(srv.Detect, detect, lambda _, response: response)
+    publish_map(ros)
+    ros.wait(lambda: 'dock' in ask(ros, 'Where is the forklift?').text, 30)
+    assert ask(ros, 'Where is the giraffe?').status == 'not_found'
+
+    os.kill(base.pid, signal.SIGSTOP)
+    try:
+        began = time.monotonic()
+        assert ask(ros, HOW_FAR).value == 5.0
+        assert ask(ros, 'What colour is the forklift?').status == 'not_found'
+        assert time.monotonic() - began < 4
+        assert ask(ros, 'Where is the forklift?').status == 'not_found'
+        assert time.monotonic() - began < 15
+    finally:
+        os.kill(base.pid, signal.SIGCONT)
 
 
 def test_proximity_needs_maps_that_keep_coming_also_through_the_base(ros, tmp_path):
@@ -173,7 +267,7 @@ def test_a_robot_forwards_fleet_questions_and_answers_for_itself_when_cut_off(ro
     assert ask(ros, about_b).status == 'ok'
     ros.wait(lambda: not latched(ros, MarkerArray, names.ANSWER_MARKERS_TOPIC).markers)
     ros.wait(lambda: ask(ros, HOW_FAR, 'fleet', agents=['robot_a']).value == 5.0, 30)
-    assert "'robot_z' cannot be reached" in ask(ros, HOW_FAR, 'fleet', agents=['robot_z']).text
+    assert "'robot_b' cannot be reached" in ask(ros, HOW_FAR, 'fleet', agents=['robot_b']).text
 
     base.kill()
     alone = ask(ros, 'When did anyone open the gate?', timeout=16.0)

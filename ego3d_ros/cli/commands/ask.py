@@ -1,5 +1,6 @@
 """`ego3d ask`."""
 
+import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from datetime import tzinfo
@@ -18,6 +19,13 @@ def ask(
     text: Annotated[
         str | None,
         typer.Argument(metavar='[QUESTION]', help='In plain English. With none, a prompt opens.'),
+    ] = None,
+    query: Annotated[
+        str | None,
+        typer.Option(
+            metavar='JSON',
+            help='In place of QUESTION; `ego3d schema` has its form. @FILE reads it, and - stdin.',
+        ),
     ] = None,
     source: Annotated[
         Path | None, typer.Option(help='A nuScenes root or a rosbag2; its last map is asked.')
@@ -65,6 +73,8 @@ def ask(
     from ego3d_ros.core.answer import Answer, Question
     from ego3d_ros.core.settings.history import HistorySettings
     from ego3d_ros.pipeline.parameters import load_parameters
+    from ego3d_ros.pipeline.query_text import query_to_text
+    from ego3d_ros.query.ir_json import read_query
     from ego3d_ros.query.limits import MODES, what_is_wrong
 
     offline_only = {
@@ -72,14 +82,20 @@ def ask(
         '--profile': profile, '--frames': frames, '--lidar': lidar, '--no-vlm': no_vlm,
     }  # fmt: skip
     _check_target([flag for flag, given in offline_only.items() if given], live, namespace)
-    if text is None and (choices or as_json):
-        raise InputError('--option and --json need a QUESTION')
+    is_prompt = text is None and query is None
+    if is_prompt and (choices or as_json):
+        raise InputError('--option and --json need a QUESTION or --query')
+    if query is not None and text is not None:
+        raise InputError('give either a QUESTION or --query, not both')
+    if query is not None and mode != 'auto':
+        raise InputError("--mode does not go with --query: give it as the query's op")
     if mode not in MODES:
         raise InputError(f"--mode is '{mode[:40]}'; use {', '.join(MODES)}")
     values = load_parameters(params_file, overrides, profile=profile)
     zone = HistorySettings.pick(values).zone
     question = Question(
         text=text or '',
+        query=_read_query_argument(query or ''),
         options=tuple(choices or ()),
         agents=tuple(name.strip() for names in agents or () for name in names.split(',')),
         reference_frame=reference_frame,
@@ -87,9 +103,16 @@ def ask(
         timeout_s=timeout,
         now_ns=None if now is None else _read_now(now, zone),
     )
-    if text is not None and (problem := what_is_wrong(question)):
+    choices, agents = list(question.options), list(question.agents)
+    try:
+        if query is not None:
+            given = read_query(query_to_text(question.query), zone)
+            choices, agents = choices or list(given.options), agents or list(given.agents)
+        if not is_prompt and (problem := what_is_wrong(question)):
+            raise InputError(problem)
+    except InputError as error:
         # Said before any perception is paid for, in the form that the service gives.
-        print_answer(Answer(status='invalid', text=problem), (), zone, as_json=as_json)
+        print_answer(Answer(status='invalid', text=error.sentence), (), zone, as_json=as_json)
         return
 
     make_stdout_private()
@@ -101,17 +124,17 @@ def ask(
                 ask_in_process(
                     question,
                     values,
-                    source=Source(source, scene, lidar, frames) if source else None,
+                    source=Source(source, scene, lidar, frames, agents) if source else None,
                     map_file=map_file,
                     memory=memory,
                     with_vlm=not no_vlm,
                 )
             )
-        if text is None:
+        if is_prompt:
             converse(asker, zone)
         else:
-            answer = ask_showing_progress(asker, text)
-            print_answer(answer, question.options, zone, as_json=as_json)
+            answer = ask_showing_progress(asker, question.text)
+            print_answer(answer, choices, zone, as_json=as_json)
 
 
 def _check_target(offline: Sequence[str], live: bool, namespace: str) -> None:
@@ -126,6 +149,25 @@ def _check_target(offline: Sequence[str], live: bool, namespace: str) -> None:
         raise InputError('give either --source or --map, not both')
     if not (live or {'--source', '--map', '--memory'}.intersection(offline)):
         raise InputError('there is nothing to ask: give --source, --map, --memory or --live')
+
+
+def _read_query_argument(argument: str) -> str:
+    """Return the JSON that `--query` gives or names. Reading stops once it is over the limit."""
+    from ego3d_ros.core.text_file import reading
+    from ego3d_ros.query.limits import MAX_QUERY_CHARACTERS
+
+    if argument != '-' and not argument.startswith('@'):
+        return argument
+    if argument == '@':
+        raise InputError('--query @FILE needs the name of a file')
+    path = Path('/dev/stdin' if argument == '-' else argument[1:])
+    text = ''
+    with reading(Path(os.path.expanduser(path))) as chunks:  # noqa: PTH111  Path's own may raise.
+        for chunk in chunks:
+            text += chunk
+            if len(text) > MAX_QUERY_CHARACTERS:
+                break
+    return text
 
 
 def _read_now(text: str, zone: tzinfo) -> int:

@@ -1,5 +1,6 @@
 """Carries out a person's request to forget."""
 
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -71,10 +72,31 @@ def _names(agents: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name.strip().strip('/') for name in agents))
 
 
-def last_erasure(path: Path) -> int:
-    """Return a number that changes whenever a memory forgets, for those who hold parts of it."""
-    try:
-        with MemoryReader(path) as reader:
-            return int(reader.query('SELECT coalesce(max(seq), 0) FROM tombstones')[0][0])
-    except StoreError:
-        return 0
+class ErasureCounter:
+    """Tells those who hold parts of a memory when it forgets. Safe from any thread."""
+
+    def __init__(self, path: Path) -> None:
+        """The file may come later, or be replaced."""
+        self._path = path
+        self._lock = threading.Lock()
+        self._reader: MemoryReader | None = None
+        self._is_logged = False
+
+    def last_erasure(self) -> int:
+        """Return a number that changes whenever the memory forgets."""
+        with self._lock:
+            try:
+                # With no log beside it, the file may have been opened as one that never changes.
+                if self._reader is None or self._reader.detached or not self._is_logged:
+                    self._close()
+                    self._reader = MemoryReader(self._path)
+                    self._is_logged = Path(f'{self._path}-wal').exists()
+                return int(self._reader.query('SELECT coalesce(max(seq), 0) FROM tombstones')[0][0])
+            except StoreError:
+                self._close()
+                return 0
+
+    def _close(self) -> None:
+        if self._reader:
+            self._reader.close()
+        self._reader = None

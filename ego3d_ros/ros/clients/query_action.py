@@ -12,7 +12,7 @@ from ego3d_ros.core.answer import Answer, Progress, Question
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import UnavailableError
 from ego3d_ros.ros import names
-from ego3d_ros.ros.background_node import Guest
+from ego3d_ros.ros.background_node import BackgroundNode
 from ego3d_ros.ros.conversions.answers import answer_from_msg, question_to_msg
 from ego3d_ros.ros.servers.query_action import ACTION_QOS
 
@@ -23,10 +23,10 @@ _CANCEL_S = 2.0
 class QueryClient:
     """For any thread but the executor's."""
 
-    def __init__(self, guest: Guest) -> None:
+    def __init__(self, background: BackgroundNode) -> None:
         # rclpy's ActionClient has no lock, and drops a reply that beats its own bookkeeping.
-        self._run = guest.run
-        self._client = ActionClient(guest.node, action.Query, names.QUERY, **ACTION_QOS)
+        self._run = background.run
+        self._client = ActionClient(background.node, action.Query, names.QUERY, **ACTION_QOS)
 
     @property
     def ready(self) -> bool:

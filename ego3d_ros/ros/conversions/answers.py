@@ -8,6 +8,7 @@ import ego3d_ros.srv as srv
 from ego3d_ros.core.alert import Alert
 from ego3d_ros.core.answer import Answer, Evidence, Question
 from ego3d_ros.core.errors import Ego3dError
+from ego3d_ros.pipeline.query_text import query_to_text
 from ego3d_ros.ros.conversions import basic
 
 _NO_CHOICE = -1
@@ -50,10 +51,10 @@ def query_to_msg(question: Question) -> srv.RunQuery.Request:
 
 
 def query_from_msg(request: srv.RunQuery.Request, now_ns: int | None) -> Question:
-    """Return the question in a request of `RunQuery`."""
+    """Return the question in a request of `RunQuery`, or raise `InputError`."""
     return Question(
         text=request.follow_up,
-        query=request.query,
+        query=query_to_text(request.query),
         timeout_s=request.timeout or None,
         now_ns=now_ns,
     )

@@ -15,7 +15,7 @@ import ego3d_ros.srv as srv
 from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.errors import InputError, StoreError
+from ego3d_ros.core.errors import StoreError
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.history import HistorySettings
@@ -23,7 +23,7 @@ from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.settings.nodes import ReasonerNodeSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stamps import to_ns
-from ego3d_ros.memory.store.erasure import last_erasure
+from ego3d_ros.memory.store.erasure import ErasureCounter
 from ego3d_ros.pipeline.history import open_history
 from ego3d_ros.pipeline.memory import memory_path
 from ego3d_ros.pipeline.reasoner import MapScene
@@ -70,7 +70,8 @@ class ReasonerNode(Node):
         store = declare(self, StoreSettings)
         sim_time = self.get_parameter('use_sim_time').value
         self._memory_file = memory_path(store, self._agent, sim_time=sim_time)
-        self._last_erasure = last_erasure(self._memory_file)
+        self._erasures = ErasureCounter(self._memory_file)
+        self._last_erasure = self._erasures.last_erasure()
         self._remote_vlm = connect_vlm(self)
         self._vlm = ReportingVlm(self._remote_vlm) if self._remote_vlm else None
         self._history: History | None = None
@@ -134,7 +135,7 @@ class ReasonerNode(Node):
 
     def _follow_erasures(self) -> None:
         """Latched topics would go on handing out what has been forgotten."""
-        before, self._last_erasure = self._last_erasure, last_erasure(self._memory_file)
+        before, self._last_erasure = self._last_erasure, self._erasures.last_erasure()
         self._markers.expire(self._last_erasure)
         if self._watching and self._last_erasure != before:
             self._watching.drop_past_alerts()
@@ -146,15 +147,13 @@ class ReasonerNode(Node):
         return self._ask_for_user(Question(text=request.question, now_ns=now_ns(self)), deadline)
 
     def _run_query(self, request: srv.RunQuery.Request, deadline: Deadline) -> Answer:
-        if not request.query.strip():
-            raise InputError('the query is empty; `ego3d schema` prints what it may be')
         question = query_from_msg(request, now_ns(self))
         if question.text.strip():
             question = _within(question, read_query(question.query, self._history_settings.zone))
         return self._ask_for_user(question, deadline)
 
     def _ask_for_user(self, question: Question, deadline: Deadline) -> Answer:
-        erasure, is_own = last_erasure(self._memory_file), True
+        erasure, is_own = self._erasures.last_erasure(), True
         if self._scene is None:
             answer = self._ask_at_base(question, self._reasoner(None, ''), deadline)
         else:

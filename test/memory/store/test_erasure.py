@@ -6,7 +6,8 @@ from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.records import Episode, Note, Summary
 from ego3d_ros.core.settings.memory import MemorySettings
 from ego3d_ros.memory.recording.recorder import Recorder
-from ego3d_ros.memory.store.erasure import forget_range
+from ego3d_ros.memory.store.erasure import ErasureCounter, forget_range
+from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.summaries.consolidation import consolidate
 from ego3d_ros.memory.sync import peers
 from ego3d_ros.memory.sync.replication import Terms
@@ -191,3 +192,15 @@ def test_another_process_erases_the_episode_in_progress_and_no_more(store, open_
     recorder.flush()
     assert spans(store.records(Episode)) == [(10, 19)]
     assert not any('xylophone' in text for text in texts(store))
+
+
+def test_erasures_are_counted_in_a_file_that_comes_late_or_is_replaced(tmp_path):
+    counter = ErasureCounter(tmp_path / 'late.db')
+    for _ in range(2):
+        assert counter.last_erasure() == 0
+        with MemoryStore(tmp_path / 'late.db') as store:
+            assert counter.last_erasure() == 0
+            forget_all(store, 100)
+            assert counter.last_erasure() > 0
+        for file in tmp_path.glob('late.db*'):
+            file.unlink()
