@@ -29,6 +29,7 @@ from test.query.maps import STAMP_NS, STREET, codes
 
 ODD = 'Is it of the, if so, than or to?'
 """No grammar reads it, and the script does not need to."""
+OF_B = f'Of robot_b: {ODD}'
 
 BUS, TRUCK, PERSON = ({'noun': noun} for noun in ('bus', 'truck', 'person'))
 WHITE, BLACK = ({'noun': 'car', 'colour': colour} for colour in ('white', 'black'))
@@ -137,7 +138,7 @@ def test_the_cases_cover_every_operation():
 @pytest.mark.parametrize('case', PRESENT + PAST, ids=lambda case: case[0]['op'])
 def test_code_runs_the_models_query_and_says_what_it_was(model, fleet, case):
     query, expected = case
-    answer = ask(model, query, f'{ODD} 5, 15', memory=fleet if case in PAST else None)
+    answer = ask(model, query, f'{ODD} 5, 15, A, C', memory=fleet if case in PAST else None)
     [notice] = (each for each in answer.warnings if each.code == 'vlm_plan')
     assert (answer.status, json.loads(answer.plan_json)['op']) == ('ok', query['op'])
     assert notice.text in answer.text
@@ -151,7 +152,7 @@ def test_the_wording_is_plain(model, fleet):
     answer = ask(model, {'op': 'distance', 'subject': WHITE, 'origin': BLACK})
     assert answer.text.endswith('to ask how far the white car is from the black car.')
     subject = {'noun': 'truck', 'agents': ['robot_b'], 'time': {'start': '2026-03-02T10:00'}}
-    answer = ask(model, {'op': 'when', 'subject': subject}, memory=fleet, zone='Europe/Paris')
+    answer = ask(model, {'op': 'when', 'subject': subject}, OF_B, memory=fleet, zone='Europe/Paris')
     assert answer.status == 'ok'
     assert 'the truck (seen by robot_b, from 2026-03-02 10:00:00 CET)' in answer.text
 
@@ -218,6 +219,7 @@ def test_nothing_in_a_query_is_missing_from_its_wording():
         ('turned left', {'op': 'where', 'subject': BUS, 'turn': round(math.pi / 2, 2)}, True),
         ('turned a bit', {'op': 'where', 'subject': BUS, 'turn': 0.3}, False),
         ('that car', {'op': 'where', 'subject': {'noun': 'car', 'id': '4'}}, False),
+        ('over there', {'op': 'count', 'subject': {**CARS, 'place': 'depot'}}, False),
         ('the others', {'op': 'who', 'subject': {**SEEN, 'agents': ['robot_z']}}, False),
         ('then', {'op': 'who', 'subject': {**TRUCK, 'time': {'start': '2040-01-01'}}}, False),
         ('then', {'op': 'who', 'subject': {**TRUCK, 'time': {'start': 'teatime'}}}, False),
@@ -241,13 +243,19 @@ def test_what_belongs_to_the_request_is_not_the_models_to_write(model, more):
     assert (answer.value, 'vlm_plan' in codes(answer)) == (None, False)
 
 
+def test_a_robot_that_was_not_named_does_not_narrow_the_question(model, fleet):
+    query = {'op': 'when', 'subject': {**SEEN, 'agents': ['robot_b']}}
+    assert 'vlm_plan' not in codes(ask(model, query, memory=fleet))
+    assert 'vlm_plan' in codes(ask(model, query, f'{ODD} Robot B', memory=fleet))
+
+
 def test_the_requests_limits_hold_for_the_models_query(model, fleet):
     late = ask(model, {'op': 'distance', 'subject': BUS}, now_ns=STAMP_NS + 3600 * 10**9)
     assert (late.status, 'stale_map' in codes(late)) == ('no_data', True)
     query = {'op': 'when', 'subject': {**SEEN, 'agents': ['robot_b']}}
-    assert ask(model, query, memory=fleet).status == 'ok'
-    assert not ask(model, query, memory=fleet, agents=('robot_a',)).evidence
-    assert not ask(model, query, memory=fleet, end_ns=10**18).evidence
+    assert ask(model, query, OF_B, memory=fleet).status == 'ok'
+    assert not ask(model, query, OF_B, memory=fleet, agents=('robot_a',)).evidence
+    assert not ask(model, query, OF_B, memory=fleet, end_ns=10**18).evidence
     assert ask(model, {'op': 'distance', 'subject': BUS}, options=('9 m', '30 m')).choice == 1
 
 

@@ -11,10 +11,11 @@ from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.core.vlm import Vlm
+from ego3d_ros.memory.search.words import words_of
 from ego3d_ros.query import ir
 from ego3d_ros.query.directions import COMPASS, SIDES
 from ego3d_ros.query.frontends.english import Reading
-from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon, squeezed
 from ego3d_ros.query.frontends.grammar.words import ORDINALS
 from ego3d_ros.query.frontends.model_prompt import WITHHELD, planning_prompt
 from ego3d_ros.query.ir_json import query_to_json, read_query
@@ -50,7 +51,7 @@ def plan_with_model(
 def _is_faithful(
     queries: tuple[ir.Query, ...], text: str, known: Lexicon, last: ir.Query | None
 ) -> bool:
-    """Whether every number, robot and id was given, and every measurement that was is used."""
+    """Whether every number and name was given, and every measurement that was is used."""
     words, values = tokenise(text), _values(queries)
     written = [(n * UNITS.get(u, ('', 1))[1], UNITS.get(u, ' ')[0]) for n, u in quantities(words)]
     given = [n for n, _ in written] + [n for n, word in enumerate(ORDINALS, 1) if word in words]
@@ -62,11 +63,9 @@ def _is_faithful(
             return False
     for name, value in values - kept:
         if isinstance(value, str):
-            is_name = name in ('agents', 'viewers', 'whether', 'among')
-            is_given = not is_name or value in (ME, known.asker, *known.agents, *SIDES, *COMPASS)
-            is_given &= name != 'id' or value in text
+            is_given = _is_named(name, value, text, known)
         elif name in ('start', 'end'):
-            is_given = name == 'end' or value <= to_seconds(known.calendar.now_ns)
+            is_given = name == 'end' or value < to_seconds(known.calendar.now_ns)
         else:
             # "More than 3" is at least 4, "none" is at most 0, and "turn left" names its angle.
             free: dict[str, list[float]] = {
@@ -79,6 +78,15 @@ def _is_faithful(
     numbers = [value for _, value in values if not isinstance(value, str)]
     is_timed = any(each.start or each.end for each in parts_of(queries, Time))
     return all(_is_among(n, numbers) or u == ' ' or (u == 's' and is_timed) for n, u in written)
+
+
+def _is_named(field: str, value: str, text: str, known: Lexicon) -> bool:
+    if field in ('agents', 'viewers', 'whether', 'among'):
+        # The end of a name will do, as in "robots A and B".
+        is_said = squeezed(value) in squeezed(text) or {*words_of(value)[-1:]} <= {*words_of(text)}
+        return value in (ME, known.asker, *SIDES, *COMPASS) or (is_said and value in known.agents)
+    is_known = field == 'place' and value in known.places
+    return field not in ('id', 'place') or is_known or squeezed(value) in squeezed(text)
 
 
 def _values(query: object) -> set[tuple[str, str | float]]:

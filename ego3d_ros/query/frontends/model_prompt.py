@@ -38,9 +38,9 @@ past needs a time. Use op describe for what takes looking or reading. A second q
 _EXAMPLES = """Question: "Any dogs less than 10 feet off?"
 {"query": {"op": "exists", "subject": {"noun": "dog", "relations": [{"relation": "bound", \
 "measure": "distance", "more": false, "limit": 3.05}]}}, "complete": true}
-Question: "Green skip to kiosk, how long a walk in metres?"
+Question: "Green skip to the kiosk on my left, what stretch?"
 {"query": {"op": "distance", "subject": {"noun": "skip", "colour": "green"}, "origin": {"noun": \
-"kiosk"}}, "complete": true}
+"kiosk", "relations": [{"relation": "towards", "way": "left"}]}}, "complete": true}
 Question: "Your latest glimpse of a mop was where?"
 {"query": {"op": "where", "subject": {"noun": "mop", "agents": ["me"], "time": {"pick": "last"}}}, \
 "complete": true}

@@ -39,7 +39,7 @@ _FIELDS = {
     'goal': 'towards', 'say_in': 'in', 'gap': 'between outlines', 'negated': 'where that is not so',
     'others': 'by other robots', 'turn': 'if the robot turned left by', 'time': '', 'links': '',
     'relations': '', 'origin': 'relative to', 'position': 'if the robot were at',
-    'among': 'whether it is', 'whether': 'yes or no', 'viewers': 'asking of', 'what': 'of',
+    'among': 'whether it is', 'whether': 'yes or no', 'viewers': 'asking of', 'what': 'counting',
     'way': 'to the',
 }  # fmt: skip
 _UNITS = {'m': 'm', 's': 's', 'mps': 'm/s', 'rad': 'rad', 'turn': 'rad', 'position': 'm'}
