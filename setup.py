@@ -12,7 +12,7 @@ setup(
     license_files=['LICENSE'],
     python_requires='>=3.10',
     packages=find_packages(include=['ego3d_ros*', 'ego3d_benchmarks*']),
-    package_data={'': ['*.yaml', '*.sql', '*.txt', 'data/*', 'py.typed']},
+    package_data={'': ['*.yaml', '*.sql', 'rules/*', '*.txt', 'data/*', 'py.typed']},
     entry_points={'console_scripts': ['ego3d = ego3d_ros.cli.main:main']},
     install_requires=[
         'backports.zstd>=1.0; python_version < "3.14"',

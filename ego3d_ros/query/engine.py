@@ -134,7 +134,7 @@ def _agreed(context: Context, operator: Callable[[Context, Any], Result]) -> Ans
             'ambiguous', f"'{name_of(subject)}' could mean {names}.", cited(context, bodies)
         )
     if len(readings) > 1:
-        text = f"'{name_of(subject)}' could mean {len(bodies)} objects; the answer is the same for each."
+        text = f"'{name_of(subject)}' could mean {len(bodies)} objects, all with this answer."
         context.notices.warn(NoticeCode.SEVERAL_MATCHES, text)
     return replace(readings[0][1], candidates=candidates)
 

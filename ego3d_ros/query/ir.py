@@ -31,6 +31,8 @@ from ego3d_ros.query.subjects import (
 )
 
 _Signed = Annotated[float, Field(ge=-1e9, le=1e9)]
+_EVER = Time()
+_FLEET = Selector(noun=ROBOT, plural=True)
 _Option = Annotated[str, Field(max_length=MAX_OPTION_CHARACTERS, pattern=r'\S')]
 
 
@@ -325,7 +327,7 @@ class Coincide(Query):
         tuple[Annotated[tuple[Subject, ...], Field(min_length=1)], ...],
         Field(min_length=1, max_length=MAX_OPTIONS),
     ]
-    time: Time = Time()
+    time: Time = _EVER
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -350,7 +352,7 @@ class RobotStatus(Query):
     """Each robot's place, battery and cameras that are down, and when it was last heard."""
 
     op: Literal['status'] = 'status'
-    subject: Selector = Selector(noun=ROBOT, plural=True)
+    subject: Selector = _FLEET
     name: Literal['', 'battery', 'faults', 'heard'] = ''
     pick: Literal['', 'most', 'least'] = ''
     """Of the battery."""
@@ -366,7 +368,7 @@ class Search(Query):
 
 @dataclass(frozen=True, kw_only=True)
 class Describe(Query):
-    """Have the VLM answer what cannot be measured: from the cameras, or with a time from records."""
+    """Have the VLM answer what cannot be measured: from the cameras, or else from records."""
 
     op: Literal['describe'] = 'describe'
     text: Prose

@@ -70,6 +70,7 @@ _KINDS = _table({
     'cousin boss neighbour neighbor boyfriend girlfriend',
     'bicycle': 'cyclist biker',
     'motorcycle': 'scooter moped motorcyclist biker',
+    'construction vehicle': 'excavator digger bulldozer crane loader forklift',
     'table': 'desk',
     'chair': 'armchair seat',
     'door': 'front_door back_door side_door rear_door',
@@ -86,11 +87,13 @@ _CLASSES = {
 
 LOOK_ALIKES = {
     'van': ('car', 'truck'),
-    'truck': ('van', 'car', 'bus'),
+    'truck': ('van', 'car', 'bus', 'trailer'),
     'car': ('van', 'truck'),
     'bus': ('truck',),
 }
 """Labels that a detector and a person often give to the same vehicle."""
+PART_OF = {'trailer': 'truck'}
+"""Labels for a part of what people name as a whole."""
 
 ROLES = frozenset(_words(
     'police policeman patrol cop fire emergency ambulance rescue army military school taxi cab '
@@ -190,7 +193,7 @@ def may_be_a(label: str, noun: str) -> bool:
 
 
 def labels_for(noun: str, labels: Collection[str]) -> tuple[set[str], tuple[str, ...]]:
-    """Return the labels that a noun could be tracked under, and its words that they do not check."""
+    """Return the labels that a noun could be tracked under, and its words left unchecked."""
     words = noun.split()
     for start in range(len(words)):
         name = ' '.join(words[start:])

@@ -1,6 +1,7 @@
 """Words for subjects and objects, which both answers and refusals use."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -106,9 +107,8 @@ def name_of(subject: Subject | None) -> str:
 def gerund(subject: Subject) -> str:
     """Return what happened without who did it, as in `seeing a red truck at gate`."""
     if isinstance(subject, Selector):
-        return (
-            'seeing anything' if noun_phrase(subject) == ANYTHING else f'seeing {name_of(subject)}'
-        )
+        one = replace(subject, article='any', plural=False) if subject.plural else subject
+        return re.sub(f'(an|the) {ANYTHING}\\b', 'anything', f'seeing {name_of(one)}', count=1)
     edge = ('', 'start', 'end', 'again').index(subject.edge)
     thing = name_of(subject.object) if subject.object else ''
     at = f'at {subject.place}' if subject.place else ''

@@ -31,7 +31,7 @@ from ego3d_ros.query.context import Context
 from ego3d_ros.query.engine import execute, finished, map_warnings
 from ego3d_ros.query.frontends.english import Parser, Reading
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
-from ego3d_ros.query.frontends.grammar.questions import in_time
+from ego3d_ros.query.frontends.grammar.requests import in_time
 from ego3d_ros.query.frontends.intents import is_measurable, needs_no_query
 from ego3d_ros.query.frontends.language_model import plan_with_model
 from ego3d_ros.query.history import History
@@ -180,34 +180,20 @@ class Reasoner:
             answer, _ = self._run(query, reading.notices, world, deadline)
         part = query.then
         while part:
-            more, _ = self._run(part, (), world, deadline)
-            answer = replace(
-                answer,
-                status=more.status
-                if answer.status == 'ok' and more.status != 'not_found'
-                else answer.status,
-                text=f'{answer.text} {more.text}',
-                evidence=tuple(dict.fromkeys(answer.evidence + more.evidence)),
-                warnings=tuple(dict.fromkeys(answer.warnings + more.warnings)),
-            )
-            part = part.then
+            answer, part = _joined(answer, self._run(part, (), world, deadline)[0]), part.then
         return replace(answer, plan_json=query_to_json(query))
 
     def _is_better_left_open(self, text: str, answer: Answer, context: Context) -> bool:
-        """Whether the VLM could see what the map cannot check, or an option is told in other words."""
+        """Whether the VLM could see what the map cannot, or an option is in other words."""
         query = context.query
-        if (
-            context.needs_looking
-            and self.vlm
-            and isinstance(query, ir.Exists | ir.Check | ir.Listing)
-        ):
+        is_visible = context.needs_looking and isinstance(query, ir.Exists | ir.Check | ir.Listing)
+        if is_visible and self.vlm:
             return not is_measurable(tokenise(text), query.options)
         if not (query.options and answer.choice is None and context.used_memory):
             return False
         is_text = any(getattr(each, 'event', '') == 'text' for each in subjects_in(query))
-        is_decided = answer.status in ('ambiguous', 'invalid') or isinstance(
-            query, ir.Describe | ir.Baseline | ir.Order
-        )
+        is_decided = isinstance(query, ir.Describe | ir.Baseline | ir.Order)
+        is_decided |= answer.status in ('ambiguous', 'invalid')
         return not is_decided and (is_text or not context.records.memory.contents.labels)
 
     def _run(
@@ -244,6 +230,18 @@ class Reasoner:
         if self.history is None:
             raise Refusal('no_data', 'That needs a memory, and there is none.')
         return self.history.egomas.answer(context, query)
+
+
+def _joined(first: Answer, second: Answer) -> Answer:
+    """Return the answer to a question in two parts, which is `ok` only if neither is refused."""
+    is_refused = first.status == 'ok' and second.status != 'not_found'
+    return replace(
+        first,
+        status=second.status if is_refused else first.status,
+        text=f'{first.text} {second.text}',
+        evidence=tuple(dict.fromkeys(first.evidence + second.evidence)),
+        warnings=tuple(dict.fromkeys(first.warnings + second.warnings)),
+    )
 
 
 def _as_requested(query: ir.Query, question: Question) -> ir.Query:

@@ -282,6 +282,11 @@ class Selector(_Situated):
         return self.article == 'any' or (self.plural and self.member is None)
 
     @property
+    def is_singled_out(self) -> bool:
+        """Whether a rank or an id makes it one thing."""
+        return bool(self.rank or self.id) and not self.number
+
+    @property
     def bare(self) -> Selector:
         """What it says of a thing, however it was worded."""
         return replace(self, noun=canonical(self.noun), article='the', plural=False)

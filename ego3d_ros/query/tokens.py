@@ -67,6 +67,11 @@ _TOKEN = re.compile(
 _NUMBER = re.compile(r'[0-9]{0,12}\.?[0-9]{1,20}')
 
 
+def word_set(text: str) -> frozenset[str]:
+    """Return the words of a list that is written with spaces."""
+    return frozenset(text.split())
+
+
 def tokenise(text: str) -> tuple[str, ...]:
     """Return the words of `text`, without punctuation."""
     return punctuated(text)[0]

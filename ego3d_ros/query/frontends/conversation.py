@@ -10,7 +10,7 @@ from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query import ir
 from ego3d_ros.query.frontends.grammar.clauses import SAME, Parts
 from ego3d_ros.query.frontends.grammar.phrases import HIM, IT, ONE
-from ego3d_ros.query.frontends.grammar.questions import in_time
+from ego3d_ros.query.frontends.grammar.requests import in_time
 from ego3d_ros.query.nouns import ANYTHING, labels_for
 from ego3d_ros.query.subjects import (
     ROBOT,
@@ -23,12 +23,11 @@ from ego3d_ros.query.subjects import (
     rewritten,
     subjects_in,
 )
+from ego3d_ros.query.tokens import word_set
 
-_BACK_WORDS = frozenset(
-    'it its he she him her his they them their that there one ones those'.split()  # noqa: SIM905
-)
-_EMPTY_IT = frozenset(
-    'raining snowing foggy sunny cloudy dark day night safe possible true clear wet busy crowded'.split()  # noqa: SIM905
+_BACK_WORDS = word_set('it its he she him her his they them their that there one ones those')
+_EMPTY_IT = word_set(
+    'raining snowing foggy sunny cloudy dark day night safe possible true clear wet busy crowded'
 )
 
 
@@ -50,12 +49,9 @@ def last_query(answer: Answer) -> str:
     query = query.get('then') or query
     subject, first = query.get('subject'), next(iter(answer.evidence), None)
     is_tracked = all(notice.code != NoticeCode.NOT_TRACKED for notice in answer.warnings)
-    is_one = (
-        answer.status == 'ok' and first and is_tracked and query['op'] not in ('count', 'outnumber')
-    )
-    is_one = is_one and (
-        answer.unit != 'count' and (answer.unit != 'bool' or answer.value or query['op'] == 'check')
-    )
+    is_set = query['op'] in ('count', 'outnumber') or answer.unit == 'count'
+    is_denied = answer.unit == 'bool' and not answer.value and query['op'] != 'check'
+    is_one = answer.status == 'ok' and is_tracked and not (is_set or is_denied)
     if first and is_one and first.kind == 'object' and 'then' not in json.loads(answer.plan_json):
         if query['op'] == 'choose':
             query = {'op': 'where', 'subject': {}}
@@ -76,18 +72,13 @@ def topic_of_query(query: ir.Query | None) -> Subject | None:
 def resolved(
     query: ir.Query, previous: ir.Query | None, mentioned: Sequence[Selector] = ()
 ) -> ir.Query | None:
-    """Return a query with "it" and "the red one" filled in, or `None` if nothing says what they are."""
+    """Return a query with "it" and "the red one" filled in, or `None` if they are unknown."""
     topic = topic_of_query(previous)
     people = [each for each in mentioned if labels_for(each.noun, ['person'])[0]]
     earlier = getattr(previous, 'subject', None)
 
     def filled(part: Any) -> Any:
-        if (
-            isinstance(part, Selector | Events)
-            and SAME in part.agents
-            and earlier
-            and earlier.agents
-        ):
+        if earlier and earlier.agents and SAME in getattr(part, 'agents', ()):
             part = replace(part, agents=earlier.agents)
         if not isinstance(part, Selector) or part.noun not in (IT.noun, HIM.noun, ONE):
             return part
@@ -102,10 +93,8 @@ def resolved(
         return _in_place_of(part, meant) if meant else part
 
     whole = rewritten(query, filled)
-    is_open = any(
-        SAME in s.agents or getattr(s, 'noun', '') in (IT.noun, HIM.noun)
-        for s in subjects_in(whole)
-    )
+    pronouns = (IT.noun, HIM.noun)
+    is_open = any(SAME in s.agents or vars(s).get('noun') in pronouns for s in subjects_in(whole))
     return None if is_open else whole
 
 
@@ -149,26 +138,18 @@ def continued(previous: ir.Query, change: Parts) -> ir.Query | None:
 
 
 def _other_thing(old: Selector, new: Selector, is_set: bool) -> Selector:
-    """After "how many cars are behind me", "and trucks?" keeps the where, and "and ahead?" the what."""
+    """After "how many cars are behind", "and vans?" keeps the where, "and ahead?" the what."""
     if new.noun == ANYTHING:
         given = {k: v for k, v in vars(new).items() if v != getattr(Selector, k)}
         return replace(old, id='', **given)
-    kept = (
-        'time',
-        'agents',
-        'others',
-        'place',
-        *(('relations', 'view', 'motion') if is_set else ()),
-    )
+    kept = ('time', 'agents', 'others', 'place', *('relations', 'view', 'motion') * is_set)
     return replace(new, **{name: getattr(new, name) or getattr(old, name) for name in kept})
 
 
 def both(first: ir.Query, first_words: Sequence[str], second: ir.Query) -> ir.Query:
-    """Return a question in two parts. In "how many cars and how many vans are near", both are near."""
-    is_clipped = {'is', 'are', 'was', 'were', 'do', 'does', 'did', 'can', 'have'}.isdisjoint(
-        first_words
-    )
-    if is_clipped and isinstance(first, ir.Count) and isinstance(second, ir.Count):
-        if isinstance(first.subject, Selector) and isinstance(second.subject, Selector):
-            first = replace(first, subject=_other_thing(second.subject, first.subject, is_set=True))
+    """Join two questions. In "how many cars and how many vans are near", both are near."""
+    is_clipped = word_set('is are was were do does did can have').isdisjoint(first_words)
+    match first, second:
+        case ir.Count(subject=Selector() as one), ir.Count(subject=Selector() as two) if is_clipped:
+            first = ir.Count(subject=_other_thing(two, one, is_set=True))
     return replace(first, then=second)  # type: ignore[arg-type]

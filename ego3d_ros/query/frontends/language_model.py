@@ -16,7 +16,7 @@ from ego3d_ros.query import ir
 from ego3d_ros.query.directions import COMPASS, SIDES
 from ego3d_ros.query.frontends.english import Reading
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon, squeezed
-from ego3d_ros.query.frontends.grammar.words import ORDINALS
+from ego3d_ros.query.frontends.grammar.terminals import ORDINALS
 from ego3d_ros.query.frontends.model_prompt import WITHHELD, planning_prompt
 from ego3d_ros.query.ir_json import query_to_json, read_query
 from ego3d_ros.query.render.paraphrase import paraphrase, stated

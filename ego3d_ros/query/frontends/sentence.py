@@ -6,33 +6,27 @@ from itertools import pairwise
 
 from ego3d_ros.core.colours import COLOUR_WORDS
 from ego3d_ros.query import ir
-from ego3d_ros.query.frontends.grammar.words import is_free
-from ego3d_ros.query.tokens import as_written, read_number
+from ego3d_ros.query.frontends.grammar.terminals import is_free
+from ego3d_ros.query.tokens import as_written, read_number, word_set
 from ego3d_ros.query.units import UNITS
 
-FILLERS = frozenset(
-    'please pls plz kindly roughly approximately approx precisely currently actually really '  # noqa: SIM905
-    'directly just somewhere slightly exactly now approximate'.split()
+FILLERS = word_set(
+    'please pls plz kindly roughly approximately approx precisely currently actually really '
+    'directly just somewhere slightly exactly now approximate'
 )
-DETERMINERS = frozenset(
-    'the a an any that this those these some all of my our your'.split()  # noqa: SIM905
-)
+DETERMINERS = word_set('the a an any that this those these some all of my our your')
 _OF_NOW = (('right', 'now'), ('at', 'the', 'moment'), ('at', 'this', 'moment'), ('at', 'present'))
-_LIMITING = frozenset(
-    'only except excluding exclude ignore ignoring without instead unless assume assuming suppose '  # noqa: SIM905
-    'imagine pretend mean means meant treat count consider'.split()
+_LIMITING = word_set(
+    'only except excluding exclude ignore ignoring without instead unless assume assuming suppose '
+    'imagine pretend mean means meant treat count consider'
 )
-_DENYING = frozenset(
-    ('not', 'never', 'no', 'if', 'when', 'until', 'after', 'before', 'or', 'avoid')
+_DENYING = word_set('not never no if when until after before or avoid')
+_OPENS_A_CLAUSE = word_set(
+    'i we he she it they that there this so because and then let thanks thank sorry to'
 )
-_OPENS_A_CLAUSE = frozenset(
-    'i we he she it they that there this so because and then let thanks thank sorry to'.split()  # noqa: SIM905
-)
-_ASKS = frozenset('what which who where when why how is are am do does did was were can'.split())  # noqa: SIM905
-_INSTRUCTS = frozenset(
-    ('answer', 'reply', 'respond', 'give', 'keep', 'be', 'round', 'use', 'choose', 'select')
-)
-_VERBS = frozenset('is are am was were will would should have has refer refers'.split())  # noqa: SIM905
+_ASKS = word_set('what which who where when why how is are am do does did was were can')
+_INSTRUCTS = word_set('answer reply respond give keep be round use choose select')
+_VERBS = word_set('is are am was were will would should have has refer refers')
 
 
 @dataclass(frozen=True)
@@ -74,7 +68,7 @@ class Sentence:
     def asides(
         self, start: int, end: int, is_order: bool, is_thing: Callable[[str], bool]
     ) -> list[str] | None:
-        """Return what stands around a question, or `None` if any of it could change the question."""
+        """Return what stands around a question, or `None` if any of it could change it."""
         words = self.words
         cuts = sorted({start, end, *filter(self.ends_at, range(len(words) + 1))})
         asides = []
@@ -84,18 +78,15 @@ class Sentence:
                 continue
             is_attached = not self.ends_at(last if last <= start else first)
             is_instruction = first >= end and part[0] in _INSTRUCTS and not any(map(is_thing, part))
-            if not is_instruction and (
+            is_run_on = is_attached and first >= end and first not in self.marks
+            could_change_it = (
                 not _LIMITING.isdisjoint(part)
                 or (is_attached and not _DENYING.isdisjoint(part) and (is_order or 'if' in part))
                 or not (is_order or self._is_remark(part, first >= end, is_attached, is_thing))
-                or (
-                    is_attached
-                    and first >= end
-                    and first not in self.marks
-                    and part[0] not in _OPENS_A_CLAUSE
-                )
+                or (is_run_on and part[0] not in _OPENS_A_CLAUSE)
                 or (part[0] in ('if', 'when') and is_order)
-            ):
+            )
+            if could_change_it and not is_instruction:
                 return None
             asides.append(as_written(part))
         return asides
@@ -116,8 +107,9 @@ class Sentence:
         return bool(is_statement) and not (is_after and adds and not is_purpose) and not is_stance
 
 
-ORDER_VERBS = frozenset(
-    'go drive navigate move head get take bring park stop wait pull drop let pick find approach try'.split()  # noqa: SIM905
+ORDER_VERBS = word_set(
+    'go drive navigate move head get take bring park stop wait pull drop let pick find approach '
+    'try follow stay'
 )
 
 

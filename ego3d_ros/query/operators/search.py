@@ -53,9 +53,9 @@ def search(context: Context, query: ir.Search) -> Result:
 def describe(context: Context, query: ir.Describe) -> Result:
     """Have the VLM look through the cameras, or read the records that have to do with the text."""
     subject = query.subject
-    if subject is None or is_here_and_now(subject):
-        if context.world or context.scene or not context.open_memory:
-            return from_cameras(context, query)
+    is_base = context.open_memory and not (context.world or context.scene)
+    if (subject is None or is_here_and_now(subject)) and not is_base:
+        return from_cameras(context, query)
     text = query.text
     if isinstance(subject, Selector):
         text = f'{text} ({name_of(subject)})'

@@ -204,9 +204,9 @@ def outnumber(context: Context, query: ir.Outnumber) -> Result:
 def listing(context: Context, query: ir.Listing) -> Result:
     """Name what fits."""
     subject, source = query.subject, context.source_of(query.subject)
-    if isinstance(subject, Selector) and (subject.rank or subject.id) and not subject.number:
-        if context.is_on_map(subject) or is_robots(subject):
-            return _the_one(context, subject)
+    is_placed = context.is_on_map(subject) or is_robots(subject)
+    if isinstance(subject, Selector) and is_placed and subject.is_singled_out:
+        return _the_one(context, subject)
     rows = source.rows(subject)
     if not rows:
         return nothing(source.absence(subject))

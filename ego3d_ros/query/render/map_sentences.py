@@ -163,7 +163,8 @@ def _property(say: _Voice, fact: facts.Property) -> str:
 def _destination(say: _Voice, fact: facts.Destination) -> str:
     sides = {'': 'towards', 'beside': 'away, beside', 'back': 'away, behind'}
     where = sides.get(fact.side, f'away, to the {fact.side} of')
-    return f'the goal is {say(say.result.value)} {where} {name_and_range(fact.body)}. No route was checked.'
+    way = f'{say(say.result.value)} {where} {name_and_range(fact.body)}'
+    return f'the goal is {way}. No route was checked.'
 
 
 def _trip(say: _Voice, fact: facts.Trip) -> str:
@@ -179,7 +180,8 @@ def _collision(say: _Voice, fact: facts.Collision) -> str:
         return 'no known object is on a collision course.'
     if fact.seconds is None:
         return f'{name_and_range(fact.body)} is not on a collision course.'
-    return f'{capitalised(name_and_range(fact.body))} would be hit in {say(fact.seconds, "s")}, if nothing changes.'
+    name = capitalised(name_and_range(fact.body))
+    return f'{name} would be hit in {say(fact.seconds, "s")}, if nothing changes.'
 
 
 def _corridor(say: _Voice, fact: facts.Corridor) -> str:

@@ -85,7 +85,8 @@ def _happening(calendar: Calendar, fact: Happening) -> str:
         )
         did = f'{verb} {things([record])}{moving}{at}'
     elif piece.turn_rad:
-        did = f'turned {spoken(abs(piece.turn_rad), "rad")} {"left" if piece.turn_rad > 0 else "right"}{at}'
+        side = 'left' if piece.turn_rad > 0 else 'right'
+        did = f'turned {spoken(abs(piece.turn_rad), "rad")} {side}{at}'
     elif isinstance(record, Activity) and getattr(subject, 'object', None):
         did = f'stopped for {counted(1, record.value)}{at}'
     elif isinstance(record, Activity) and record.label == 'speech':
@@ -119,7 +120,8 @@ def _absence(calendar: Calendar, fact: Absence) -> str:
     elif event in ('presence', 'displacement'):
         text = f'There is no record of {gerund(subject)}'
     else:
-        text = f'There is no record of {name_of(subject) if is_robots(subject) else f"{who} {gerund(subject)}"}'
+        what = name_of(subject) if is_robots(subject) else f'{who} {gerund(subject)}'
+        text = f'There is no record of {what}'
     text = f'{text} {when if subject.time else "now"}'.strip() + '.'
     if fact.known:
         text += f' The memory has nothing of {who} then; it runs {calendar.say_span(fact.known)}.'

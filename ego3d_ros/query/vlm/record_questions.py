@@ -152,6 +152,8 @@ def best_supported(
         text = 'This option was chosen only by matching it to the records.'
         context.notices.warn(NoticeCode.WEAK_EVIDENCE, text)
         why, status = f'{wanted.rstrip(".")}.', 'ok'
-    told = facts.Verbatim(why), facts.Quote(records[0], excerpt(records[0], wanted))
+    quote = excerpt(records[0], wanted)
+    is_apt = options or chosen & {*terms_of(quote)}
+    told = (facts.Verbatim(why), facts.Quote(records[0], quote))[: 2 if is_apt else 1]
     choice = best[0] if status == 'ok' else None
     return Result(status=status, facts=told, records=records, choice=choice)

@@ -29,7 +29,8 @@ def memory(tmp_path_factory):
 @pytest.mark.parametrize('mode', ['auto', 'egomas'])
 def test_search_syntax_is_only_words(memory, text, mode):
     answer = ask(memory, f'Who saw {text}?', mode=mode)
-    assert answer.status in ('ok', 'unsupported', 'not_found')
+    assert answer.status in ('ok', 'unsupported', 'not_found', 'no_data')
+    assert 'internal_error' not in [notice.code for notice in answer.warnings]
     assert all('valve' in each.text for each in answer.evidence[:1])
     assert ask(memory, 'How many robots saw the truck?').value == 3
 

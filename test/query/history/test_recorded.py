@@ -213,7 +213,7 @@ def test_whether_a_thing_moved_goes_by_what_was_seen_of_it(tmp_path):
             recorder.add(replace(seen, objects=(truck, replace(forklift, motion='moving'))))
     for text in ('Has the {} moved?', 'Did the {} move?', 'Was the {} moving?'):
         moved, stood = (ask(tmp_path / 'a.db', text.format(it)) for it in ('forklift', 'truck'))
-        assert (moved.status, moved.value, stood.value) == ('ok', 1, 0)
+        assert (moved.status, moved.value, stood.value) == ('ok', 1, 0), (text, stood)
         assert 'forklift' in moved.evidence[0].text
         assert stood.status == 'not_found'
 

@@ -1,18 +1,15 @@
 """A small context-free parser over words, which returns the cheapest reading of the whole text.
 
-A pattern is made of words, `(one | other)`, `[optional]` and `<rule>`. `<slot:rule>` passes that
-rule's value to the action as a keyword argument, and `<slot:rule>*` or `+` passes a tuple. An
-action returns the value, or `None` to refuse the reading; a parameter `said` receives the
-words matched, and `known` the lexicon. Rules must not be left-recursive. Of equally cheap readings, the one
-whose earlier parts are longest wins.
+A pattern is made of words, `(one | other)`, `[optional]` and `<rule>`. `<slot:rule>` gives that
+rule's value to the action, and `<slot:rule>*` or `+` gives a tuple. Rules must not be
+left-recursive. Of equally cheap readings, the one whose earlier parts are longest wins.
 """
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +24,9 @@ _Part = str | _Matcher
 Terminal = Callable[['Text', int], Iterable[tuple[int, Any]]]
 """Yields the end and the value of each match that starts at a position."""
 
+Action = Callable[[dict[str, Any], str, Lexicon], Any]
+"""Takes the slots, the words and the lexicon, and returns the value or `None` to refuse."""
+
 _MOST_REPEATS = 8
 """Nobody piles up more adjectives or clauses, and the work grows with the cube of it."""
 _PIECE = re.compile(r"<[\w:]+>[*+]?|[()\[\]|]|[\w']+")
@@ -34,38 +34,29 @@ _PIECE = re.compile(r"<[\w:]+>[*+]?|[()\[\]|]|[\w']+")
 
 @dataclass(frozen=True)
 class Text:
-    """The words being parsed, and the names that they may use."""
+    """The words being parsed, the names that they may use, and where sentences start."""
 
     words: tuple[str, ...]
     known: Lexicon = field(default_factory=Lexicon)
     deadline: Deadline = field(default_factory=Deadline)
+    stops: frozenset[int] = frozenset()
     chart: dict[tuple[str, int], _Readings] = field(default_factory=dict)
 
 
 class Grammar:
     """Named rules. Adding to a name adds an alternative."""
 
-    def __init__(self) -> None:
+    def __init__(self, in_one_sentence: Collection[str] = ()) -> None:
+        self._in_one_sentence = in_one_sentence
         self._rules: dict[str, list[_Matcher]] = defaultdict(list)
+        self._used: set[str] = set()
         self.words: set[str] = set()
 
-    def add(self, name: str, pattern: str, action: Any = None, cost: float = 0.0) -> None:
-        """Add an alternative.
-
-        Args:
-            name: The rule.
-            pattern: What it matches.
-            action: A function, or a constant. By default the only slot, or else the words.
-            cost: What choosing this alternative adds to a reading.
-        """
-        pieces = _PIECE.findall(pattern)
-        matcher = self._alternatives(iter([*pieces, ')']))
+    def add(self, name: str, pattern: str, action: Action | None, cost: float) -> None:
+        """Add an alternative. With no action, its value is its only slot, or else its words."""
+        matcher = self._alternatives(iter([*_PIECE.findall(pattern), ')']))
         many = set(re.findall(r'<(\w+):\w+>[*+]', pattern))
-        wanted = (
-            inspect.signature(action).parameters.keys() & {'said', 'known'}
-            if callable(action)
-            else ()
-        )
+        self._used.update(re.findall(r'(\w+)>', pattern))
 
         def match(text: Text, start: int) -> _Readings:
             readings = {}
@@ -75,21 +66,19 @@ class Grammar:
                     continue  # A slot was filled twice: the words say more than the rule holds.
                 slots.update({key: tuple(v for k, v in captures if k == key) for key in many})
                 said = ' '.join(text.words[start:end])
-                if callable(action):
-                    given = {'said': said, 'known': text.known}
-                    value = action(**slots, **{key: given[key] for key in wanted})
-                else:
-                    value = next(iter(slots.values()), said) if action is None else action
+                value = (
+                    action(slots, said, text.known) if action else next(iter(slots.values()), said)
+                )
                 if value is not None:
                     readings[end] = (spent + cost, value)
             return readings
 
         self._rules[name].append(match)
 
-    def add_each(self, name: str, patterns: dict[Any, str]) -> None:
-        """Add one alternative for each constant."""
-        for value, pattern in patterns.items():
-            self.add(name, pattern, value)
+    def require_defined(self) -> None:
+        """Raise if a pattern refers to a rule that does not exist."""
+        if unknown := self._used - self._rules.keys():
+            raise NameError(f'there are no rules for {unknown}')
 
     def add_terminal(
         self, name: str, terminal: Terminal, cost: float = 0.0, each_word: float = 0.0
@@ -118,7 +107,11 @@ class Grammar:
             return {}
         if (name, start) not in text.chart:
             text.deadline.check()
-            text.chart[name, start] = _cheapest(rule(text, start) for rule in self._rules[name])
+            readings = _cheapest(rule(text, start) for rule in self._rules[name])
+            if name in self._in_one_sentence:
+                last = min((stop for stop in text.stops if stop > start), default=len(text.words))
+                readings = {end: reading for end, reading in readings.items() if end <= last}
+            text.chart[name, start] = readings
         return text.chart[name, start]
 
     def _alternatives(self, pieces: Iterator[str]) -> _Matcher:

@@ -14,6 +14,8 @@ from ego3d_ros.query.calendar import Calendar
 from ego3d_ros.query.nouns import plural, singular
 from ego3d_ros.query.tokens import tokenise
 
+_NO_CALENDAR = Calendar(timezone.utc, FIRST_DATED_NS, FIRST_DATED_NS)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Lexicon:
@@ -31,7 +33,7 @@ class Lexicon:
     agents: tuple[str, ...] = ()
     places: tuple[str, ...] = ()
     asker: str = ''
-    calendar: Calendar = Calendar(timezone.utc, FIRST_DATED_NS, FIRST_DATED_NS)
+    calendar: Calendar = _NO_CALENDAR
     day: date | None = None
     is_used: Callable[[str], bool] = lambda _: False
 

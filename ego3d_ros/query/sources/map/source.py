@@ -8,7 +8,7 @@ import numpy as np
 
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query.directions import wrapped
-from ego3d_ros.query.nouns import KNOWN_NOUNS, SCENERY, head_of, plural
+from ego3d_ros.query.nouns import KNOWN_NOUNS, PART_OF, SCENERY, head_of, plural
 from ego3d_ros.query.phrases import listed, name_and_range, name_of, noun_phrase, relation_phrase
 from ego3d_ros.query.refusal import Refusal, unchecked_refusal
 from ego3d_ros.query.sources.map.candidates import Pool, look_alikes, pool_for, warn_not_tracked
@@ -100,13 +100,13 @@ class MapSource:
         """See `Source`."""
         if not self.is_complete():
             bodies = bodies_of(rows)
-            found = f' I found {listed([*map(name_and_range, bodies)])}.' if bodies else ''
+            found = f' I found {_named(bodies)}.' if bodies else ''
             text = f'I cannot tell.{found} To have it tracked, add it to the vocabulary.'
             raise Refusal('no_data', text, self._around.evidence(*bodies))
 
     def ambiguous(self, subject: Subject, bodies: list[Body]) -> Refusal:
         """Return the refusal for a tie."""
-        text = f"'{name_of(subject)}' could mean {listed([*map(name_and_range, bodies)], 'or')}."
+        text = f"'{name_of(subject)}' could mean {_named(bodies, 'or')}."
         return Refusal('ambiguous', text, self._around.evidence(*bodies))
 
     def _any_of(self, subject: Subject) -> list[Body]:
@@ -141,9 +141,7 @@ class MapSource:
             text = f'The {unknown[0]} of {len(unknown)} more is not known, so they are left out.'
             self._around.warn(NoticeCode.UNVERIFIED, text)
         if similar := [body for body, fit in fits.items() if fit.off_colour and not fit.absent]:
-            text = (
-                f'Not {thing.colour}, but close to it: {listed([*map(name_and_range, similar)])}.'
-            )
+            text = f'Not {thing.colour}, but close to it: {_named(similar)}.'
             self._around.warn(NoticeCode.SIMILAR_COLOUR, text)
         self._say_how_near(thing, pool)
         if thing.rank is None:
@@ -170,6 +168,8 @@ class MapSource:
             thing = self._without_unmapped_landmarks(thing)
         fits = self._fits(pool.bodies, thing, self.fitter if thing.rank else self._lenient)
         unchecked = (*pool.unchecked, *thing.details)
+        if not fits and len(pool.bodies) > 1:
+            fits = self._fits(pool.bodies, _told_apart(thing), self._lenient)
         if not fits and not thing.rank and (fits := self._second_opinion(thing, pool)):
             unchecked = (*thing.noun.split(), *thing.details)
         self._refuse_if_only_possible(thing, pool, fits)
@@ -206,8 +206,12 @@ class MapSource:
         alike = self._fits(look_alikes(thing, self._around), thing)
         vocabulary = self._around.world.vocabulary
         head = head_of(thing.noun)
-        if vocabulary and head not in vocabulary and thing.view and thing.colour:
-            return alike
+        if vocabulary and head not in vocabulary and thing.colour:
+            return {body: fit for body, fit in alike.items() if thing.view or fit.holds}
+        if parts := {
+            body: fit for body, fit in alike.items() if PART_OF.get(body.item.label) == head
+        }:
+            return parts
         return {body: alike[body] for body in self._images.passing_for(head, list(alike))}
 
     def _without_unmapped_landmarks(self, thing: Selector) -> Selector:
@@ -244,7 +248,7 @@ class MapSource:
         surest = max(body.item.score for body, fit in fits.items() if fit.score == best)
         floor = min(_FAINT_SCORE, _FAINT_SHARE * surest)
         if faint := [body for body in fits if body.item.score < floor]:
-            text = f'I passed over {listed([*map(name_and_range, faint)], "and")}: only faintly detected.'
+            text = f'I passed over {_named(faint)}: only faintly detected.'
             self._around.warn(NoticeCode.PASSED_OVER, text)
         return {body: fit for body, fit in fits.items() if body not in faint}
 
@@ -367,7 +371,7 @@ class MapSource:
     ) -> Refusal:
         words = listed([f"'{word}'" for word in unchecked], 'or')
         bodies = self._ordered(bodies, thing, Rank('distance'))
-        text = f'I cannot check {words}. The candidates are {listed([*map(name_and_range, bodies)], "and")}.'
+        text = f'I cannot check {words}. The candidates are {_named(bodies)}.'
         return unchecked_refusal(unchecked, text, self._around.evidence(*bodies))
 
     def _refuse_if_only_possible(self, thing: Selector, pool: Pool, fits: dict[Body, Fit]) -> None:
@@ -386,8 +390,20 @@ class MapSource:
         )
         if not self.is_complete():
             return Refusal('not_found', f'I found no {said}, but there may be one.')
-        text = f'I see no {said}.' if pool.searched else self._not_looked_for(subject)
-        return Refusal('not_found', text)
+        if not pool.searched:
+            return Refusal('no_data', self._not_looked_for(subject))
+        return Refusal('not_found', f'I see no {said}.')
 
     def _not_looked_for(self, thing: Selector) -> str:
         return f'The map has no {thing.noun}, but nothing was looking for one.'
+
+
+def _named(bodies: list[Body], conjunction: str = 'and') -> str:
+    return listed([*map(name_and_range, bodies)], conjunction)
+
+
+def _told_apart(thing: Selector) -> Selector:
+    """Of several things ahead, the one "on the left" need only be left of straight on."""
+    sides = (Towards('left'), Towards('right'))
+    wide = (Towards(r.way, half_rad=math.pi / 2) if r in sides else r for r in thing.relations)
+    return replace(thing, relations=tuple(wide))

@@ -133,7 +133,7 @@ class Surroundings:
         return wrapped(self._east_rad + bearing_rad(way, 'east'))
 
     def off_rad(self, way: str, bearing: float, facing_rad: float) -> float:
-        """Return how far a bearing is from a way. Sides turn with the viewer, and the compass not."""
+        """Return how far a bearing is from a way. Sides turn with the viewer; north does not."""
         way_rad = self.bearing_of(way) if way in COMPASS else facing_rad + bearing_rad(way)
         return abs(wrapped(bearing - way_rad))
 

@@ -36,11 +36,11 @@ def absence_of(memory: Memory, subject: Subject, is_ever_so: Callable[[], bool])
     agents = memory.agents_of(subject)
     span = subject.time.span & memory.bounds if subject.time else ALWAYS
     types = (Episode, Imported, Note, Summary)
-    newest = [record for agent in agents if (record := memory.newest(agent, span, *types))]
     absence = Absence(subject, False, agents, span)
-    if not newest:
+    if not any(memory.newest(agent, span, *types) for agent in agents):
         return replace(absence, known=memory.contents.span)
-    episodes = [each for each in newest if isinstance(each, Episode)]
+    lasts = (memory.newest(agent, span, Episode) for agent in agents)
+    episodes = [each for each in lasts if isinstance(each, Episode)]
     if isinstance(subject, Events) and subject.event == 'text':
         _require_text(memory, subject)
         return replace(absence, is_certain=is_ever_so())

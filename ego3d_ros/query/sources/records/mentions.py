@@ -35,7 +35,8 @@ def _set(words: str) -> frozenset[str]:
 _FORMS = tuple(
     forms.split('/')
     for forms in _set(
-        'arrive/arrived/came return/returned depart/departed/left take/took/taken find/found leave/left bring/brought buy/bought give/gave/given get/got '
+        'arrive/arrived/came return/returned depart/departed/left take/took/taken find/found '
+        'leave/left bring/brought buy/bought give/gave/given get/got '
         'go/went/gone come/came eat/ate/eaten drink/drank/drunk drive/drove/driven '
         'fall/fell/fallen break/broke/broken hold/held say/said tell/told speak/spoke/spoken '
         'write/wrote/written hear/heard run/ran sit/sat stand/stood throw/threw/thrown lose/lost '
@@ -55,7 +56,8 @@ _DENIALS = _set(
 )
 _ONLY_INTENDED = re.compile(
     r'\b(?:(?:need|want|plan|hop|intend|attempt|ask|forg[eo]t|refus|suppos|schedul|tr[yi])\w*|going'
-    r'|about|has|have|due|yet|told)(?: \w+)? to(?: be)?$|\b(?:look|search|wait)\w* for(?: \w+){0,2}$'
+    r'|about|has|have|due|yet|told)(?: \w+)? to(?: be)?$'
+    r'|\b(?:look|search|wait)\w* for(?: \w+){0,2}$'
 )
 _BREAKS = _set(', ; but and then so')
 _DETERMINERS = _set('a an the its my')

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,7 @@ from ego3d_ros.query.subjects import (
 
 _MINUTE_NS = 60 * NS_PER_S
 _HOUR_NS = 60 * _MINUTE_NS
+_SPELL_NS = 5 * NS_PER_S
 _APART_M = 10.0
 """Text gives only where its writer was. Mentions this far apart are of two things."""
 _MOST_FOLLOWED = 50
@@ -115,7 +117,9 @@ class RecordSource:
         subject = replace(subject, time=subject.time or Time())
         assert subject.time is not None
         end_ns = (subject.time.span & self.memory.bounds & self.memory.contents.span).end_ns
-        is_plain = not (subject.time.links or getattr(subject, 'rank', None))
+        is_plain = not (
+            subject.time.links or getattr(subject, 'rank', None) or subject.pick == 'first'
+        )
         for back_ns in (5 * _MINUTE_NS, _HOUR_NS, 24 * _HOUR_NS)[: 3 * is_plain]:
             if rows := self.rows(subject, Span(end_ns - back_ns, ALWAYS.end_ns)):
                 return chosen_row(subject, rows)
@@ -202,7 +206,7 @@ class RecordSource:
         return rows
 
     def moment_of(self, subject: Subject, row: Row, *, is_last: bool = False) -> Happening:
-        """Date a row: by when a thing was last seen if that is asked, and otherwise by its start."""
+        """Date a row: by when a thing was last seen if that is asked, or else by its start."""
         is_first = subject.pick == 'first'
         piece, stamp_ns = row.pieces[0] if is_first else row.latest, row.start_ns
         lasts = isinstance(subject, Selector) or subject.event == 'any'
@@ -334,11 +338,27 @@ class RecordSource:
 
     def _fitting(self, thing: Selector, span: Span) -> list[Piece]:
         pieces, unchecked = candidates(self.memory, thing, span, self.memory.agents_of(thing))
+        for agent, spell in self._inner_spells(thing, span):
+            inner, words = candidates(self.memory, replace(thing, place=''), spell, [agent])
+            pieces += (piece for piece in inner if piece not in pieces)
+            unchecked += words
         thing, untested = self._without_unknown_landmarks(thing) if pieces else (thing, ())
         pieces = related(self.memory, thing, pieces, self.rows)
         if pieces and (unchecked or untested):
             self._unchecked[thing] = (*unchecked, *untested)
         return pieces
+
+    def _inner_spells(self, thing: Selector, span: Span) -> list[tuple[str, Span]]:
+        """Return when a robot was in a place that is only taken to lie inside the thing's."""
+        if not (thing.place and self.memory.places_called(thing.place)):
+            return []
+        there = Events(event='visit', place=thing.place, agents=thing.agents, time=Time())
+        gaps = (
+            (row.agent, Span(before.record.end_ns + 1, after.record.start_ns - 1))
+            for row in self.rows(there, span)
+            for before, after in pairwise(row.pieces)
+        )
+        return [(agent, gap) for agent, gap in gaps if gap.end_ns - gap.start_ns > _SPELL_NS]
 
     def _without_unknown_landmarks(self, thing: Selector) -> tuple[Selector, tuple[str, ...]]:
         """Set aside "near the exit" if no robot looks for exits, and take a place for a place."""
@@ -385,7 +405,7 @@ class RecordSource:
         return []
 
     def _still_there(self, thing: Selector) -> list[Row]:
-        """Return each thing as it was last seen, unless it has been missed since, or walks about."""
+        """Return each thing as it was last seen, unless it was missed since, or walks about."""
         memory = self.memory
         anywhere = Selector(noun=thing.noun, or_nouns=thing.or_nouns, colour=thing.colour)
         stays = stays_of(memory, candidates(memory, anywhere, ALWAYS)[0])

@@ -1,4 +1,4 @@
-"""When objects came and went. Out of view is not gone: a robot must have looked and not found it."""
+"""When objects came and went. Out of view is not gone: a robot must have looked and missed it."""
 
 import math
 from collections import defaultdict

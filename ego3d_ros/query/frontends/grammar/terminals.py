@@ -1,19 +1,19 @@
-"""The smallest rules of the grammar: nouns, names, numbers, colours, directions and comparatives."""
+"""The rules that match words by a function: nouns, names, numbers, units and free text."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 
 from ego3d_ros.core.colours import COLOUR_WORDS
 from ego3d_ros.query.directions import COMPASS, SIDE_WORDS
 from ego3d_ros.query.frontends.grammar.chart import Grammar, Terminal, Text
-from ego3d_ros.query.frontends.grammar.lexicon import squeezed
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon, squeezed
 from ego3d_ros.query.nouns import CLOTHES, KNOWN_NOUNS, SCENERY, singular
-from ego3d_ros.query.tokens import NUMBER_WORDS, as_written, read_number, tokenise
+from ego3d_ros.query.tokens import NUMBER_WORDS, as_written, read_number, tokenise, word_set
 from ego3d_ros.query.units import UNITS
 
 ORDINALS = 'first second third fourth fifth sixth seventh eighth ninth tenth'.split()  # noqa: SIM905
 
-LOGIC = frozenset("""
+LOGIC = word_set("""
     all each every both either neither other another same different no not never none nor without
     except excluding besides but or if unless when while whether because so than also only too
     plus minus times divided multiplied squared twice half double total combined average mean
@@ -24,7 +24,7 @@ LOGIC = frozenset("""
     farther further farthest furthest closer closest nearer nearest faster fastest slower slowest
     bigger biggest larger largest smaller smallest taller tallest shorter shortest longer longest
     wider widest higher highest lower lowest leftmost rightmost usually always nothing nobody
-""".split())  # fmt: skip  # noqa: SIM905
+""")  # fmt: skip
 """Words that change what is asked, and so are never swallowed as a description of something."""
 _FUNCTION_WORDS = """
     a an the this that these those my our your its his her their some any and then as very is are
@@ -40,6 +40,7 @@ _FUNCTION_WORDS = """
     counting ignoring including given considering id number anything something anyone someone
     anybody somebody everything everyone straight lie lies sits stands seem seems appear appears
     happen happens happened happening means status state vertically horizontally recently robots
+    like
 """
 RESERVED = LOGIC.union(
     _FUNCTION_WORDS.split(), SIDE_WORDS, COMPASS, UNITS, NUMBER_WORDS, ORDINALS, COLOUR_WORDS
@@ -48,7 +49,7 @@ _VERB_LIKE = re.compile(r'\w{3,}(ing|ed)|\w+ly')
 _NOUNS_ALL_THE_SAME = frozenset(
     {'ceiling', 'railing', 'awning', 'opening', 'scaffolding', 'dolly', 'painting'} | SCENERY
 )
-_AGENT_LIKE = re.compile(r'[a-z]\w*_[a-z0-9]{1,3}|(?:robot|agent)(?:_\w+|\d+)')
+_AGENT_LIKE = re.compile(r'(?!id_|date_)[a-z]\w*_[a-z0-9]{1,3}|(robot|agent)(_\w+| ?\d+| [b-hj-z])')
 _LONGEST_NAME = 6
 _LONGEST_RUN = 40
 
@@ -87,30 +88,26 @@ def _camera(text: Text, start: int) -> Iterator[tuple[int, str]]:
 
 def _agent(text: Text, start: int) -> Iterator[tuple[int, str]]:
     """Match a robot's name, or what looks like one: the answer then says that it is unknown."""
-    known, first = text.known.agent_keys, text.words[start]
+    known = text.known.agent_keys
     for end, said in _starts(text, start, 4):
         key = squeezed(said)
         short = key.removeprefix('robot').removeprefix('agent')
-        if (
-            key in known
-            and (end > start + 1 or is_free(first) or not first.isalpha())
-            and not key.isdigit()
-        ):
+        if key in known and not key.isdigit() and (said == 'ego' or said not in RESERVED):
             yield end, known[key]
         elif short != key and short in known:
             yield end, known[short]
-        elif re.fullmatch(r'(robot|agent) ([b-hj-z]|\d+)', said) or (
-            end == start + 1
-            and not first.startswith(('id_', 'date_', 'cam'))
-            and _is_stranger(first, known)
-        ):
+        elif _is_stranger(said, text.known):
             yield end, said.replace(' ', '_')
 
 
-def _is_stranger(word: str, known: Collection[str]) -> bool:
-    stem = word.rstrip('0123456789')
-    is_sibling = stem != word and any(stem == each.rstrip('0123456789') for each in known)
-    return is_sibling or bool(_AGENT_LIKE.fullmatch(word))
+def _is_stranger(said: str, known: Lexicon) -> bool:
+    stem = said.rstrip('0123456789')
+    if stem != said and any(stem == each.rstrip('0123456789') for each in known.agent_keys):
+        return True
+    is_other = said.replace('_', ' ') in KNOWN_NOUNS | known.labels or said in map(
+        str.lower, known.cameras
+    )
+    return bool(_AGENT_LIKE.fullmatch(said)) and not is_other
 
 
 def _place(text: Text, start: int) -> Iterator[tuple[int, str]]:
@@ -131,7 +128,7 @@ def _place_for_short(text: Text, start: int) -> Iterator[tuple[int, str]]:
 
 
 def _number(text: Text, start: int) -> Iterator[tuple[int, float]]:
-    if read := read_number(text.words, start):
+    if (read := read_number(text.words, start)) and read[0] < 1e6:
         yield read[1], read[0]
 
 
@@ -151,15 +148,31 @@ def _ordinal(text: Text, start: int) -> Iterator[tuple[int, int]]:
         yield start + 1, int(word[:-2])
 
 
-def _plain_words(text: Text, start: int) -> Iterator[tuple[int, str]]:
-    for end, said in _starts(text, start, _LONGEST_RUN):
-        if text.words[end - 1] in LOGIC or text.words[end - 1] in ORDINALS:
-            return
-        yield end, as_written(said.split())
+def _run(may_start: Callable[[str], object], least: int = 1) -> Terminal:
+    """Return the terminal for free text, which ends at a word that changes the question."""
+
+    def match(text: Text, start: int) -> Iterator[tuple[int, str]]:
+        for end, said in _starts(text, start, _LONGEST_RUN) if may_start(text.words[start]) else ():
+            if text.words[end - 1] in LOGIC or text.words[end - 1] in ORDINALS:
+                return
+            if end - start >= least:
+                yield end, as_written(said.split())
+
+    return match
 
 
 def _any_words(text: Text, start: int) -> Iterator[tuple[int, str]]:
     yield from ((end, as_written(said.split())) for end, said in _starts(text, start, _LONGEST_RUN))
+
+
+def _is_verb(word: str) -> bool:
+    """Whether a word can start a deed that only text could tell of. Seeing is never one."""
+    is_usable = is_free(word) or word in ('get', 'got', 'using', 'move', 'moved', 'close', 'clear')
+    return is_usable and not word.startswith(('spot', 'detect', 'notic', 'observ', 'encounter'))
+
+
+def _starts_a_statement(word: str) -> bool:
+    return word in ('the', 'a', 'an', 'any', 'there') or (is_free(word) and '_' not in word)
 
 
 def _unit(kind: str) -> Terminal:
@@ -171,94 +184,27 @@ def _unit(kind: str) -> Terminal:
     return match
 
 
-def _quantities(grammar: Grammar) -> None:
-    grammar.add_terminal('number', _number)
-    grammar.add_terminal('ordinal', _ordinal)
+def add_terminals(grammar: Grammar) -> None:
+    """Add them. An unknown word costs, so that a reading which understands it is preferred."""
+    add = grammar.add_terminal
+    add('word', one_word(is_free), 1.0)
+    add('participle', one_word(lambda w: is_free(w) and re.fullmatch(r'\w{2,}(ing|ed)', w)), 1.0)
+    add('verb', one_word(lambda word: is_free(word) and word.endswith('s')), 1.5)
+    add('noun', _known_noun)
+    add('noun', one_word(_is_noun), 1.1)
+    add('garment', one_word(lambda word: singular(word) in CLOTHES))
+    add('colour_word', one_word(COLOUR_WORDS.__contains__))
+    add('compass_word', one_word(COMPASS.__contains__))
+    add('plain_words', _run(bool), 2.0, each_word=1.2)
+    add('deed_words', _run(_is_verb), 2.0, each_word=1.2)
+    add('statement_words', _run(_starts_a_statement, least=2), 2.0, each_word=1.2)
+    add('any_words', _any_words, 3.0, each_word=1.3)
+    add('camera', _camera)
+    add('identifier', _identifier)
+    add('agent', _agent, -0.2)
+    add('place_name', _place, -0.1)
+    add('place_name', _place_for_short, 0.3)
+    add('number', _number)
+    add('ordinal', _ordinal)
     for name, unit in (('length', 'm'), ('speed', 'm/s'), ('angle', 'rad'), ('duration', 's')):
-        grammar.add_terminal(f'{name}_unit', _unit(unit))
-        grammar.add(name, f'(<n:number> | a | an) <unit:{name}_unit>', lambda unit, n=1.0: n * unit)
-
-
-def _directions(grammar: Grammar) -> None:
-    grammar.add_each('lengthways', {
-        'front': 'front | forward | forwards | ahead | frontal',
-        'back': 'back | rear | backward | backwards',
-    })  # fmt: skip
-    grammar.add('sideways', '(left | right)')
-    grammar.add('side', '<way:lengthways> | <way:sideways>')
-    grammar.add(
-        'side',
-        '<x:lengthways> [and] <y:sideways> | <y:sideways> <x:lengthways>',
-        lambda x, y: f'{x} {y}',
-    )
-    grammar.add_each('compass', {point: f'[due] {point}' for point in COMPASS})
-    grammar.add_each('compass', {point: f'{point}ward | {point}wards' for point in COMPASS[::2]})
-    grammar.add('way', '<way:side> | <way:compass>')
-
-
-def _orders(grammar: Grammar) -> None:
-    going = '[moving | going | driving | travelling | traveling]'
-    more = '(farther | further | more)'
-    grammar.add_each('comparative', {
-        ('distance', False): 'closer [by] | nearer | less (far | distant) [away]',
-        ('distance', True): '(farther | further | more distant | more far) [away | off]',
-        ('speed', True): f'{going} (faster | quicker)', ('speed', False): f'{going} slower',
-        ('height', True): 'taller', ('height', False): 'shorter', ('length', True): 'longer',
-        ('width', True): 'wider | broader', ('width', False): 'narrower | thinner | slimmer',
-        ('size', True): 'bigger | larger', ('size', False): 'smaller',
-        ('leftness', True): f'{more} [(to | on) the] left',
-        ('leftness', False): f'{more} [(to | on) the] right',
-        ('elevation', True): 'higher [up]', ('elevation', False): 'lower [down]',
-        ('depth', False): f'{more} (forward | in front | to the front)',
-        ('depth', True): f'{more} (back | backward | behind | to the back)',
-    })  # fmt: skip
-    grammar.add_each('superlative', {
-        ('distance', False): 'closest | nearest',
-        ('distance', True): '(farthest | furthest | most distant) [away | off]',
-        ('speed', True): f'{going} (fastest | quickest) [moving]',
-        ('speed', False): f'{going} slowest [moving]',
-        ('height', True): 'tallest', ('height', False): 'shortest', ('length', True): 'longest',
-        ('width', True): 'widest', ('width', False): 'narrowest | thinnest',
-        ('size', True): 'biggest | largest', ('size', False): 'smallest',
-        ('leftness', True): 'leftmost | left most | (farthest | furthest) [to the] left',
-        ('leftness', False): 'rightmost | right most | (farthest | furthest) [to the] right',
-        ('elevation', True): 'highest | topmost', ('elevation', False): 'lowest',
-    })  # fmt: skip
-    grammar.add_each('measure', {
-        'height': 'height', 'width': 'width', 'length': 'length', 'size': 'size | volume',
-        'speed': 'speed | velocity', 'distance': 'distance', 'elevation': 'elevation | altitude',
-    })  # fmt: skip
-    grammar.add_each('greater', {
-        True: 'greater | larger | bigger | higher | longer | more',
-        False: 'lesser | smaller | lower | shorter | less',
-    })  # fmt: skip
-    grammar.add(
-        'comparative',
-        '[a | the] <more:greater> <measure:measure> | <more:greater> in <measure:measure>',
-        lambda more, measure: (measure, more),
-    )
-
-
-def add_words(grammar: Grammar) -> None:
-    """Add the rules for single words and names."""
-    # An unknown word costs, so that a reading which understands it is preferred.
-    grammar.add_terminal('word', one_word(is_free), cost=1.0)
-    is_participle = re.compile(r'\w{2,}(ing|ed)').fullmatch
-    grammar.add_terminal('participle', one_word(lambda w: is_free(w) and is_participle(w)), 1.0)
-    grammar.add_terminal('noun', _known_noun)
-    grammar.add_terminal('noun', one_word(_is_noun), cost=1.1)
-    grammar.add_terminal('garment', one_word(lambda word: singular(word) in CLOTHES))
-    grammar.add_terminal('plain_words', _plain_words, cost=2.0, each_word=1.2)
-    grammar.add_terminal('any_words', _any_words, cost=3.0, each_word=1.3)
-    grammar.add_terminal('camera', _camera)
-    grammar.add_terminal('identifier', _identifier)
-    grammar.add_terminal('agent', _agent, cost=-0.2)
-    grammar.add_terminal('place_name', _place, cost=-0.1)
-    grammar.add_terminal('place_name', _place_for_short, cost=0.3)
-    grammar.add('place', '[the | a | an | that | this] <name:place_name>')
-    grammar.add('colour_word', ' | '.join(COLOUR_WORDS))
-    grammar.add_each('shade', {'dark': 'dark | deep', 'light': 'light | pale', '': 'bright'})
-    grammar.add('be', 'is | are | am | was | were')
-    _quantities(grammar)
-    _directions(grammar)
-    _orders(grammar)
+        add(f'{name}_unit', _unit(unit))
