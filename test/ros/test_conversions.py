@@ -93,6 +93,7 @@ ANSWER = Answer(
 )
 QUESTION = Question(
     text='How far is the café?',
+    query='{"op": "clear"}',
     options=('near', 'far'),
     agents=('robot_b',),
     start_ns=STAMP_NS,
@@ -159,10 +160,15 @@ def test_what_an_answer_lacks_is_nan_or_minus_one():
     assert message.choice == -1
 
 
-@pytest.mark.parametrize('question', [QUESTION, Question(text='Where?')])
+@pytest.mark.parametrize('question', [replace(QUESTION, query=''), Question(text='Where?')])
 def test_a_question_round_trips(question):
     request = sent(answers.question_to_msg(question))
     assert answers.question_from_msg(request, question.now_ns) == question
+
+
+def test_a_query_round_trips():
+    question = Question(text=QUESTION.text, query=QUESTION.query, timeout_s=2.5, now_ns=STAMP_NS)
+    assert answers.query_from_msg(sent(answers.query_to_msg(question)), STAMP_NS) == question
 
 
 @pytest.mark.parametrize('prompt', [PROMPT, Prompt(text='Describe it.')])
