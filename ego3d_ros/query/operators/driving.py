@@ -165,7 +165,8 @@ def fits(context: Context, query: ir.Fits) -> Result:
                 'no_data', f'The map has only the outline of {sides[0].name}, not its legs.'
             )
     else:
-        room = Estimate(gap_m(*sides), distance(*sides).stddev)
+        level = (replace(side, position=side.position * (1.0, 1.0, 0.0)) for side in sides)
+        room = Estimate(gap_m(*level), distance(*sides).stddev)
         widths = (context.measure(body, name).value for name in ('length', 'width'))
         needed_m = min(widths) if body.objects else 2 * around.half_width_m()
         if not body.objects and not around.world.footprint:

@@ -24,12 +24,13 @@ def supposing(query: ir.Query, *premises: Parts) -> ir.Query | None:
         given['turn' if is_imagined else 'ahead'] = given.pop('facing')
     if given.keys() & {'origin', 'facing', 'looking_at'}:
         query = _seen_from(query, given)
+    if 'facing' in given and 'origin' not in given and facing not in COMPASS:
+        given['turn'] = bearing_rad(given.pop('facing'))
     if not given.keys() & {'facing', 'looking_at'} and given.pop('viewpoint', False):
         given.update({'facing': 'own'} if isinstance(query, ir.Direction) else {})
     given.pop('viewpoint', None)
     if 'facing' in given and 'origin' not in given and not isinstance(query, ir.Direction):
-        way = given.pop('facing')
-        given['turn'] = way if way in COMPASS else bearing_rad(way)
+        given['turn'] = given.pop('facing')
     if 'turn' in given:
         query = _facing_it(query)
     if given.pop('gap', False) and 'gap' in vars(query):
