@@ -26,7 +26,7 @@ string text
 float64 value
 # Its standard deviation, in the same unit. NaN if absent.
 float64 stddev
-# m, rad, s, m/s, count or bool.
+# m, rad, s, m/s, count, bool, or fraction (of a battery).
 string unit
 # An index into the question's options. -1 if absent.
 int32 choice -1
@@ -43,5 +43,5 @@ Evidence[] evidence
 Evidence[] candidates
 # A camera down, an old map, an agent out of date, weak evidence, ...
 Notice[] warnings
-# What was executed. For debugging; its form is not stable.
+# The whole Query that ran, as JSON. RunQuery can run it again.
 string plan_json
