@@ -208,6 +208,7 @@ def test_nothing_in_a_query_is_missing_from_its_wording():
         ('forty feet', within(12.2), True),
         ('forty feet', within(40), False),
         ('10 m', within(20), False),
+        ('the first', within(1), False),
         ('nearby', within(10), False),
         ('10 m', {'op': 'count', 'subject': CARS}, False),
         ('18 km/h', {'op': 'travel_time', 'subject': TRUCK, 'speed_mps': 5}, True),

@@ -54,8 +54,9 @@ def _is_faithful(
     """Whether every number and name was given, and every measurement that was is used."""
     words, values = tokenise(text), _values(queries)
     written = [(n * UNITS.get(u, ('', 1))[1], UNITS.get(u, ' ')[0]) for n, u in quantities(words)]
-    given = [n for n, _ in written] + [n for n, word in enumerate(ORDINALS, 1) if word in words]
-    given += map(int, re.findall(r'\b(\d{1,9})(?:st|nd|rd|th)\b', text))
+    given = [n for n, _ in written]
+    ordinals = [n for n, word in enumerate(ORDINALS, 1) if word in words]
+    ordinals += map(int, re.findall(r'\b(\d{1,9})(?:st|nd|rd|th)\b', text))
     kept = _values(last)
     for part in parts_of(queries, Node):
         withheld = (WITHHELD.get(each.__name__, set()) for each in type(part).__mro__)
@@ -70,7 +71,8 @@ def _is_faithful(
             # "More than 3" is at least 4, "none" is at most 0, and "turn left" names its angle.
             free: dict[str, list[float]] = {
                 'at_least': [0, *(n + 1 for n in given)], 'at_most': [0, *(n - 1 for n in given)],
-                'turn': [math.pi / 2, math.pi], 'nth': [1], 'number': [1], 'member': [0, 1],
+                'turn': [math.pi / 2, math.pi], 'nth': [1, *ordinals], 'number': [1],
+                'member': [0, 1],
             }  # fmt: skip
             is_given = _is_among(value, given + free.get(name, []))
         if not is_given:
