@@ -14,6 +14,14 @@ file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
   msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${interface_dependencies})
 
+# An earlier build's package folder would hide a module that now has its name.
+if(NOT AMENT_CMAKE_SYMLINK_INSTALL)
+  file(GLOB parts RELATIVE "${PROJECT_SOURCE_DIR}" ${PROJECT_NAME}/*)
+  foreach(part IN LISTS parts)
+    install(CODE "file(REMOVE_RECURSE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${PYTHON_INSTALL_DIR}/${part}\")")
+  endforeach()
+endif()
+
 # ament_python_install_package cannot be used: rosidl has already called it for this name. Coming
 # later, this also replaces rosidl's empty __init__.py.
 install(DIRECTORY ${PROJECT_NAME}/ DESTINATION "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}"

@@ -43,6 +43,8 @@ def test_the_bridge_passes_what_a_fleet_needs_and_no_image():
     }
     assert passed == {
         'ask',
+        'ask_text',
+        'run_query',
         'query',
         'watch',
         'alerts',

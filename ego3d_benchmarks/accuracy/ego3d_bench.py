@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ego3d_benchmarks.accuracy.ego3d_bench_files import Row, nominal_frame_set
+from ego3d_benchmarks.accuracy.ego3d_bench_files import BenchRow, nominal_frame_set
 from ego3d_benchmarks.accuracy.question_scores import Outcome, break_down, score_outcomes
 from ego3d_ros.core.answer import Question
 from ego3d_ros.core.errors import InputError
@@ -14,7 +14,7 @@ from ego3d_ros.query.directions import way_named
 from ego3d_ros.query.frontends.english import Parser
 from ego3d_ros.query.reasoner import Reasoner
 
-Progress = Callable[[Iterable[Row], str, int | None], Iterator[Row]]
+Progress = Callable[[Iterable[BenchRow], str, int | None], Iterator[BenchRow]]
 
 
 class Bench:
@@ -24,7 +24,7 @@ class Bench:
         runnable: Those with images, the questions about one moment together.
     """
 
-    def __init__(self, rows: Sequence[Row], folder: Path, nuscenes_root: Path | None) -> None:
+    def __init__(self, rows: Sequence[BenchRow], folder: Path, nuscenes_root: Path | None) -> None:
         """With no root given, look for a folder `nuscenes` in or beside the questions' own."""
         self._rows = rows
         self._folder = folder = folder.resolve().parent if folder.is_file() else folder.resolve()
@@ -73,14 +73,14 @@ class Bench:
             'cues': sorted(cues),
         }
 
-    def _moment(self, row: Row) -> str:
+    def _moment(self, row: BenchRow) -> str:
         """Return what identifies a row's images, or an empty string if there are none."""
         token = row.nuscenes_sample_token
         if token and self._nuscenes and self._nuscenes.scene_of(token):
             return token
         return ' '.join(filter(None, (row.images or {}).values()))
 
-    def _frame_set(self, row: Row) -> FrameSet:
+    def _frame_set(self, row: BenchRow) -> FrameSet:
         if self._nuscenes and self._moment(row) == row.nuscenes_sample_token:
             return self._nuscenes.frame_set(self._moment(row))
         return nominal_frame_set(row, self._folder)

@@ -42,7 +42,7 @@ _RIGS = {
 _PREAMBLE = re.compile(r'.*<image>\W*(question\s*:)?', re.DOTALL | re.IGNORECASE)
 
 
-class Row(BaseModel):
+class BenchRow(BaseModel):
     """One question. It has `images`, or a nuScenes sample, or neither and so cannot be run."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
@@ -72,7 +72,7 @@ class Row(BaseModel):
         return index
 
 
-def read_rows(folder: Path) -> list[Row]:
+def read_rows(folder: Path) -> list[BenchRow]:
     """Return the questions in a folder's JSONL, Parquet, Arrow or JSON files, or in one such."""
     if not folder.exists():
         raise InputError(f'{folder} does not exist')
@@ -80,7 +80,7 @@ def read_rows(folder: Path) -> list[Row]:
     for path in [folder] if folder.is_file() else _question_files(folder):
         for where, document in _documents(path):
             try:
-                rows.append(Row.model_validate(document))
+                rows.append(BenchRow.model_validate(document))
                 _ = rows[-1].truth
             except ValidationError as error:
                 problem = error.errors()[0]
@@ -126,7 +126,7 @@ def _table(path: Path) -> Any:
         raise InputError(f'reading {path} needs pyarrow: pip install pyarrow') from None
 
 
-def nominal_frame_set(row: Row, folder: Path) -> FrameSet:
+def nominal_frame_set(row: BenchRow, folder: Path) -> FrameSet:
     """Return a row's images, with every camera above the origin and aimed as its name says."""
     rig = _RIGS.get(row.source.lower())
     if rig is None:

@@ -22,7 +22,7 @@ from ego3d_ros.query.progress import OnProgress, reporting
 
 
 @dataclass(frozen=True)
-class Source:
+class RecordingChoice:
     """A recording, and which part of it to map. With one of `agents`, the maps are its own."""
 
     path: Path
@@ -37,7 +37,7 @@ def ask_in_process(
     template: Question,
     values: Mapping[str, object],
     *,
-    source: Source | None,
+    source: RecordingChoice | None,
     map_file: Path | None,
     memory: Path | None,
     with_vlm: bool,
@@ -86,7 +86,7 @@ def ask_the_nodes(template: Question, namespace: str) -> Iterator[Ask]:
         yield ask
 
 
-def _perceive(source: Source, values: Mapping[str, object]) -> Scene:
+def _perceive(source: RecordingChoice, values: Mapping[str, object]) -> Scene:
     from ego3d_ros.cli.sources import open_source
     from ego3d_ros.pipeline.playback import play
 

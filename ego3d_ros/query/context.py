@@ -22,8 +22,8 @@ from ego3d_ros.query import ir
 from ego3d_ros.query.calendar import say_duration
 from ego3d_ros.query.directions import bearing_rad
 from ego3d_ros.query.notices import Notices
-from ego3d_ros.query.phrases import name_and_range
-from ego3d_ros.query.refusal import Refusal
+from ego3d_ros.query.phrases import listed, name_and_range
+from ego3d_ros.query.refusal import Refusal, is_absence
 from ego3d_ros.query.sources.map.age import age_warnings, needs_fresh_map
 from ego3d_ros.query.sources.map.images import Images
 from ego3d_ros.query.sources.map.source import MapSource
@@ -38,6 +38,7 @@ from ego3d_ros.query.subjects import (
     ME,
     ROBOT,
     Measure,
+    Rank,
     Selector,
     Subject,
     Time,
@@ -143,6 +144,8 @@ class Context:
 
     def _no_map(self) -> Refusal:
         is_base = self.scene is None and self.open_memory is not None
+        if self.scene is None and self.query.agents and not is_base:
+            return Refusal('no_data', f'I have no map of {listed(self.query.agents, "or")}.')
         return Refusal('no_data', _NEEDS_A_MAP if is_base else 'There is no map yet.')
 
     @cached_property
@@ -178,18 +181,29 @@ class Context:
 
     def instead(self, subject: Subject, error: Exception) -> list[Happening]:
         """Return the memory's record of what the map lacks, or raise the map's error again."""
-        is_lacking = not isinstance(error, Refusal) or error.answer.status == 'not_found'
+        is_lacking = not isinstance(error, Refusal) or is_absence(error.answer)
         is_elsewhere = isinstance(subject, Selector) and not is_from_robot(subject)
         may_recall = isinstance(self.query, _MAY_BE_REMEMBERED) and not needs_fresh_map(self.query)
         if self.open_memory and is_lacking and is_elsewhere and may_recall:
             kept = Notices(self.notices)
+            self.notices[:] = [each for each in kept if each.code != NoticeCode.NOT_IN_VIEW]
             with suppress(Absent, Refusal, StoreError):
-                self.notices[:] = [each for each in kept if each.code != NoticeCode.NOT_IN_VIEW]
-                happenings = self.records.happenings(subject)
+                happenings = self._recalled(subject)
                 self.not_in_view.append(subject)
                 return happenings
             self.notices[:] = kept
         raise error
+
+    def _recalled(self, subject: Subject) -> list[Happening]:
+        try:
+            return self.records.happenings(subject)
+        except Refusal:
+            if not (isinstance(subject, Selector) and subject.rank == Rank('distance')):
+                raise
+        happenings = self.records.happenings(replace(subject, rank=None))
+        text = 'I cannot measure to the records, so this is the latest and perhaps not the nearest.'
+        self.notices.warn(NoticeCode.UNVERIFIED, text)
+        return happenings
 
     def now(self, subject: Subject) -> Body:
         """Return what a subject means, where it is now."""

@@ -27,6 +27,7 @@ from ego3d_ros.query.phrases import listed, name_and_range, name_of
 from ego3d_ros.query.refusal import NeedsLooking, Refusal
 from ego3d_ros.query.render.answer import cited, render, with_caveats
 from ego3d_ros.query.result import Result, nothing
+from ego3d_ros.query.sense import require_sense
 from ego3d_ros.query.sources.records.absence import Absent, warn_if_behind
 from ego3d_ros.query.sources.rows import Body
 from ego3d_ros.query.subjects import ME, Events, Subject, Time, subjects_in
@@ -63,14 +64,13 @@ _OPERATORS: dict[type[ir.Query], Callable[[Context, Any], Result]] = {
     ir.Search: search.search,
     ir.Describe: search.describe,
 }
-_TAKE_NEGATION = (ir.Who, ir.Where, ir.Count)
 
 
 def execute(context: Context, operator: Callable[[Context, Any], Result] | None = None) -> Answer:
     """Return the answer or the refusal, with the warnings that arose on the way."""
     operator = operator or _OPERATORS[type(context.query)]
     try:
-        _require_sense(context.query)
+        require_sense(context.query, context.world)
         answer = _agreed(context, operator)
     except Absent as absent:
         answer = _absence(context, absent)
@@ -93,18 +93,6 @@ def finished(context: Context, answer: Answer) -> Answer:
     method = answer.method or ('memory' if is_memory else 'geometry')
     answer = replace(answer, method=method, warnings=tuple(dict.fromkeys(warnings)))
     return with_caveats(answer, own)
-
-
-def _require_sense(query: ir.Query) -> None:
-    """Refuse what an operator would silently leave out."""
-    subject = getattr(query, 'subject', None)
-    for each in subjects_in(replace(query, then=None)):
-        is_own = each is subject
-        if each.negated and not (is_own and isinstance(query, _TAKE_NEGATION) and not each.pick):
-            raise Refusal('unsupported', '"Not" can ask only for robots or for places.')
-        ranks = isinstance(query, ir.Who | ir.When | ir.Where | ir.Duration)
-        if each.pick in ('most', 'least') and not (is_own and ranks):
-            raise Refusal('unsupported', 'Only who, when, where and how long can ask for the most.')
 
 
 def _absence(context: Context, absent: Absent) -> Answer:

@@ -18,7 +18,7 @@ class OnMap(NamedTuple):
     bodies: Sequence[Body]
 
 
-class Seen(NamedTuple):
+class Sighted(NamedTuple):
     """The distinct objects that robots recorded."""
 
     members: Sequence[Row]
@@ -166,6 +166,7 @@ class Occasions(NamedTuple):
     """That there were more than the one which was told."""
 
     rows: Sequence[Row]
+    is_total: bool = False
 
 
 class Missed(NamedTuple):

@@ -61,7 +61,7 @@ class Query(Node):
     say_in: Name = ''
     """A unit for the sentence, such as "feet". The value is always SI."""
     then: AnyQuery | None = None
-    """A second question, whose sentence follows. The value is the first one's."""
+    """A second question, under the same suppositions. The value is the first's, or both yeses."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,8 +89,15 @@ class Exists(Query):
 
     op: Literal['exists'] = 'exists'
     subject: Subject
-    at_least: Whole = 1
+    at_least: Whole | None = None
+    """Left out, it is 1, or with `at_most` 0."""
     at_most: Whole | None = None
+
+    @property
+    def least(self) -> int:
+        """The fewest for a yes."""
+        usual = getattr(self.subject, 'number', 0) or int(self.at_most is None)
+        return usual if self.at_least is None else self.at_least
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """A query as JSON: its schema, and reading and writing one."""
 
 import json
+import re
 from dataclasses import fields
 from datetime import tzinfo
 from functools import cache
@@ -24,14 +25,18 @@ def _adapter() -> TypeAdapter[Query]:
 def query_schema() -> dict[str, Any]:
     """Return the JSON schema of a query."""
     schema = _adapter().json_schema()
+    shared = {}
     for each in schema['$defs'].values():
         for name, field in each['properties'].items():
             field.pop('title', None)
+            if 'op' in each['properties'] and name in vars(Query):  # Said once, not for each op.
+                shared[name], each['properties'][name] = field, {'$ref': f'#/$defs/{name}'}
             if name in _TAGS:
                 field.pop('default', None)
                 each['required'] = list(dict.fromkeys([name, *each.get('required', [])]))
             elif isinstance(field.get('default'), dict):
                 del field['default']
+    schema['$defs'] |= shared
     return {'$schema': 'https://json-schema.org/draft/2020-12/schema', 'title': 'Query', **schema}
 
 
@@ -96,7 +101,8 @@ def _fault(error: ValidationError, document: Any) -> str:
         elif not is_missing:
             continue
         path.append(str(step))
-    why = first['msg']
+    why = re.sub(r'or an instance of \w+', '', first['msg']).strip()
+    why = why.replace('valid tuple', 'list').replace('dictionary', 'JSON object')
     if first['type'].startswith('union_tag'):
         path.append(first['ctx']['discriminator'].strip("'"))
         expected = first['ctx'].get('expected_tags')

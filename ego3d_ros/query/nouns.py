@@ -133,6 +133,7 @@ _IRREGULAR = {
     'policemen': 'policeman', 'gentlemen': 'gentleman', 'shelves': 'shelf', 'busses': 'bus',
     'buses': 'bus', 'minibuses': 'minibus', 'taxis': 'taxi', 'semis': 'semi', 'hoodies': 'hoodie',
     'clothes': 'clothes', 'stairs': 'stairs', 'knives': 'knife', 'leaves': 'leaf', 'mice': 'mouse',
+    'sheep': 'sheep', 'deer': 'deer', 'fish': 'fish', 'geese': 'goose',
     'tvs': 'tv', 'pcs': 'pc', 'canvas': 'canvas', 'lens': 'lens',
 }  # fmt: skip
 
@@ -155,6 +156,7 @@ def singular(word: str) -> str:
 
 def plural(noun: str) -> str:
     """Return the plural of a noun, for a sentence."""
+    noun = singular(noun)
     for many, one in _IRREGULAR.items():
         if noun.split()[-1:] == [one] and many != 'busses':
             return noun.removesuffix(one) + many

@@ -74,7 +74,7 @@ def noun_phrase(thing: Selector) -> str:
         '' if is_worn else colour,
         ' or '.join(nouns),
         f'in {colour}' if is_worn else '',
-        thing.id,
+        thing.id * (canonical(thing.noun) == ANYTHING or not thing.colour),
         f'to {name_of(rank.origin)}' if rank and rank.origin else '',
         {'': '', 'any': 'in view'}.get(thing.view, f'in the {thing.view} view'),
         *map(relation_phrase, thing.relations),
@@ -162,6 +162,10 @@ def relation_phrase(relation: Relation) -> str:
             unit = MEASURE_UNITS.get(measure, 'm')
             than = name_of(limit) if isinstance(limit, Selector) else spoken(limit, unit)
             start = f' from {origin}' if relation.origin else ''
+            if measure == 'distance' and not isinstance(limit, Selector):
+                return f'over {than}{start or " away"}' if more else f'within {than}{start}'
+            if measure == 'distance':
+                return f'{"farther" if more else "nearer"}{start} than {than}'
             return f'with a {measure}{start} {"over" if more else "within"} {than}'
         case subjects.Alike(attribute=attribute):
             return f'with the same {attribute} as {origin}'

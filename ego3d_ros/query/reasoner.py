@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import timezone, tzinfo
 from functools import partial
 from typing import Any
@@ -34,15 +34,18 @@ from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.frontends.grammar.requests import in_time
 from ego3d_ros.query.frontends.intents import is_measurable, needs_no_query
 from ego3d_ros.query.frontends.language_model import plan_with_model
+from ego3d_ros.query.frontends.multiple_choice import with_options
 from ego3d_ros.query.history import History
 from ego3d_ros.query.ir_json import query_to_json, read_query
 from ego3d_ros.query.limits import what_is_wrong
 from ego3d_ros.query.locate import locate_objects, read_phrase
 from ego3d_ros.query.notices import Notices
+from ego3d_ros.query.nouns import ANYTHING
 from ego3d_ros.query.refusal import Refusal
+from ego3d_ros.query.render.options import strip_letters
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.map.age import OldMapError
-from ego3d_ros.query.subjects import Events, Selector, Time, subjects_in
+from ego3d_ros.query.subjects import Events, Selector, Time, rewritten, subjects_in
 from ego3d_ros.query.tokens import tokenise
 from ego3d_ros.query.vlm.scene_questions import NOT_UNDERSTOOD
 
@@ -131,7 +134,8 @@ class Reasoner:
             reading = Reading(ir.Baseline(op=mode, text=question.text))
         else:
             parser = Parser(self._lexicon(question, world), deadline)
-            reading = parser.question(question.text, question.options, _as_seen(given, world))
+            reading = parser.question(question.text, question.options, given)
+            reading = replace(reading, query=rewritten(reading.query, partial(_as_seen, world)))
         return replace(reading, query=_as_requested(reading.query, question))
 
     def _lexicon(self, question: Question, world: CognitiveMap | None) -> Lexicon:
@@ -167,7 +171,11 @@ class Reasoner:
         except (ModelError, UnavailableError, BusyError) as error:
             notice = Notice(NoticeCode.VLM_UNAVAILABLE, f'The VLM could not help: {error}')
             return replace(unread, notices=(*unread.notices, notice))
-        return replace(reading, query=_as_requested(reading.query, question)) if reading else unread
+        options = strip_letters(question.options)
+        query = reading and with_options(Parser(known, deadline), reading.query, options)
+        if not (reading and query):
+            return unread
+        return replace(reading, query=_as_requested(query, question))
 
     def _answer(
         self, question: Question, reading: Reading, world: CognitiveMap | None, deadline: Deadline
@@ -177,10 +185,12 @@ class Reasoner:
         if question.text.strip() and self._is_better_left_open(question.text, answer, context):
             parser = Parser(self._lexicon(question, world), deadline)
             query = _as_requested(parser.open_question(question.text), question)
-            answer, _ = self._run(query, reading.notices, world, deadline)
-        part = query.then
-        while part:
-            answer, part = _joined(answer, self._run(part, (), world, deadline)[0]), part.then
+            kept = [each for each in reading.notices if each.code != NoticeCode.VLM_PLAN]
+            answer, _ = self._run(query, kept, world, deadline)
+        part = query
+        while part.then:
+            part = _inheriting(part.then, part)
+            answer = _joined(answer, self._run(part, (), world, deadline)[0])
         return replace(answer, plan_json=query_to_json(query))
 
     def _is_better_left_open(self, text: str, answer: Answer, context: Context) -> bool:
@@ -189,9 +199,11 @@ class Reasoner:
         is_visible = context.needs_looking and isinstance(query, ir.Exists | ir.Check | ir.Listing)
         if is_visible and self.vlm:
             return not is_measurable(tokenise(text), query.options)
+        is_text = any(getattr(each, 'event', '') == 'text' for each in subjects_in(query))
+        if is_text and isinstance(query, ir.Listing) and answer.status == 'not_found':
+            return True
         if not (query.options and answer.choice is None and context.used_memory):
             return False
-        is_text = any(getattr(each, 'event', '') == 'text' for each in subjects_in(query))
         is_decided = isinstance(query, ir.Describe | ir.Baseline | ir.Order)
         is_decided |= answer.status in ('ambiguous', 'invalid')
         return not is_decided and (is_text or not context.records.memory.contents.labels)
@@ -232,6 +244,14 @@ class Reasoner:
         return self.history.egomas.answer(context, query)
 
 
+def _inheriting(second: ir.Query, first: ir.Query) -> ir.Query:
+    """Return a second question, with what the first supposes or is limited to."""
+    kind = ir.Imagined if isinstance(second, ir.Imagined) else ir.Query
+    names = {each.name for each in fields(kind)}.intersection(vars(first)) - {'then', 'options'}
+    unsaid = (name for name in names if getattr(second, name) == getattr(kind, name))
+    return replace(second, **{name: getattr(first, name) for name in unsaid})
+
+
 def _joined(first: Answer, second: Answer) -> Answer:
     """Return the answer to a question in two parts, which is `ok` only if neither is refused."""
     is_refused = first.status == 'ok' and second.status != 'not_found'
@@ -239,6 +259,7 @@ def _joined(first: Answer, second: Answer) -> Answer:
         first,
         status=second.status if is_refused else first.status,
         text=f'{first.text} {second.text}',
+        value=first.value and second.value if first.unit == second.unit == 'bool' else first.value,
         evidence=tuple(dict.fromkeys(first.evidence + second.evidence)),
         warnings=tuple(dict.fromkeys(first.warnings + second.warnings)),
     )
@@ -255,8 +276,6 @@ def _as_requested(query: ir.Query, question: Question) -> ir.Query:
 
 def _bounded(query: ir.Query) -> ir.Query:
     """A request with a time range is about the past, whatever the tense of its words."""
-    if query.start is not None and query.end is not None and query.start > query.end:
-        raise InputError("the query's field 'end' is before its 'start'")
     if query.start is None and query.end is None:
         return query
     if isinstance(query, ir.Describe) and query.subject is None:
@@ -264,14 +283,14 @@ def _bounded(query: ir.Query) -> ir.Query:
     return in_time(query, {}, is_past=True) or query
 
 
-def _as_seen(previous: ir.Query | None, world: CognitiveMap | None) -> ir.Query | None:
-    """Give the object that a follow-up is about its label and colour, for the memory's sake."""
-    subject = getattr(previous, 'subject', None)
-    for item in world.objects if world and isinstance(subject, Selector) else ():
-        if previous and subject and item.id == subject.id:
-            thing = replace(subject, noun=item.label, colour=item.colour)
-            return replace(previous, subject=thing)  # type: ignore[call-arg]
-    return previous
+def _as_seen(world: CognitiveMap | None, part: Any) -> Any:
+    """The memory knows the object that a follow-up is about by its label and colour."""
+    if not (isinstance(part, Selector) and part.id and (part.time or part.place)):
+        return part
+    for item in world.objects if world else ():
+        if item.id == part.id:
+            return replace(part, noun=item.label, colour=item.colour, id='')
+    return replace(part, id='') if part.noun != ANYTHING else part
 
 
 def answer_to_fault(error: Exception) -> Answer:

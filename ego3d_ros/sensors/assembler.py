@@ -14,7 +14,7 @@ from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.stamps import NS_PER_S, to_ns, to_seconds
 from ego3d_ros.sensors import decoding
-from ego3d_ros.sensors.messages import Reading, Unpack, read_cloud, read_depth, read_image
+from ego3d_ros.sensors.messages import SensorReading, Unpack, read_cloud, read_depth, read_image
 from ego3d_ros.sensors.placement import Placement
 from ego3d_ros.sensors.rig import Rig, Sensor
 from ego3d_ros.sensors.synchronizer import MAX_GROUPS, Group, Synchronizer
@@ -141,7 +141,7 @@ class Assembler:
         if self._started_ns is None:
             self._started_ns = now_ns
 
-    def _read(self, sensor: Sensor, message: Any) -> Reading[Any]:
+    def _read(self, sensor: Sensor, message: Any) -> SensorReading[Any]:
         if sensor in self._rig.cameras:
             return read_image(sensor, message, self._unpack)
         if sensor in self._rig.depths:
@@ -156,7 +156,7 @@ class Assembler:
                 self._reject(sensor, NoticeCode.BAD_MESSAGE, str(error))
             raise
 
-    def _stamped(self, reading: Reading[_T]) -> Reading[_T]:
+    def _stamped(self, reading: SensorReading[_T]) -> SensorReading[_T]:
         if reading.stamp_ns:
             return reading
         self._note(
@@ -164,7 +164,7 @@ class Assembler:
         )
         return replace(reading, stamp_ns=self._clock() if self._clock else self._now_ns)
 
-    def _agrees_with_clock(self, image: Reading[Any]) -> bool:
+    def _agrees_with_clock(self, image: SensorReading[Any]) -> bool:
         """Report a skewed camera, and drop its image if there are others that keep good time."""
         if self._clock is None:
             return True
@@ -186,7 +186,7 @@ class Assembler:
         self._note(image.sensor, NoticeCode.CLOCK_SKEW, reason)
         return True
 
-    def _rewind(self, image: Reading[Any]) -> None:
+    def _rewind(self, image: SensorReading[Any]) -> None:
         self._rewinds += 1
         self._synchronizer.rewind(image.stamp_ns)
         self._waiting.clear()

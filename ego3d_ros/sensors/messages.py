@@ -20,7 +20,7 @@ Unpack = Callable[[Any], decoding.Pixels]
 
 
 @dataclass(frozen=True, eq=False)
-class Reading(Generic[_T]):
+class SensorReading(Generic[_T]):
     """One sensor message that has been checked, but not decoded. A cloud's `size` is 0 x 0."""
 
     sensor: Sensor
@@ -42,7 +42,7 @@ def pose_of(transform: Any) -> Pose:
     return Pose((shift.x, shift.y, shift.z), (turn.x, turn.y, turn.z, turn.w))
 
 
-def read_image(sensor: Sensor, message: Any, unpack: Unpack) -> Reading[Rgb]:
+def read_image(sensor: Sensor, message: Any, unpack: Unpack) -> SensorReading[Rgb]:
     """Check an Image or CompressedImage."""
     if sensor.type == COMPRESSED_IMAGE:
         data, form = bytes(message.data), message.format
@@ -57,7 +57,7 @@ def read_image(sensor: Sensor, message: Any, unpack: Unpack) -> Reading[Rgb]:
     )
 
 
-def read_depth(sensor: Sensor, message: Any, unpack: Unpack) -> Reading[Depth]:
+def read_depth(sensor: Sensor, message: Any, unpack: Unpack) -> SensorReading[Depth]:
     """Check a depth image, raw or compressed."""
     if sensor.type == COMPRESSED_IMAGE:
         data, form = bytes(message.data), message.format
@@ -70,7 +70,7 @@ def read_depth(sensor: Sensor, message: Any, unpack: Unpack) -> Reading[Depth]:
     return _reading(sensor, message, size, lambda: decoding.to_depth(_pixels(message, unpack)))
 
 
-def read_cloud(sensor: Sensor, message: Any) -> Reading[Floats]:
+def read_cloud(sensor: Sensor, message: Any) -> SensorReading[Floats]:
     """Check a PointCloud2."""
     check_cloud(message)
     return _reading(sensor, message, (0, 0), lambda: decode_cloud(message))
@@ -78,9 +78,9 @@ def read_cloud(sensor: Sensor, message: Any) -> Reading[Floats]:
 
 def _reading(
     sensor: Sensor, message: Any, size: tuple[int, int], decode: Callable[[], _T]
-) -> Reading[_T]:
+) -> SensorReading[_T]:
     frame_id = sensor.frame_id or message.header.frame_id.lstrip('/')
-    return Reading(sensor, frame_id, stamp_ns(message.header.stamp), size, decode)
+    return SensorReading(sensor, frame_id, stamp_ns(message.header.stamp), size, decode)
 
 
 def _pixels(message: Any, unpack: Unpack) -> decoding.Pixels:

@@ -12,7 +12,7 @@ from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.sensors.camera_info import assumed_intrinsics, intrinsics_of, is_calibrated
-from ego3d_ros.sensors.messages import Reading
+from ego3d_ros.sensors.messages import SensorReading
 from ego3d_ros.sensors.rig import Rig, Sensor
 from ego3d_ros.sensors.synchronizer import Group
 
@@ -72,7 +72,7 @@ class Placement:
         self.frame_set = self._frame_set(group, rig)
 
     def _frame_set(self, group: Group, rig: Rig) -> FrameSet | None:
-        readings: dict[str, Reading[Any]] = group.images | group.ranges
+        readings: dict[str, SensorReading[Any]] = group.images | group.ranges
         frames, depths, scans = [], [], []
         for sensor in rig.sensors:
             if sensor.topic not in readings:
@@ -115,7 +115,7 @@ class Placement:
         )
         self.notices.append(Notice(code, f'{sensor.topic}: {error}'))
 
-    def _camera(self, image: Reading[Any]) -> CameraFrame:
+    def _camera(self, image: SensorReading[Any]) -> CameraFrame:
         return CameraFrame(
             camera=image.sensor.name,
             frame_id=self._frame_id(image),
@@ -126,7 +126,7 @@ class Placement:
             decode_reduced=image.decode_reduced,
         )
 
-    def _depth(self, image: Reading[Any]) -> DepthFrame:
+    def _depth(self, image: SensorReading[Any]) -> DepthFrame:
         return DepthFrame(
             stamp_ns=image.stamp_ns,
             intrinsics=self._intrinsics(image),
@@ -134,15 +134,15 @@ class Placement:
             decode=image.decode,
         )
 
-    def _scan(self, cloud: Reading[Any]) -> LidarScan:
+    def _scan(self, cloud: SensorReading[Any]) -> LidarScan:
         pose = self._lookup(self._fixed, cloud.frame_id, cloud.stamp_ns)
         return LidarScan(stamp_ns=cloud.stamp_ns, fixed_from_sensor=pose, decode=cloud.decode)
 
-    def _frame_id(self, image: Reading[Any]) -> str:
+    def _frame_id(self, image: SensorReading[Any]) -> str:
         info = self._infos.get(image.sensor.info_topic)
         return image.frame_id or (info.header.frame_id.lstrip('/') if info else '')
 
-    def _intrinsics(self, image: Reading[Any]) -> Intrinsics:
+    def _intrinsics(self, image: SensorReading[Any]) -> Intrinsics:
         sensor = image.sensor
         info = self._infos.get(sensor.info_topic)
         if info is not None and is_calibrated(info):
@@ -155,7 +155,7 @@ class Placement:
         self._assume(sensor, f'{reason} {sensor.info_topic}, so a {sensor.fov_deg:g} degree view')
         return assumed_intrinsics(sensor.fov_deg, image.size)
 
-    def _optical_pose(self, image: Reading[Any]) -> Pose:
+    def _optical_pose(self, image: SensorReading[Any]) -> Pose:
         sensor, frame = image.sensor, self._frame_id(image)
         if sensor.yaw_deg is not None and frame not in self._parents:
             self._assume(sensor, f"'{frame}' is not in TF, so a yaw of {sensor.yaw_deg:g} degrees")

@@ -15,7 +15,7 @@ from ego3d_ros.core.arrays import Rgb
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.stamps import NS_PER_S, to_ns, to_seconds
-from ego3d_ros.sensors.messages import Reading
+from ego3d_ros.sensors.messages import SensorReading
 from ego3d_ros.sensors.rig import Rig, Sensor
 
 MAX_GROUPS = 32
@@ -33,8 +33,8 @@ class Group:
 
     opened_ns: int
     window_ns: int
-    images: dict[str, Reading[Rgb]]
-    ranges: dict[str, Reading[Any]] = field(default_factory=dict)
+    images: dict[str, SensorReading[Rgb]]
+    ranges: dict[str, SensorReading[Any]] = field(default_factory=dict)
 
     @property
     def first_ns(self) -> int:
@@ -59,7 +59,7 @@ class Synchronizer:
         self._tolerance_ns = to_ns(settings.sync_tolerance_s)
         self._deadline_ns = to_ns(settings.set_deadline_s)
         self._reject = reject
-        self._ranges: dict[str, deque[Reading[Any]]] = {
+        self._ranges: dict[str, deque[SensorReading[Any]]] = {
             sensor.topic: deque(maxlen=MAX_GROUPS) for sensor in rig.depths + rig.lidars
         }
         self._stamps_ns: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=6))
@@ -67,7 +67,7 @@ class Synchronizer:
         self._open: list[Group] = []
         self._closed: Group | None = None
 
-    def goes_back(self, image: Reading[Rgb]) -> bool:
+    def goes_back(self, image: SensorReading[Rgb]) -> bool:
         """Whether an image is clearly older than its camera's previous one."""
         stamps_ns = self._stamps_ns[image.sensor.topic]
         return bool(stamps_ns) and image.stamp_ns < stamps_ns[-1] - self._tolerance_ns
@@ -83,12 +83,12 @@ class Synchronizer:
             readings.clear()
             readings.extend(kept)
 
-    def add_range(self, reading: Reading[Any]) -> None:
+    def add_range(self, reading: SensorReading[Any]) -> None:
         """Hold a depth image or a scan."""
         self._ranges[reading.sensor.topic].append(reading)
         self._stamps_ns[reading.sensor.topic].append(reading.stamp_ns)
 
-    def add_image(self, image: Reading[Rgb], now_ns: int) -> None:
+    def add_image(self, image: SensorReading[Rgb], now_ns: int) -> None:
         """Put an image in the group that it fits best, or in a new one."""
         topic, stamp_ns = image.sensor.topic, image.stamp_ns
         if stamp_ns in self._stamps_ns[topic]:
@@ -152,7 +152,7 @@ class Synchronizer:
             if near:
                 group.ranges[topic] = min(near, key=lambda each: abs(each.stamp_ns - stamp_ns))
 
-    def _rejected_as_late(self, image: Reading[Rgb]) -> bool:
+    def _rejected_as_late(self, image: SensorReading[Rgb]) -> bool:
         gone = self._closed
         if gone is None or image.sensor.topic in gone.images or image.stamp_ns > gone.last_ns:
             return False

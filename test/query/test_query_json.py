@@ -66,6 +66,14 @@ def test_the_manuals_examples_are_the_operations_that_it_says(ops, example):
         ({'op': 'count', 'subject': {'time': {'start': 'noonish'}}}, "'subject.time.start'"),
         ({'op': 'clear', 'distance_m': -1}, "'distance_m'"),
         ('{"op": "clear", "distance_m": NaN}', "'distance_m'"),
+        ({'op': 'count', 'subject': {'colour': 'spotty'}}, "'colour'"),
+        ({'op': 'count', 'subject': {'view': 'CAM_ROOF'}}, "'view'"),
+        ({'op': 'where', 'subject': {'noun': 'cone', 'number': 2, 'member': 2}}, "'member'"),
+        ({'op': 'exists', 'subject': {'event': 'visit', 'object': CAR}}, "'object'"),
+        ({'op': 'exists', 'subject': {'event': 'text'}}, "'text'"),
+        ({'op': 'exists', 'subject': CAR, 'at_least': 5, 'at_most': 2}, "'at_most'"),
+        ({'op': 'count', 'subject': {'time': {'start': 9, 'end': 3}}}, "'end'"),
+        ({'op': 'distance', 'subject': CAR, 'say_in': 'furlongs'}, "'say_in'"),
         ('[]', 'JSON object'),
         ('{"op": ', 'not JSON'),
         ({'op': 'count', 'subject': nested(MAX_QUERY_DEPTH)}, str(MAX_QUERY_DEPTH)),
@@ -79,3 +87,11 @@ def test_a_bad_query_is_invalid_and_names_the_field_or_the_limit(query, named):
     answer = run(query)
     assert answer.status == 'invalid'
     assert named in answer.text
+
+
+@pytest.mark.parametrize(
+    ('noun', 'at_most', 'holds'),
+    [('bicycle', 0, 1), ('bicycle', 2, 1), ('car', 3, 1), ('car', 2, 0)],
+)
+def test_an_upper_bound_alone_is_met_by_none(noun, at_most, holds):
+    assert run({'op': 'exists', 'subject': {'noun': noun}, 'at_most': at_most}).value == holds

@@ -1,9 +1,11 @@
 """Indoors, where things stand on each other and a metre is far; and goals beside things."""
 
 import math
+import re
 
 import pytest
 
+from ego3d_ros.query.frontends.conversation import last_query
 from test.query.maps import STILL, STREET, ask, codes, ids, thing, world
 
 KITCHEN = world(
@@ -87,6 +89,12 @@ def test_a_goal_is_on_the_side_asked_for_and_clear_of_the_object(text, way):
         'Park next to the red truck unless it is moving',
         'If the gate is shut, stop behind the truck',
         'How many cars are there? Ignore the white one.',
+        'Why would you go to the truck?',
+        'Go to the truck. Actually no, the bus.',
+        'Go to the truck and then to the bus',
+        'Wait for the person to cross, then go to the truck',
+        'Is the white car closer than the truck and the bus?',
+        'Where will the cones be in 5 seconds?',
     ],
 )
 def test_a_remark_that_could_change_the_question_is_not_passed_over(text):
@@ -109,3 +117,32 @@ def test_of_two_things_ahead_the_one_on_the_left_may_be_only_just_so():
     shelves = world(thing('a', '? shelf', 3, 0.5), thing('b', '? shelf', 3, -0.5))
     assert ids(ask(shelves, 'Where is the shelf on the left?').evidence) == ['a']
     assert ask(world(shelves.objects[0]), 'Where is the shelf on the left?').status == 'not_found'
+
+
+def test_a_supposition_holds_for_both_parts_of_a_question():
+    answer = ask(STREET, 'If I drive 2 m forward, how far is the white car and the black car?')
+    assert re.findall(r'[\d.]+ m', answer.text) == ['10.0 m', '17.0 m']
+
+
+def test_two_questions_of_yes_or_no_give_yes_only_if_both_do():
+    assert ask(STREET, 'Is there a bus and a truck?').value == 1
+    assert ask(STREET, 'Is there a bus and a bicycle?').value == 0
+
+
+def test_an_exception_that_cannot_be_checked_gives_no_count():
+    assert ask(STREET, 'How many cars are there except the one with a dent?').status == 'ambiguous'
+
+
+@pytest.mark.parametrize(
+    ('first', 'then', 'found'),
+    [
+        ('Is there a mug on the table?', 'what about under it?', set()),
+        ('What is on the table?', 'and under it?', {'box'}),
+        ('How many jars are on the table?', 'Go to it', {'table'}),
+        ('Is there a mug on the table?', 'How far is it?', {'mug'}),
+        ('Where is the lamp?', 'how tall?', {'lamp'}),
+    ],
+)
+def test_it_is_the_landmark_unless_one_thing_was_found(first, then, found):
+    answer = ask(KITCHEN, then, query=last_query(ask(KITCHEN, first)))
+    assert (answer.status, set(ids(answer.evidence))) == ('ok', found), answer.text

@@ -67,7 +67,7 @@ def ask(
 ) -> None:
     """Answer questions about a recording, a map, a memory or a running robot."""
     from ego3d_ros.cli.answers import print_answer
-    from ego3d_ros.cli.backends import Source, ask_in_process, ask_the_nodes
+    from ego3d_ros.cli.backends import RecordingChoice, ask_in_process, ask_the_nodes
     from ego3d_ros.cli.outputs import make_stdout_private
     from ego3d_ros.cli.prompt import ask_showing_progress, converse
     from ego3d_ros.core.answer import Answer, Question
@@ -124,7 +124,9 @@ def ask(
                 ask_in_process(
                     question,
                     values,
-                    source=Source(source, scene, lidar, frames, agents) if source else None,
+                    source=RecordingChoice(source, scene, lidar, frames, agents)
+                    if source
+                    else None,
                     map_file=map_file,
                     memory=memory,
                     with_vlm=not no_vlm,

@@ -36,7 +36,7 @@ _TAIL = 5.0
 """Degrees of freedom of the Student's t that weighs the models, so that one bad box cannot."""
 
 
-class Estimate(NamedTuple):
+class TrackEstimate(NamedTuple):
     """One object's position, velocity, their variances, and the probability that it moves."""
 
     x: float
@@ -95,7 +95,7 @@ class Motions:
     def _arrays(self) -> tuple[Floats, ...]:
         return self.speeds, self.odds, self.means, self.covariances
 
-    def estimates(self) -> list[Estimate]:
+    def estimates(self) -> list[TrackEstimate]:
         """Return each object's estimate over both models."""
         means, covariances = _mix(
             self.odds[:, None], self.means[..., :4], self.covariances[..., :4, :4]
@@ -103,7 +103,7 @@ class Motions:
         spread = covariances[:, 0]
         columns = [*means[:, 0].T, spread[:, 0, 0], spread[:, 0, 1], spread[:, 1, 1]]
         columns += [(spread[:, 2, 2] + spread[:, 3, 3]) / 2, self.odds[:, _MOVING]]
-        return list(map(Estimate._make, np.transpose(columns).tolist()))
+        return list(map(TrackEstimate._make, np.transpose(columns).tolist()))
 
     def predicted(self, stamp_ns: int, watched: Sequence[bool]) -> Motions:
         """Return the estimates at a later time. Only what is `watched` can start or stop."""

@@ -9,7 +9,7 @@ from ego3d_ros.core.arrays import Floats, Vector
 from ego3d_ros.core.cognitive_map import MapObject, Motion, View
 from ego3d_ros.perception.colour import name_colour
 from ego3d_ros.perception.ranging.ranged_detection import RangedDetection
-from ego3d_ros.perception.tracking.kalman import Estimate
+from ego3d_ros.perception.tracking.kalman import TrackEstimate
 
 _MOST_EVIDENCE = 4.0
 _FOR_COMING_BACK = 0.9
@@ -36,7 +36,7 @@ class Track:
         self,
         track_id: str,
         sighting: RangedDetection,
-        estimate: Estimate,
+        estimate: TrackEstimate,
         stamp_ns: int,
         threshold: float,
     ) -> None:
@@ -58,7 +58,7 @@ class Track:
         return self.estimate.x, self.estimate.y, self._z_m
 
     def see(
-        self, sighting: RangedDetection, estimate: Estimate, stamp_ns: int, threshold: float
+        self, sighting: RangedDetection, estimate: TrackEstimate, stamp_ns: int, threshold: float
     ) -> None:
         """Take in a new sighting, and the estimate that it led to."""
         gain = max(_evidence(sighting, threshold) / 2 + _FOR_COMING_BACK, 0)
@@ -111,7 +111,7 @@ class Track:
             return 'moving'
         return 'still' if self.estimate.moving < 0.25 else 'unknown'
 
-    def _absorb(self, sighting: RangedDetection, estimate: Estimate, stamp_ns: int) -> None:
+    def _absorb(self, sighting: RangedDetection, estimate: TrackEstimate, stamp_ns: int) -> None:
         self.last, self.last_seen_ns = sighting, stamp_ns
         self.estimate, self.views = estimate, sighting.views
         self.last_stddev_m = math.sqrt(max(estimate.xx + estimate.yy, 0))

@@ -8,10 +8,10 @@ from typing import Any
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query import ir
-from ego3d_ros.query.frontends.grammar.clauses import SAME, Parts
+from ego3d_ros.query.frontends.grammar.clauses import SAME, Parts, dated
 from ego3d_ros.query.frontends.grammar.phrases import HIM, IT, ONE
 from ego3d_ros.query.frontends.grammar.requests import in_time
-from ego3d_ros.query.nouns import ANYTHING, labels_for
+from ego3d_ros.query.nouns import ANYTHING, is_a, labels_for
 from ego3d_ros.query.subjects import (
     ROBOT,
     Events,
@@ -57,7 +57,10 @@ def last_query(answer: Answer) -> str:
             query = {'op': 'where', 'subject': {}}
         elif not isinstance(subject, dict) or 'event' in subject or subject.get('noun') == ROBOT:
             return json.dumps(query)
-        query['subject'] = {'noun': query['subject'].get('noun', ANYTHING), 'id': first.id}
+        kept = ('noun', 'relations') if query['op'] in ('exists', 'list') else ('noun',)
+        query['subject'] = {k: v for k, v in query['subject'].items() if k in kept} | {
+            'id': first.id
+        }
     elif first and answer.status == 'ok' and query['op'] == 'who':
         query['subject']['agents'] = [first.agent]
     return json.dumps(query)
@@ -66,7 +69,20 @@ def last_query(answer: Answer) -> str:
 def topic_of_query(query: ir.Query | None) -> Subject | None:
     """Return what "it" means after a query."""
     subject = getattr(query, 'subject', None)
+    if isinstance(subject, Selector) and subject.id:
+        return replace(subject, relations=())
     return (subject.object or subject) if isinstance(subject, Events) else subject
+
+
+def landmarks_meant(previous: ir.Query | None, words: Sequence[str]) -> list[Selector]:
+    """After "is anyone near the door" or "what is on the table", "it" may be that landmark."""
+    thing = getattr(previous, 'subject', None)
+    is_set = isinstance(previous, ir.Exists | ir.Count | ir.Listing) and 'it' in words
+    if not (is_set and isinstance(thing, Selector)):
+        return []
+    is_other = not thing.id or is_a(thing.noun, 'person') or words[0] == 'and' or 'about' in words
+    origins = (getattr(each, 'origin', None) for each in thing.relations if is_other)
+    return [each for each in origins if isinstance(each, Selector) and not each.is_any][:1]
 
 
 def resolved(
@@ -107,16 +123,26 @@ def _in_place_of(pronoun: Selector, meant: Subject) -> Subject:
         return meant
     # "When did you see it?" is not limited to the robot and the time of the last question.
     if own.time and (own.agents or own.time != Time() or not meant.time):
-        meant = replace(meant, time=None, id='', agents=meant.agents * is_robots(meant))
+        meant = replace(meant, time=None, agents=meant.agents * is_robots(meant))
     return combine(meant, own) or pronoun
 
 
-def continued(previous: ir.Query, change: Parts) -> ir.Query | None:
-    """Return the last query again, for another thing, agent, place or time."""
+def continued(
+    previous: ir.Query, change: Parts, mentioned: Sequence[Selector] = ()
+) -> ir.Query | None:
+    """Return the last query again, for another thing, agent, place, time or request."""
     subject: Subject | None = getattr(previous, 'subject', None)
     if subject is None or isinstance(previous, ir.Describe):
         return None
     previous = replace(previous, options=(), then=None)
+    if request := change.get('request'):
+        is_past = isinstance(request, ir.When | ir.Duration | ir.Who)
+        if isinstance(request, ir.Attribute) or (isinstance(subject, Selector) and subject.id):
+            subject = topic_of_query(previous)
+        if subject is None or (isinstance(request, ir.Attribute) and isinstance(subject, Events)):
+            return None
+        asked: ir.Query = replace(request, subject=dated(subject, {}) if is_past else subject)
+        return asked
     if 'span' in change:
         time = subject.time and replace(subject.time, start=None, end=None)
         return in_time(replace(previous, subject=replace(subject, time=time)), change, False)  # type: ignore[call-arg]
@@ -134,7 +160,7 @@ def continued(previous: ir.Query, change: Parts) -> ir.Query | None:
         subject = replace(subject, object=_other_thing(subject.object, new, is_set=False))
     else:
         return None
-    return resolved(replace(previous, subject=subject), previous)  # type: ignore[call-arg]
+    return resolved(replace(previous, subject=subject), previous, mentioned)  # type: ignore[call-arg]
 
 
 def _other_thing(old: Selector, new: Selector, is_set: bool) -> Selector:

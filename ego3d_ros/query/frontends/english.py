@@ -11,6 +11,7 @@ from ego3d_ros.query import ir
 from ego3d_ros.query.frontends.conversation import (
     both,
     continued,
+    landmarks_meant,
     refers_back,
     resolved,
     topic_of_query,
@@ -29,9 +30,11 @@ from ego3d_ros.query.nouns import (
 from ego3d_ros.query.phrases import quoted
 from ego3d_ros.query.render.options import strip_letters
 from ego3d_ros.query.subjects import (
+    EGO,
     ME,
     Events,
     Time,
+    subjects_in,
 )
 
 
@@ -111,7 +114,11 @@ class Parser(Reader):
             is_joint = words[end : end + 1] == ('and',) or sentence.ends_at(end)
             first = resolved(readings[end], previous) if is_joint and end < len(words) else None
             rest = first and self.parse('question', words[end:])
-            if first and (second := self._following(words[end:], rest, first)) and not options:
+            # In "closer than the bin and the door", the last words are no question of their own.
+            is_simple = not isinstance(first, ir.Check) and len({*subjects_in(first)} - {EGO}) == 1
+            if not first or options or not (rest or is_simple or words[end + 1 :][:1] != ('the',)):
+                continue
+            if second := self._following(words[end:], rest, first):
                 return both(first, words[:end], second), ()
         for start, end, query in sentence.questions(partial(grammar().prefixes, 'question', text)):
             things = [thing for _, thing in self._mentions(words[:start], definite=False)]
@@ -131,6 +138,6 @@ class Parser(Reader):
     ) -> ir.Query | None:
         is_fragment = previous and (whole is None or words[:1] == ('and',))
         change = self.parse('follow_up', words) if is_fragment else None
-        return (previous and change and continued(previous, change)) or (
-            whole and resolved(whole, previous)
-        )
+        meant = landmarks_meant(previous, words)
+        following = previous and change and continued(previous, change, meant)
+        return following or (whole and resolved(whole, previous, meant))

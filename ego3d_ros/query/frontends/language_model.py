@@ -70,7 +70,8 @@ def _is_faithful(
         else:
             # "More than 3" is at least 4, "none" is at most 0, and "turn left" names its angle.
             free: dict[str, list[float]] = {
-                'at_least': [0, *(n + 1 for n in given)], 'at_most': [0, *(n - 1 for n in given)],
+                'at_least': [0, 1, *(n + 1 for n in given)],
+                'at_most': [0, *(n - 1 for n in given)],
                 'turn': [math.pi / 2, math.pi], 'nth': [1, *ordinals], 'number': [1],
                 'member': [0, 1],
             }  # fmt: skip

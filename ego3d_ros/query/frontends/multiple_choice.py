@@ -12,7 +12,7 @@ from ego3d_ros.core.recall import Span
 from ego3d_ros.memory.search.words import terms_of, words_of
 from ego3d_ros.query import ir
 from ego3d_ros.query.frontends.grammar.chart import Text
-from ego3d_ros.query.frontends.grammar.clauses import event_of
+from ego3d_ros.query.frontends.grammar.clauses import event_of, is_loosely_told
 from ego3d_ros.query.frontends.grammar.loader import grammar
 from ego3d_ros.query.frontends.grammar.phrases import like
 from ego3d_ros.query.frontends.reader import LONGEST_CLAUSE, Reader
@@ -36,8 +36,9 @@ _ITEM = re.compile(r'(?<![\w.:-])\(?([a-z1-9])(?:\)|[.:](?=\s))', re.IGNORECASE)
 def _event(reader: Reader, text: str) -> Subject | None:
     words = reader.words(text)
     parts = reader.parse('anchor', words) if len(words) <= LONGEST_CLAUSE else None
-    parts = parts or reader.parse('description', words) or {'event': 'text', 'text': text}
-    event: Subject | None = event_of(parts)
+    event: Subject | None = event_of(parts) if parts else None
+    if event is None or is_loosely_told(event):
+        event = event_of(reader.parse('description', words) or {'event': 'text', 'text': text})
     return event
 
 

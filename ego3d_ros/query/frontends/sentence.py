@@ -71,6 +71,8 @@ class Sentence:
         """Return what stands around a question, or `None` if any of it could change it."""
         words = self.words
         cuts = sorted({start, end, *filter(self.ends_at, range(len(words) + 1))})
+        if is_order and start and words[start] == 'then':
+            return None
         asides = []
         for first, last in pairwise(cuts):
             part = words[first:last]
@@ -84,7 +86,7 @@ class Sentence:
                 or (is_attached and not _DENYING.isdisjoint(part) and (is_order or 'if' in part))
                 or not (is_order or self._is_remark(part, first >= end, is_attached, is_thing))
                 or (is_run_on and part[0] not in _OPENS_A_CLAUSE)
-                or (part[0] in ('if', 'when') and is_order)
+                or (is_order and _alters_an_order(part, first >= end, is_attached, is_thing))
             )
             if could_change_it and not is_instruction:
                 return None
@@ -105,6 +107,19 @@ class Sentence:
         adds = any(is_thing(word) or word in COLOUR_WORDS for word in part)
         is_stance = not is_after and ('if' in part or any(word[0].isdigit() for word in part))
         return bool(is_statement) and not (is_after and adds and not is_purpose) and not is_stance
+
+
+def _alters_an_order(
+    part: tuple[str, ...], is_after: bool, is_attached: bool, is_thing: Callable[[str], bool]
+) -> bool:
+    """Whether it makes the order a question, a condition or one of several, or takes it back."""
+    is_question = is_attached and not is_after and part[0] in _ASKS - {'can'}
+    is_second = (
+        is_after and part[0] in ('and', 'or') and 'to' in part[:3] and any(map(is_thing, part))
+    )
+    is_taken_back = is_after and not {'no', 'not', 'rather', 'sorry'}.isdisjoint(part[:2])
+    is_step = 'then' in part or part[0] in ('if', 'when', 'wait', 'first')
+    return is_question or is_second or is_taken_back or is_step
 
 
 ORDER_VERBS = word_set(

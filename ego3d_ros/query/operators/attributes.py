@@ -10,7 +10,7 @@ from ego3d_ros.query.context import Context
 from ego3d_ros.query.directions import side_at
 from ego3d_ros.query.nouns import ANYTHING, KNOWN_NOUNS, canonical, head_of, labels_for
 from ego3d_ros.query.operators.sets import exists
-from ego3d_ros.query.phrases import MEASURE_UNITS, name_and_range, noun_phrase
+from ego3d_ros.query.phrases import MEASURE_UNITS, capitalised, name_and_range, noun_phrase
 from ego3d_ros.query.refusal import Refusal, unchecked_refusal
 from ego3d_ros.query.result import Result, about
 from ego3d_ros.query.sources.rows import Body, bodies_of
@@ -46,10 +46,15 @@ def check(context: Context, query: ir.Check) -> Result:
     result = Result(facts=told, bodies=bodies, at=bodies[0])
     if len(query.fits) == 1:
         return result.judged(holding)
-    return replace(result, words=tuple(map(noun_phrase, holding)))
+    words = tuple(map(noun_phrase, holding))
+    said = [capitalised(each.replace(ANYTHING, '').strip()) for each in words]
+    return replace(result, words=words).led_by(facts.Names(said or ['None of those']))
 
 
 def _holds(context: Context, body: Body, subject: Selector, claim: Selector) -> bool:
+    if claim.or_nouns:
+        each = (replace(claim, noun=noun, or_nouns=()) for noun in (claim.noun, *claim.or_nouns))
+        return any(_holds(context, body, subject, one) for one in each)
     if claim.rank or claim.id:
         noun = subject.noun if canonical(claim.noun) == ANYTHING else claim.noun
         return body.item.id == context.now(replace(claim, noun=noun)).item.id

@@ -10,7 +10,7 @@ from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query import facts, ir
 from ego3d_ros.query.context import Context
 from ego3d_ros.query.directions import Way, side_at, towards
-from ego3d_ros.query.phrases import name_and_range
+from ego3d_ros.query.phrases import capitalised, name_and_range
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result, about
 from ego3d_ros.query.sources.map.surroundings import Surroundings, distance, gap_m
@@ -34,6 +34,10 @@ def travel_time(context: Context, query: ir.TravelTime) -> Result:
         raise Refusal('no_data', text)
     else:
         speed = context.measure(origin, 'speed')
+        if origin.objects and origin.velocity @ (body.position - origin.position) < 0:
+            raise Refusal(
+                'no_data', f'{capitalised(origin.name)} is heading away from {body.name}.'
+            )
     if speed.value <= 0:
         raise Refusal('invalid', 'The speed must be more than zero.')
     seconds = _divided(metres, speed)

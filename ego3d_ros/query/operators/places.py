@@ -31,11 +31,14 @@ def where(context: Context, query: ir.Where) -> Result:
     subject = query.subject
     if subject.negated:
         return places_without(context, subject)
+    is_many = isinstance(subject, Selector) and subject.plural and not subject.number
+    if (query.moves or query.after_s) and (is_many or not context.is_on_map(subject)):
+        raise Refusal('unsupported', 'I can imagine a move only for one thing on the map.')
     if not context.is_on_map(subject):
         context.source_of(subject)
         return _remembered(context, subject)
     try:
-        if isinstance(subject, Selector) and subject.plural and not subject.number:
+        if isinstance(subject, Selector) and is_many:
             return _all_on_map(context, subject)
         if subject != EGO:
             context.map.ties(subject)

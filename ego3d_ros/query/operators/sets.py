@@ -51,15 +51,20 @@ def _members(context: Context, subject: Subject, rows: list[Row]) -> tuple[float
         return len(names), Result(
             facts=(facts.Names(names),), records=records_of(rows), agents=names
         )
+    if isinstance(subject, Events) and not (subject.object or subject.event == 'text'):
+        return len(rows), occasion(context, subject, rows)
     members = context.records.members(rows)
     if isinstance(members[0].latest.record, Sighting):
         latest = [row.latest.record for row in members]
         words = (things(each for each in latest if isinstance(each, Sighting)),)
-        return len(members), Result(facts=(facts.Seen(members),), records=latest[::-1], words=words)
+        return len(members), Result(
+            facts=(facts.Sighted(members),), records=latest[::-1], words=words
+        )
     is_deed = getattr(subject, 'event', '') == 'text'
     told = [Row.of(piece) for row in rows for piece in row.pieces] if is_deed else members
     noun = getattr(getattr(subject, 'object', None) or subject, 'noun', ANYTHING)
-    numbers = [number_said(row.latest, noun) if row.latest.quote else 1.0 for row in told]
+    is_counted = not is_deed or getattr(subject, 'object', None)
+    numbers = [number_said(r.latest, noun) if r.latest.quote and is_counted else 1.0 for r in told]
     is_apart = is_deed or all(row.latest.record.position for row in rows) or len(rows) == 1
     result = Result(
         facts=tuple(Happening(subject, row, row.latest) for row in told[-_QUOTED:]),
@@ -78,7 +83,8 @@ def _number(context: Context, subject: Subject, rows: list[Row]) -> tuple[float,
     if math.isnan(number):
         text = 'Text does not say how many there were, or which mentions are of one object.'
         raise Refusal('no_data', text, evidence=context.records.memory.cite(result.records))
-    if rows and not rows[0].body and not is_robots(subject):
+    is_of_things = getattr(subject, 'object', subject) and not is_robots(subject)
+    if rows and not rows[0].body and is_of_things:
         code = NoticeCode.WEAK_EVIDENCE if rows[0].latest.quote else NoticeCode.TRACKS_COUNTED
         context.notices.warn(code, 'An object that moved while out of view may count again.')
     return number, result
@@ -90,7 +96,7 @@ def exists(context: Context, query: ir.Exists) -> Result:
     rows = source.rows(subject)
     most = math.inf if query.at_most is None else query.at_most
     if not rows and context.is_on_map(subject) and (walls := _unnamed_obstacles(context, subject)):
-        if query.at_least > 1 or query.at_most:
+        if query.least > 1 or query.at_most:
             raise Refusal(
                 'no_data', f'I cannot count what is unnamed, such as {name_and_range(walls[0])}.'
             )
@@ -100,18 +106,18 @@ def exists(context: Context, query: ir.Exists) -> Result:
         result = nothing(source.absence(subject), 'bool')
         return (
             replace(result, status='ok').judged(True)
-            if result.value and not query.at_least
+            if result.value and not query.least
             else result
         )
-    is_plain = query.at_least <= 1 and most in (0, math.inf)
+    is_plain = query.least <= 1 and most in (0, math.inf)
     number, result = (
         (1, _found(context, subject, rows)) if is_plain else _number(context, subject, rows)
     )
-    if number < query.at_least or number <= most < math.inf or not rows[0].body:
+    if number < query.least or number <= most < math.inf or not rows[0].body:
         source.require_complete(rows)
     if subject.joint:
         return _of_each(context, subject, rows, result)
-    return result.judged(query.at_least <= number <= most)
+    return result.judged(query.least <= number <= most)
 
 
 def _of_each(context: Context, subject: Subject, rows: list[Row], result: Result) -> Result:
@@ -212,7 +218,7 @@ def listing(context: Context, query: ir.Listing) -> Result:
         return nothing(source.absence(subject))
     if not rows[0].body:
         context.records.require_checked(strictly=False)
-        if isinstance(subject, Events) and not subject.object:
+        if isinstance(subject, Events) and not subject.object and subject.event != 'text':
             return occasion(context, subject, rows)
         if subject.pick:
             row = chosen_row(subject, rows)

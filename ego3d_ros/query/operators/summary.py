@@ -10,7 +10,7 @@ from ego3d_ros.core.records import Activity, Episode, Imported, Note, Record, Si
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
 from ego3d_ros.query import facts, ir
 from ego3d_ros.query.context import Context
-from ego3d_ros.query.operators.timing import grouped
+from ego3d_ros.query.operators.timing import grouped, occasion
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.records.absence import Absent
@@ -18,7 +18,7 @@ from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.stays import stays_of
 from ego3d_ros.query.sources.records.windows import Window, Windows
 from ego3d_ros.query.sources.rows import Piece, Row
-from ego3d_ros.query.subjects import EGO, Time
+from ego3d_ros.query.subjects import EGO, Events, Time
 
 _AGENTS = 8
 _QUOTED = 4
@@ -102,6 +102,9 @@ def robot_status(context: Context, query: ir.RobotStatus) -> Result:
     if query.name != 'battery' and not query.pick:
         return result
     known = [state for state in states if state.battery is not None]
+    told = Events(event='text', text='battery', agents=subject.agents, time=subject.time or Time())
+    if not (known or query.pick) and (rows := context.records.rows(told)):
+        return occasion(context, told, rows)
     if not known:
         raise Refusal('no_data', 'The memory has no battery level: is battery_topic set?')
     state = sorted(known, key=lambda each: each.battery or 0.0, reverse=query.pick == 'most')[0]

@@ -89,7 +89,10 @@ def when(context: Context, query: ir.When) -> Result:
         context.notices.warn(NoticeCode.ASSUMED, 'This is of the times offered; there were others.')
     result = occasion(context, subject, offered or rows)
     if query.ago:
-        age_s = max(to_seconds(calendar.now_ns - (result.time_ns or 0)), 0.0)
+        is_spell = getattr(subject, 'event', '') in ('charging', 'visit') and subject.pick == 'last'
+        row = chosen_row(subject, rows)
+        then_ns = row.end_ns if is_spell and not row.latest.quote else result.time_ns or 0
+        age_s = max(to_seconds(calendar.now_ns - then_ns), 0.0)
         return result.valued(age_s, 's').led_by(facts.Total(ago=True))
     if len(rows) > 1 and not subject.pick and not offered:
         return replace(result, facts=(*result.facts, facts.Occasions(rows)))
@@ -100,26 +103,28 @@ def who(context: Context, query: ir.Who) -> Result:
     """Name the agents in the order in which they first did it, or the first, last or keenest."""
     subject, memory = query.subject, context.records.memory
     if subject.negated:
-        return robots_without(context, subject)
+        result = robots_without(context, subject)
+        return result.judged(query.whether in result.agents) if query.whether else result
     rows = rows_or_nearest(context, subject)
     own = [row for row in rows if not row.latest.witness]
     if not own:
         return occasion(context, subject, rows).led_by(facts.Names(['None of the agents']))
+    offered = _offered(context, own, query.among)
     if not subject.pick:
         warn_if_text(context, subject, rows)
-        firsts = [group[0] for group in grouped(own, lambda row: row.agent).values()]
+        firsts = [group[0] for group in grouped(offered, lambda row: row.agent).values()]
         agents = tuple(row.agent for row in firsts)
         told = [Happening(subject, row, row.pieces[0]) for row in firsts[:8]]
         result = Result(facts=(facts.Names(agents), *told), agents=agents, time_ns=own[0].start_ns)
         result = replace(result, records=records_of([*firsts, *own]))
     elif subject.pick in ('most', 'least'):
-        groups = grouped(_offered(context, own, query.among), lambda row: row.agent)
+        groups = grouped(offered, lambda row: row.agent)
         if subject.pick == 'least':
             groups = {a: groups.get(a, []) for a in query.among or memory.agents_of(subject)}
         result = ranked(context, subject, groups)
         result = replace(result, agents=result.words)
     else:
-        result = _first_or_last(context, subject, _offered(context, own, query.among))
+        result = _first_or_last(context, subject, offered)
     if query.whether and result.status == 'ok':
         return result.judged(memory.resolved([query.whether])[0] in result.agents)
     return result
@@ -232,7 +237,11 @@ def duration(context: Context, query: ir.Duration) -> Result:
     if any(row.latest.quote for row in rows):
         text = 'This goes by the times of the records that mention it.'
         context.notices.warn(NoticeCode.WEAK_EVIDENCE, text)
-    told = facts.Total(), Happening(subject, rows[-1], rows[-1].pieces[0]), facts.Occasions(rows)
+    told = (
+        facts.Total(),
+        Happening(subject, rows[-1], rows[-1].pieces[0]),
+        facts.Occasions(rows, is_total=True),
+    )
     result = Result(facts=told[: 2 + (len(rows) > 1)], records=records_of(rows[::-1]))
     return result.valued(to_seconds(total_ns), 's')
 

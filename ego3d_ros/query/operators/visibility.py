@@ -35,7 +35,13 @@ def could_see(context: Context, query: ir.Visible) -> Result:
     if seen.of:  # It is about that occasion, whenever else the thing was in view.
         event = replace(seen.of, object=replace(seen.bare, of=None, time=None))
         span = (seen.time or Time()).span
-        targets = [one_occasion(memory, event, span, source.located)]
+        part = one_occasion(memory, event, span, source.located)
+        whole = source.rows(
+            replace(event, agents=(part.agent,), time=Time()), part.span.widened(_REACH_WITHIN_NS)
+        )
+        targets = [row for row in whole if part.span.touches(row.start_ns, row.end_ns)][:1] or [
+            part
+        ]
         told = source.moment_of(event, targets[0])
         pieces = [
             p

@@ -21,6 +21,7 @@ from ego3d_ros.query.units import spoken
 
 _CAVEATS = (
     NoticeCode.VLM_PLAN,
+    NoticeCode.WORDS_IGNORED,
     NoticeCode.NOT_TRACKED,
     NoticeCode.NOT_IN_VIEW,
     NoticeCode.NOT_LOOKED_FOR,

@@ -120,9 +120,12 @@ def _absence(calendar: Calendar, fact: Absence) -> str:
     elif event in ('presence', 'displacement'):
         text = f'There is no record of {gerund(subject)}'
     else:
-        what = name_of(subject) if is_robots(subject) else f'{who} {gerund(subject)}'
+        robot = name_of(subject) + f' at {subject.place}' * bool(subject.place and subject.agents)
+        what = robot if is_robots(subject) else f'{who} {gerund(subject)}'
         text = f'There is no record of {what}'
     text = f'{text} {when if subject.time else "now"}'.strip() + '.'
+    if fact.visitors:
+        text += f' Of the robots, {listed(fact.visitors)} had been there.'
     if fact.known:
         text += f' The memory has nothing of {who} then; it runs {calendar.say_span(fact.known)}.'
     return text
@@ -143,10 +146,10 @@ def _table(calendar: Calendar, fact: facts.Table) -> str:
         (n, v) for n, v in fact.entries[:_LISTED] if math.isfinite(v) and (v or isinstance(n, str))
     ]
     shares = ', '.join(f'{_name(calendar, name)} {_amount(v, fact.unit)}' for name, v in entries)
-    return f'For {gerund(fact.subject)}: {shares}.'
+    return f'{capitalised(gerund(fact.subject))}: {shares}.'
 
 
-def _seen(_: Calendar, fact: facts.Seen) -> str:
+def _seen(_: Calendar, fact: facts.Sighted) -> str:
     agents = dict.fromkeys(piece.agent for row in fact.members for piece in row.pieces)
     latest = (row.latest.record for row in fact.members)
     return f'{listed([*agents])} saw {things(s for s in latest if isinstance(s, Sighting))}.'
@@ -159,7 +162,8 @@ def _route(_: Calendar, fact: facts.Route) -> str:
 
 def _occasions(calendar: Calendar, fact: facts.Occasions) -> str:
     first = calendar.say(fact.rows[0].start_ns)
-    return f'That is the latest of {len(fact.rows)} times; the first was at {first}.'
+    total = ' that are added up' * fact.is_total
+    return f'That is the latest of {len(fact.rows)} times{total}; the first was at {first}.'
 
 
 def _missed(calendar: Calendar, fact: facts.Missed) -> str:
@@ -234,7 +238,7 @@ _WRITERS: dict[type, Callable[[Any, Any], str]] = {
     Absence: _absence,
     facts.Names: _names,
     facts.Table: _table,
-    facts.Seen: _seen,
+    facts.Sighted: _seen,
     facts.Route: _route,
     facts.Occasions: _occasions,
     facts.Missed: _missed,

@@ -161,6 +161,7 @@ class Absence:
         is_certain: It would have been there to find.
         agents: Whose records were read; `None` for the map.
         known: The time that the memory covers, if it has nothing of the time asked about.
+        visitors: The robots that were at a place where no person was seen.
     """
 
     subject: Subject
@@ -168,6 +169,7 @@ class Absence:
     agents: tuple[str, ...] | None = None
     span: Span = ALWAYS
     known: Span | None = None
+    visitors: tuple[str, ...] = ()
 
     @property
     def status(self) -> Literal['ok', 'not_found']:
@@ -180,9 +182,6 @@ class Source(Protocol):
 
     def rows(self, subject: Subject) -> list[Row]:
         """Return all that fits: the nearest first on a map, and the earliest first in a memory."""
-
-    def members(self, rows: list[Row]) -> list[Row]:
-        """Return one row for each distinct object among these."""
 
     def ties(self, subject: Subject) -> list[Body]:
         """Return the one thing that a subject means, or all that it could mean equally well."""

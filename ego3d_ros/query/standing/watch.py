@@ -148,7 +148,7 @@ def _read(text: str, world: CognitiveMap | None) -> ir.Query:
 def _is_met_by_absence(query: ir.Query) -> bool:
     """Whether seeing nothing makes it true, as with "nobody is near"."""
     match query:
-        case ir.Exists(at_least=0) | ir.Clear(asks='clear'):
+        case ir.Exists(least=0) | ir.Clear(asks='clear'):
             return True
     return False
 

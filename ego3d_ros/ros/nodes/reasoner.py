@@ -33,6 +33,7 @@ from ego3d_ros.query.history import History
 from ego3d_ros.query.ir_json import read_query
 from ego3d_ros.query.progress import ReportingVlm
 from ego3d_ros.query.reasoner import Reasoner
+from ego3d_ros.query.refusal import is_absence
 from ego3d_ros.query.sources.map.age import needs_fresh_map
 from ego3d_ros.ros import names
 from ego3d_ros.ros.clients.scene import RemoteScene
@@ -176,7 +177,7 @@ class ReasonerNode(Node):
         answer = self._answer(reasoner, question, reading, deadline)
         if from_base and answer.status != 'ok':
             return from_base, False
-        if fleet and answer.status == 'not_found' and _may_be_elsewhere(reading.query):
+        if fleet and is_absence(answer) and _may_be_elsewhere(reading.query):
             from_base = fleet.ask(question, scene.latest_map(), deadline, _SECOND_OPINION_S)
             if from_base and from_base.status in ('ok', 'ambiguous'):
                 return from_base, False

@@ -12,7 +12,7 @@ from ego3d_ros.viz.report.moments import Moment
 
 
 @dataclass(frozen=True)
-class Link:
+class ReportLink:
     """Where to look.
 
     Attributes:
@@ -25,7 +25,9 @@ class Link:
     spot: Point | None
 
 
-def link_of(evidence: Evidence, moments: Sequence[Moment], reader: MemoryReader) -> Link | None:
+def link_of(
+    evidence: Evidence, moments: Sequence[Moment], reader: MemoryReader
+) -> ReportLink | None:
     """Return the link, or `None` if nothing of that agent is shown."""
     object_id = evidence.id if evidence.kind == 'object' else _sighted(evidence, reader)
     time_ns = evidence.end_ns if evidence.end_ns and object_id else evidence.time_ns
@@ -42,7 +44,7 @@ def link_of(evidence: Evidence, moments: Sequence[Moment], reader: MemoryReader)
     world, spot = moments[best].world, None
     if world and evidence.pose and evidence.pose.frame_id == world.frame_id:
         spot = spot_in_birds_eye(world.ego, moments[best].range_m, evidence.pose.pose.position)
-    return Link(best, object_id, spot)
+    return ReportLink(best, object_id, spot)
 
 
 def _sighted(evidence: Evidence, reader: MemoryReader) -> str:

@@ -163,7 +163,7 @@ def test_no_evidence_is_not_found(memory, text):
     [
         'Who saw the truck but not the forklift?',
         'Which robot was the second to pass the loading bay?',
-        'Did robot_a see more than 3 people?',
+        'Did robot_a see only people?',
         'Who saw the truck last fortnight?',
         'Why did robot_a stop?',
     ],

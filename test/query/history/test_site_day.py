@@ -7,7 +7,7 @@ import pytest
 
 from ego3d_ros.memory.places import Places
 from ego3d_ros.pipeline.memory import remembering
-from test.query.history.logs import ask, codes
+from test.query.history.logs import ask, codes, write_memory
 from test.query.history.test_recorded import at_ns, world
 
 
@@ -82,6 +82,8 @@ def test_a_moment_is_that_of_the_event(memory, text, seconds):
         ('How many people visited the dock?', 0),
         ('Did you see a forklift within 10 m?', 1),
         ('Did you see a forklift within 1 m?', 0),
+        ('Did you enter the hall twice?', 0),
+        ('Did you see more than one forklift?', 1),
         ('What is your battery level?', 0.4),
     ],
 )
@@ -124,3 +126,28 @@ def test_a_place_is_looked_up_though_there_is_a_live_map(memory):
 def test_the_goal_for_an_event_is_where_the_robot_stood(memory):
     answer = ask(memory, 'Go back to where you turned left', world=moment(END_S))
     assert answer.pose.pose.position[:2] == pytest.approx((40, 0), abs=1)
+
+
+def test_where_a_robot_was_is_told_for_the_moment_named(memory):
+    assert ask(memory, 'Where were you at 9:08?').pose.pose.position[:2] == pytest.approx((0, 0))
+
+
+def test_no_person_at_a_place_names_the_robots_that_were_there(memory):
+    answer = ask(memory, 'Was anyone in the office?')
+    assert (answer.value, 'rover had been there' in answer.text) == (0, True)
+
+
+def test_a_log_is_read_with_its_names_its_places_and_its_comings_and_goings(tmp_path):
+    log = write_memory(
+        tmp_path / 'log.db',
+        [
+            ('Ada', '02 09:00', 'porch', 'A white van arrived.'),
+            ('Ada', '02 09:10', 'cellar', 'Swept the floor. Polished the rail.'),
+            ('Max', '02 09:40', 'porch', 'The van left.'),
+        ],
+    )
+    assert ask(log, 'Who polished the rail in the cellar?').text.startswith('Ada.')
+    assert ask(log, 'Who polished the cellar?').text.startswith('Ada.')
+    assert ask(log, 'Did Ada polish in the cellar?').value == 1
+    assert 'the rail' in ask(log, 'What did Ada polish?').text
+    assert ask(log, 'How long was the van at the porch?').value == 40 * 60

@@ -9,7 +9,17 @@ from typing import Any
 from ego3d_ros.core.recall import ALWAYS
 from ego3d_ros.query.frontends.grammar.phrases import IT, having
 from ego3d_ros.query.sources.records.mentions import PAST_FORMS, telling_words
-from ego3d_ros.query.subjects import ME, Events, Link, Near, Selector, Subject, Time, combine
+from ego3d_ros.query.subjects import (
+    ME,
+    Events,
+    Link,
+    Near,
+    Selector,
+    Subject,
+    Time,
+    combine,
+    parts_of,
+)
 
 Parts = dict[str, Any]
 """What some words of a clause, or a premise, say: mostly fields of `Events`, `Time` or a query."""
@@ -19,6 +29,7 @@ SAME = 'it'
 _PRESENT = frozenset(('is', 'are', 'am', 'do', 'does', 'can', 'will', 'would', 'sees'))
 _PAST = PAST_FORMS | {'did', 'was', 'were', 'had', 'been', 'saw', 'seen', 'spent', 'put'}
 _BEFORE_AN_ADJECTIVE = frozenset(('the', 'a', 'an', 'any', 'of', 'many', 'no', 'that', 'this'))
+_SHORT_DEED = 3
 _SHARED = ('agents', 'others', 'joint', 'negated', 'place')
 
 
@@ -163,6 +174,14 @@ def echo_of(main: Subject, other: Parts, pick: str) -> Any:
         echo = replace(other['echo'], agents=main.agents)
     span = (main.time or Time()).span & other.get('span', ALWAYS)
     return echo and dated(echo, {'span': span, 'pick': other.get('pick', pick)})
+
+
+def is_loosely_told(event: Subject) -> bool:
+    """Whether it is better found by all of its words: text tells of it, and says when or where."""
+    texts = [each.text for each in parts_of(event, Events) if each.event == 'text']
+    is_long = sum(len(text.split()) for text in texts) > _SHORT_DEED
+    time = event.time or Time()
+    return bool(texts and (time.links or (is_long and (event.place or time.span != ALWAYS))))
 
 
 def event_of(item: Parts) -> Any:

@@ -154,13 +154,15 @@ def halt(subject: Any, side: Any, way: Way | None) -> ir.Query | None:
 
 
 def any_of(
-    thing: Selector, fits: Selector | None = None, bounds: tuple[int, int | None] | None = None
+    thing: Any, fits: Selector | None = None, bounds: tuple[int, int | None] | None = None
 ) -> ir.Query | None:
     """Return the query of whether there are some things that fit."""
-    low, high = bounds or (thing.number or 1, None)
+    if not isinstance(thing, Selector):
+        return None
+    low, high = bounds or (thing.number or None, None)
     subject = combine(replace(thing, number=0), fits or Selector())
     # That is about free space, which the known objects cannot vouch for.
-    if subject and (low, high) == (1, None) and subject.bare == having(InPath()):
+    if subject and (low or 1, high) == (1, None) and subject.bare == having(InPath()):
         return ir.Clear(asks='blocked')
     return ir.Exists(subject=subject, at_least=low, at_most=high) if subject else None
 
@@ -249,7 +251,7 @@ def gets_closer(subject: Subject, origin: Subject, change: bool | str) -> ir.Que
 def whether(clause: Parts, said: str) -> ir.Query | None:
     """Return a clause as a question of yes or no."""
     words, links = said.split(), clause.get('links', ())
-    if words[0] not in (*_FINITE, 'whether', 'if'):
+    if words[0] not in (*_FINITE, 'whether', 'if') or {'stay', 'stayed'} & set(words):
         return None
     if len(links) == 1 and links[0][0] in ('before', 'after') and 'event' not in links[0][1][0]:
         own = subject_of({'pick': 'first', **clause, 'links': ()})
@@ -269,6 +271,13 @@ def whether(clause: Parts, said: str) -> ir.Query | None:
     if is_leaving and words[0] in ('has', 'have') and subject and subject.time == Time():
         subject = replace(subject, time=None)
     return ir.Exists(subject=subject) if subject else None
+
+
+def how_often(clause: Parts, said: str, bounds: tuple[int, int | None]) -> ir.Query | None:
+    """Return the query of whether something happened so many times."""
+    query = whether(clause, said)
+    is_event = isinstance(query, ir.Exists) and isinstance(query.subject, Events)
+    return replace(query, at_least=bounds[0], at_most=bounds[1]) if query and is_event else None  # type: ignore[call-arg]
 
 
 def who(clause: Parts | None, said: str, among: Parts | None) -> ir.Query | None:
@@ -292,6 +301,11 @@ def what(front: Selector | None, clause: Parts | None, said: str) -> ir.Query | 
     if clause.get('event') in ('any', 'speech') and front is None:
         subject = in_its_tense(clause, said)
         return ir.Summarise(subject=subject) if subject else None
+    if front is None and 'text' in clause and clause.keys() & {'agents', 'anyone'}:
+        subject = in_its_tense(clause, said)  # "What did it deliver?" can only be quoted.
+        return ir.Listing(subject=subject) if subject else None
+    if clause.get('event', 'any') == 'any' and front == Selector(noun='thing') and 'pick' in clause:
+        return ir.Listing(subject=subject) if (subject := subject_of(clause)) else None
     whole = None if 'text' in clause else fronted(front or Selector(plural=True), clause)
     return ir.Listing(subject=subject) if (subject := in_its_tense(whole, said)) else None
 

@@ -1,7 +1,8 @@
 """The rules that match words by a function: nouns, names, numbers, units and free text."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from ego3d_ros.core.colours import COLOUR_WORDS
 from ego3d_ros.query.directions import COMPASS, SIDE_WORDS
@@ -40,7 +41,7 @@ _FUNCTION_WORDS = """
     counting ignoring including given considering id number anything something anyone someone
     anybody somebody everything everyone straight lie lies sits stands seem seems appear appears
     happen happens happened happening means status state vertically horizontally recently robots
-    like
+    like everybody help thanks
 """
 RESERVED = LOGIC.union(
     _FUNCTION_WORDS.split(), SIDE_WORDS, COMPASS, UNITS, NUMBER_WORDS, ORDINALS, COLOUR_WORDS
@@ -62,6 +63,15 @@ def is_free(word: str) -> bool:
 def one_word(test: Callable[[str], object]) -> Terminal:
     """Return the terminal that matches any single word which passes a test."""
     return lambda text, at: [(at + 1, text.words[at])] if test(text.words[at]) else []
+
+
+def _unless_agent(terminal: Terminal) -> Terminal:
+    def match(text: Text, at: int) -> Iterable[tuple[int, Any]]:
+        word = text.words[at]
+        is_agent = is_free(word) and squeezed(word) in text.known.agent_keys
+        return [] if is_agent and word not in text.known.labels else terminal(text, at)
+
+    return match
 
 
 def _starts(text: Text, start: int, most: int = _LONGEST_NAME) -> Iterator[tuple[int, str]]:
@@ -98,6 +108,12 @@ def _agent(text: Text, start: int) -> Iterator[tuple[int, str]]:
             yield end, known[short]
         elif _is_stranger(said, text.known):
             yield end, said.replace(' ', '_')
+
+
+def _agent_like_a_word(text: Text, start: int) -> list[tuple[int, str]]:
+    """A robot may be called "a" or "red"."""
+    name = text.known.agent_keys.get(text.words[start])
+    return [(start + 1, name)] if name else []
 
 
 def _is_stranger(said: str, known: Lexicon) -> bool:
@@ -187,21 +203,22 @@ def _unit(kind: str) -> Terminal:
 def add_terminals(grammar: Grammar) -> None:
     """Add them. An unknown word costs, so that a reading which understands it is preferred."""
     add = grammar.add_terminal
-    add('word', one_word(is_free), 1.0)
+    add('word', _unless_agent(one_word(is_free)), 1.0)
     add('participle', one_word(lambda w: is_free(w) and re.fullmatch(r'\w{2,}(ing|ed)', w)), 1.0)
     add('verb', one_word(lambda word: is_free(word) and word.endswith('s')), 1.5)
     add('noun', _known_noun)
-    add('noun', one_word(_is_noun), 1.1)
+    add('noun', _unless_agent(one_word(_is_noun)), 1.1)
     add('garment', one_word(lambda word: singular(word) in CLOTHES))
     add('colour_word', one_word(COLOUR_WORDS.__contains__))
     add('compass_word', one_word(COMPASS.__contains__))
     add('plain_words', _run(bool), 2.0, each_word=1.2)
     add('deed_words', _run(_is_verb), 2.0, each_word=1.2)
-    add('statement_words', _run(_starts_a_statement, least=2), 2.0, each_word=1.2)
+    add('statement_words', _unless_agent(_run(_starts_a_statement, least=2)), 2.0, each_word=1.2)
     add('any_words', _any_words, 3.0, each_word=1.3)
     add('camera', _camera)
     add('identifier', _identifier)
     add('agent', _agent, -0.2)
+    add('agent', _agent_like_a_word, 0.9)
     add('place_name', _place, -0.1)
     add('place_name', _place_for_short, 0.3)
     add('number', _number)

@@ -20,7 +20,7 @@ _MOST_DAYS = 36_500
 
 
 @dataclass(frozen=True)
-class Moment:
+class ClockTime:
     """`length_s` is how exactly the clock was given: an hour for "6 pm", a minute for "6:05"."""
 
     day: date | None = None
@@ -30,15 +30,17 @@ class Moment:
     half: str = ''
     is_utc: bool = False
 
-    def with_(self, *others: 'Moment') -> 'Moment':
+    def with_(self, *others: 'ClockTime') -> 'ClockTime':
         """Return it with what others say."""
-        given = {k: v for each in others for k, v in vars(each).items() if v != getattr(Moment, k)}
+        given = {
+            k: v for each in others for k, v in vars(each).items() if v != getattr(ClockTime, k)
+        }
         return replace(self, **given)
 
-    def plus(self, minutes: float) -> 'Moment | None':
+    def plus(self, minutes: float) -> 'ClockTime | None':
         """Return "ten past" or "ten to" an hour."""
         clock_s = ((self.clock_s or 0) + round(minutes * 60)) % 86400
-        return Moment(clock_s=clock_s, length_s=60) if 0 < abs(minutes) < 60 else None
+        return ClockTime(clock_s=clock_s, length_s=60) if 0 < abs(minutes) < 60 else None
 
     @property
     def seconds(self) -> int:
@@ -64,7 +66,7 @@ class Moment:
         return Span(start_ns, start_ns + to_ns(self.length_s))
 
 
-def _clock(text: Text, start: int) -> Iterator[tuple[int, Moment]]:
+def _clock(text: Text, start: int) -> Iterator[tuple[int, ClockTime]]:
     word, after = text.words[start], text.words[start + 1 : start + 2]
     if re.fullmatch(r'\d\d?(:\d\d)+', word) or (
         re.fullmatch(r'\d\d?\.\d\d', word) and after in (('am',), ('pm',))
@@ -75,7 +77,7 @@ def _clock(text: Text, start: int) -> Iterator[tuple[int, Moment]]:
             raise InputError(f'there is no such time as "{word}"')
         yield (
             start + 1,
-            Moment(clock_s=hour * 3600 + minute * 60 + second, length_s=60 ** (3 - len(fields))),
+            ClockTime(clock_s=hour * 3600 + minute * 60 + second, length_s=60 ** (3 - len(fields))),
         )
 
 
@@ -119,7 +121,7 @@ def day_of_month(known: Lexicon, month: int, nth: float, year: float | None) -> 
     )
 
 
-def span_between(known: Lexicon, start: Moment, end: Moment) -> Span:
+def span_between(known: Lexicon, start: ClockTime, end: ClockTime) -> Span:
     """Return the time from one moment to another."""
     calendar = known.calendar
     is_half_shared = end.clock_s is not None and (end.half or end.hours) and not start.half
@@ -136,7 +138,7 @@ def span_between(known: Lexicon, start: Moment, end: Moment) -> Span:
     return Span(start_ns, until.start_ns)
 
 
-def span_around(known: Lexicon, moment: Moment, how: str) -> Span:
+def span_around(known: Lexicon, moment: ClockTime, how: str) -> Span:
     """Return the time at, around, before, until, after or since a moment."""
     calendar, is_until = known.calendar, how in ('before', 'until')
     span = moment.extent(calendar, known.day or (calendar.today if is_until else None))

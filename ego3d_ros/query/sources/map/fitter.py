@@ -11,6 +11,7 @@ from ego3d_ros.core.colours import COLOUR_WORDS, colour_match
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query.directions import SIDES, is_diagonal, reach_rad, wrapped
 from ego3d_ros.query.nouns import canonical, is_a
+from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.map.coverage import CameraCoverage, half_angle_rad
 from ego3d_ros.query.sources.map.surroundings import (
     Surroundings,
@@ -186,6 +187,8 @@ class Fitter:
         return [other for other in others if other.item.id != body.item.id]
 
     def _excluding(self, body: Body, other: Selector) -> Iterator[tuple[str, float | None]]:
+        if other.details:
+            raise Refusal('ambiguous', f"I cannot check '{other.details[0]}'.")
         if other.rank or other.id:
             yield 'class', float(all(body.item.id != each.item.id for each in self._anchors(other)))
             return

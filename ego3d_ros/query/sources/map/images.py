@@ -23,7 +23,7 @@ _MOST_CROPS = 4
 
 
 @dataclass(frozen=True)
-class Search:
+class Glimpse:
     """What the detector makes of a noun that it does not usually look for."""
 
     found: tuple[Body, ...]
@@ -66,7 +66,7 @@ class Images:
                     self._around.warn(notice.code, notice.text)
         return self._hits[phrase]
 
-    def search(self, noun: str) -> Search | None:
+    def search(self, noun: str) -> Glimpse | None:
         """Return the hits that no standing label explains better, or `None` with no images."""
         hits = self.hits(noun)
         if hits is None:
@@ -77,7 +77,7 @@ class Images:
                 found.append(self._around.body(hit.object))
             elif hit.score > max(_POSSIBLE_SCORE, hit.rival_score):
                 possible.append(self._around.body(hit.object))
-        return Search(tuple(found), tuple(possible))
+        return Glimpse(tuple(found), tuple(possible))
 
     def passing_for(self, noun: str, bodies: list[Body]) -> list[Body]:
         """Return those that the detector would as soon call `noun` as what the map calls them."""

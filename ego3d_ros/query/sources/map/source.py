@@ -10,7 +10,7 @@ from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query.directions import wrapped
 from ego3d_ros.query.nouns import KNOWN_NOUNS, PART_OF, SCENERY, head_of, plural
 from ego3d_ros.query.phrases import listed, name_and_range, name_of, noun_phrase, relation_phrase
-from ego3d_ros.query.refusal import Refusal, unchecked_refusal
+from ego3d_ros.query.refusal import NotLookedFor, Refusal, unchecked_refusal
 from ego3d_ros.query.sources.map.candidates import Pool, look_alikes, pool_for, warn_not_tracked
 from ego3d_ros.query.sources.map.coverage import CameraCoverage
 from ego3d_ros.query.sources.map.fitter import Fit, Fitter
@@ -69,10 +69,6 @@ class MapSource:
         self.is_complete()
         return [Row(world.agent, world.stamp_ns, world.stamp_ns, body=body) for body in bodies]
 
-    def members(self, rows: list[Row]) -> list[Row]:
-        """See `Source`."""
-        return rows
-
     def absence(self, subject: Subject) -> Absence:
         """See `Source`."""
         return Absence(subject)
@@ -125,7 +121,7 @@ class MapSource:
     def _collect(self, thing: Selector) -> list[Body]:
         pool = pool_for(thing, self._around, self._images)
         if not pool.searched:
-            raise Refusal('no_data', self._not_looked_for(thing))
+            raise NotLookedFor(thing.noun)
         self._glimpsed += pool.glimpsed
         fits = self._fits(pool.bodies, thing)
         unchecked = (*pool.unchecked, *thing.details)
@@ -391,11 +387,8 @@ class MapSource:
         if not self.is_complete():
             return Refusal('not_found', f'I found no {said}, but there may be one.')
         if not pool.searched:
-            return Refusal('no_data', self._not_looked_for(subject))
+            return NotLookedFor(subject.noun)
         return Refusal('not_found', f'I see no {said}.')
-
-    def _not_looked_for(self, thing: Selector) -> str:
-        return f'The map has no {thing.noun}, but nothing was looking for one.'
 
 
 def _named(bodies: list[Body], conjunction: str = 'and') -> str:

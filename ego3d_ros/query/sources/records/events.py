@@ -11,12 +11,13 @@ from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.records import Activity, Episode, Imported, Note, Summary, Visit
 from ego3d_ros.core.stamps import NS_PER_S, to_ns
 from ego3d_ros.memory.intervals import joined
+from ego3d_ros.memory.search.words import words_of
 from ego3d_ros.query.directions import wrapped
 from ego3d_ros.query.nouns import labels_for
 from ego3d_ros.query.sources.records.memory import Memory
-from ego3d_ros.query.sources.records.mentions import PLAIN, Wanted, written
+from ego3d_ros.query.sources.records.mentions import PLAIN, Wanted, telling_words, written
 from ego3d_ros.query.sources.records.sightings import Find
-from ego3d_ros.query.sources.records.stretches import chained, row_of
+from ego3d_ros.query.sources.records.stretches import chained, paired, row_of
 from ego3d_ros.query.sources.records.windows import Window, Windows
 from ego3d_ros.query.sources.rows import Piece, Row
 from ego3d_ros.query.subjects import Events, Selector, Time
@@ -58,8 +59,15 @@ def _anything(memory: Memory, events: Events, span: Span, _: Find) -> list[Row]:
 
 
 def _text(memory: Memory, events: Events, span: Span, _: Find) -> list[Row]:
-    types = (*PLAIN, Episode, Activity)
-    return chained(written(memory, Wanted.deed(events.text), span, events.place, types))
+    """A record "mopped the floor", filed under the lobby, says that the lobby was mopped."""
+    types, said = (*PLAIN, Episode, Activity), f' {" ".join(words_of(events.text))} '
+    pieces = written(memory, Wanted.deed(events.text), span, events.place, types)
+    for place in () if events.place else memory.contents.places:
+        rest = said.replace(f' {" ".join(words_of(place))} ', ' ')
+        if rest != said and telling_words(rest):
+            there = written(memory, Wanted.deed(rest), span, place, types)
+            pieces += (each for each in there if each.record not in [p.record for p in pieces])
+    return chained(pieces)
 
 
 def _visits(memory: Memory, events: Events, span: Span, find: Find) -> list[Row]:
@@ -126,7 +134,7 @@ def _activities(memory: Memory, events: Events, span: Span, find: Find) -> list[
         named = Wanted.thing('for' if thing.bare == Selector() else thing.noun)
         wanted = replace(wanted, groups=wanted.groups + named.groups)
     rows = _inside(memory, events, chained(map(Piece.of, own)), span, find)
-    told = _paired(chained(written(memory, wanted, span, events.place)))
+    told = paired(chained(written(memory, wanted, span, events.place)), _BEGINS, _ENDS)
     return sorted(rows + told, key=lambda row: row.start_ns)
 
 
@@ -135,21 +143,6 @@ def _is_called(description: str, thing: Selector) -> bool:
     colour, label = (colour, label) if colour in COLOURS else ('', description)
     fits = not thing.colour or colour_match(thing.colour, colour)
     return bool(fits and labels_for(thing.noun, [label])[0])
-
-
-def _paired(rows: list[Row]) -> list[Row]:
-    """In a log, "started charging" lasts until "finished charging"."""
-    whole: list[Row] = []
-    begun: dict[str, int] = {}
-    for row in rows:
-        at = begun.pop(row.agent, None)
-        if at is not None and _ENDS.search(row.latest.quote):
-            whole[at] = replace(row_of(whole[at].pieces + row.pieces), end_ns=row.start_ns)
-            continue
-        if _BEGINS.search(row.pieces[0].quote) and not _ENDS.search(row.latest.quote):
-            begun[row.agent] = len(whole)
-        whole.append(row)
-    return whole
 
 
 def _inside(memory: Memory, events: Events, rows: list[Row], span: Span, find: Find) -> list[Row]:

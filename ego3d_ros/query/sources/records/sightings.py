@@ -52,6 +52,7 @@ def candidates(
         labels, words = labels_for(noun, memory.contents.labels)
         seen = memory.recall.records(Sighting, scope=scope, labels=[*labels]) if labels else []
         seen = _of_colour(memory, seen, thing, labels)
+        seen = [each for each in seen if thing.id in ('', each.object_id)]
         if thing.motion in ('moving', 'still'):
             seen = [each for each in seen if each.motion == thing.motion]
         told, untold = _told_of(memory, replace(thing, noun=noun), span)
@@ -84,6 +85,8 @@ def _of_colour(
 
 def _told_of(memory: Memory, thing: Selector, span: Span) -> tuple[list[Piece], tuple[str, ...]]:
     """Return the sentences that name a thing: with all that is said of it, or else by its noun."""
+    if thing.id:
+        return [], ()
     if canonical(thing.noun) == ANYTHING and not thing.colour:
         plain = memory.recall.records(Imported, Note, scope=memory.scope(span, (), thing.place))
         return [replace(Piece.of(each), quote=each.text) for each in plain], thing.details

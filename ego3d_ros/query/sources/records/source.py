@@ -1,6 +1,7 @@
 """A memory as a source: the rows of any subject, and the one that a subject singles out."""
 
 import math
+import re
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -31,7 +32,7 @@ from ego3d_ros.query.sources.records.poses import (
 from ego3d_ros.query.sources.records.retrieval import paraphrased
 from ego3d_ros.query.sources.records.sightings import candidates, related, stays_put
 from ego3d_ros.query.sources.records.stays import Stay, journeys, missed_at, object_events, stays_of
-from ego3d_ros.query.sources.records.stretches import chained, chosen_row, overlaps
+from ego3d_ros.query.sources.records.stretches import chained, chosen_row, overlaps, paired
 from ego3d_ros.query.sources.records.windows import Windows, one_occasion, windows_of
 from ego3d_ros.query.sources.rows import Absence, Body, Happening, Piece, Row, records_of
 from ego3d_ros.query.subjects import (
@@ -54,6 +55,9 @@ _APART_M = 10.0
 """Text gives only where its writer was. Mentions this far apart are of two things."""
 _MOST_FOLLOWED = 50
 _LOOSELY = 3.0
+_ROUGHLY_S = 1800
+_CAME = re.compile(r'(?i)\b(?:arriv|came|pulled (?:in|up)|(?:show|turn)ed up)')
+_WENT = re.compile(r'(?i)\b(?:left(?! (?:in|at|on))|depart|drove (?:off|away)|gone)\b')
 _EDGE_WORDS = {'start': 'arrived', 'end': 'left', 'again': 'returned'}
 
 
@@ -127,7 +131,7 @@ class RecordSource:
         return chosen_row(subject, rows) if rows else None
 
     def members(self, rows: list[Row]) -> list[Row]:
-        """See `Source`."""
+        """Return one row for each distinct object among some."""
         pieces = [piece for row in rows for piece in row.pieces]
         stays = stays_of(self.memory, pieces)
         if 1 < len(stays) <= _MOST_FOLLOWED:
@@ -157,6 +161,9 @@ class RecordSource:
 
     def happenings(self, subject: Subject) -> list[Happening]:
         """Return the occasion that a subject means, or one for each robot, or raise `Absent`."""
+        if moment := _moment_meant(subject):
+            with suppress(Absent):
+                return [replace(each, subject=subject) for each in self.happenings(moment)]
         if is_robots(subject):
             rows = self._robots(subject)
         elif subject.pick == 'first' or (isinstance(subject, Events) and subject.time):
@@ -289,6 +296,11 @@ class RecordSource:
             self.memory.notices.warn(NoticeCode.ASSUMED, text)
         if subject.time is None:
             self._require_look(subject)
+        thing = getattr(subject, 'object', None) or subject
+        if subject.place and isinstance(thing, Selector) and is_a(thing.noun, 'person'):
+            visits = Events(event='visit', place=subject.place, time=subject.time or Time())
+            rows = self.rows(visits) if subject.time else []
+            return replace(absence, visitors=tuple(dict.fromkeys(row.agent for row in rows)))
         return absence
 
     def _require_look(self, subject: Subject) -> None:
@@ -318,12 +330,15 @@ class RecordSource:
         told = written(
             self.memory, Wanted.thing(thing.noun, thing.colour, (word,)), span, thing.place
         )
-        rows = object_events(self.memory, events, pieces) + chained(told)
+        rows = object_events(self.memory, events, pieces)
+        rows += chained(told) if word else paired(chained(told), _CAME, _WENT, by_agent=False)
         return sorted(rows, key=lambda row: row.start_ns)
 
     def _seen(self, thing: Selector, span: Span) -> list[Row]:
         memory = self.memory
         if is_robots(thing):
+            if thing.colour or thing.details or thing.id or thing.or_nouns or thing.of:
+                raise Refusal('unsupported', 'I know robots only by name, place and motion.')
             where = Events(event='visit' if thing.place else 'any', place=thing.place)
             where = replace(where, agents=memory.agents_of(thing), time=thing.time)
             if thing.motion in ('moving', 'still'):
@@ -449,3 +464,14 @@ class RecordSource:
         if origin == EGO and self.memory.current:
             return [self._around().robot]
         return [*self.ties(origin)]
+
+
+def _moment_meant(subject: Subject) -> Selector | None:
+    """Return a thing at the very moment that "at 10:02" or "around 9" names."""
+    time = subject.time
+    if not (isinstance(subject, Selector) and time and time.start and time.end) or time.pick:
+        return None
+    length_s = time.end - time.start
+    at = time.start if length_s <= 60 else time.start + length_s / 2
+    is_rough = 1 < length_s <= _ROUGHLY_S
+    return replace(subject, time=replace(time, start=at, end=at + 1e-3)) if is_rough else None

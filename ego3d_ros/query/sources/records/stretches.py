@@ -1,6 +1,8 @@
 """Joins the pieces of records into rows, and finds where rows overlap."""
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Sighting
@@ -53,3 +55,20 @@ def overlaps(rows: Sequence[Row], agents: int, *, same_place: bool) -> list[Row]
 def chosen_row(subject: Subject, rows: Sequence[Row]) -> Row:
     """Return the first row if the subject says so, and otherwise the one that ends last."""
     return rows[0] if subject.pick == 'first' else max(reversed(rows), key=lambda row: row.end_ns)
+
+
+def paired(
+    rows: list[Row], begins: re.Pattern[str], ends: re.Pattern[str], *, by_agent: bool = True
+) -> list[Row]:
+    """In a log, "started charging" lasts until "finished charging"."""
+    whole: list[Row] = []
+    begun: dict[str, int] = {}
+    for row in rows:
+        at = begun.pop(row.agent * by_agent, None)
+        if at is not None and ends.search(row.latest.quote):
+            whole[at] = replace(row_of(whole[at].pieces + row.pieces), end_ns=row.start_ns)
+            continue
+        if begins.search(row.pieces[0].quote) and not ends.search(row.latest.quote):
+            begun[row.agent * by_agent] = len(whole)
+        whole.append(row)
+    return whole
