@@ -17,7 +17,7 @@ from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import CameraFrame, FrameSet, Intrinsics
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.query.directions import way_named
-from ego3d_ros.query.render.options import choose_text
+from ego3d_ros.query.options import choose_text
 from ego3d_ros.sensors.decoding import decode_compressed
 
 

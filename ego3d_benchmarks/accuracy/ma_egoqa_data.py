@@ -11,7 +11,7 @@ from typing import Any, Literal
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.stamps import NS_PER_S
-from ego3d_ros.query.render.options import letters
+from ego3d_ros.query.options import letters
 
 Half = Literal['tuning', 'held-out']
 

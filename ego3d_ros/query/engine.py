@@ -13,15 +13,17 @@ from ego3d_ros.query import ir
 from ego3d_ros.query.context import Context, SameObject
 from ego3d_ros.query.operators import (
     attributes,
+    describe,
     driving,
     geometry,
     order,
-    places,
     search,
     sets,
+    status,
     summary,
     timing,
     visibility,
+    whereabouts,
 )
 from ego3d_ros.query.phrases import listed, name_and_range, name_of
 from ego3d_ros.query.refusal import NeedsLooking, Refusal
@@ -40,8 +42,8 @@ _OPERATORS: dict[type[ir.Query], Callable[[Context, Any], Result]] = {
     ir.Listing: sets.listing,
     ir.Check: attributes.check,
     ir.Attribute: attributes.attribute,
-    ir.Where: places.where,
-    ir.Goal: places.goal,
+    ir.Where: whereabouts.where,
+    ir.Goal: whereabouts.goal,
     ir.Distance: geometry.how_far,
     ir.Direction: geometry.direction,
     ir.Compare: geometry.compare,
@@ -60,9 +62,9 @@ _OPERATORS: dict[type[ir.Query], Callable[[Context, Any], Result]] = {
     ir.Coincide: order.coincide,
     ir.Visible: visibility.could_see,
     ir.Summarise: summary.summarise,
-    ir.RobotStatus: summary.robot_status,
+    ir.RobotStatus: status.robot_status,
     ir.Search: search.search,
-    ir.Describe: search.describe,
+    ir.Describe: describe.describe,
 }
 
 

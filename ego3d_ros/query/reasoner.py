@@ -41,8 +41,8 @@ from ego3d_ros.query.limits import what_is_wrong
 from ego3d_ros.query.locate import locate_objects, read_phrase
 from ego3d_ros.query.notices import Notices
 from ego3d_ros.query.nouns import ANYTHING
+from ego3d_ros.query.options import strip_letters
 from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.render.options import strip_letters
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.map.age import OldMapError
 from ego3d_ros.query.subjects import Events, Selector, Time, rewritten, subjects_in

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from ego3d_ros.query.render.options import choose_bool, choose_number, choose_text, strip_letters
+from ego3d_ros.query.options import choose_bool, choose_number, choose_text, strip_letters
 
 RANGES = ['A.Under 4 seconds', 'B.4-9 seconds', 'C.10 to 30 s', 'D.over half a minute']
 

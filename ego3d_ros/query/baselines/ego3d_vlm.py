@@ -14,8 +14,8 @@ from ego3d_ros.query import facts, ir
 from ego3d_ros.query.context import Context
 from ego3d_ros.query.frontends.english import Parser
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
+from ego3d_ros.query.options import choose_bool
 from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.render.options import choose_bool
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.map.surroundings import reference_pose
 from ego3d_ros.query.tokens import tokenise

@@ -22,8 +22,8 @@ from ego3d_ros.core.vlm import Prompt
 from ego3d_ros.memory.search.words import terms_of, words_of
 from ego3d_ros.query import ir
 from ego3d_ros.query.context import Context
+from ego3d_ros.query.options import strip_letters
 from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.render.options import strip_letters
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.retrieval import in_turn

@@ -9,8 +9,8 @@ from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query import ir
 from ego3d_ros.query.frontends.grammar.clauses import SAME, Parts, dated
-from ego3d_ros.query.frontends.grammar.phrases import HIM, IT, ONE
 from ego3d_ros.query.frontends.grammar.requests import in_time
+from ego3d_ros.query.frontends.grammar.things import HIM, IT, ONE
 from ego3d_ros.query.nouns import ANYTHING, is_a, labels_for
 from ego3d_ros.query.subjects import (
     ROBOT,

@@ -27,8 +27,8 @@ from ego3d_ros.query.nouns import (
     head_of,
     singular,
 )
+from ego3d_ros.query.options import strip_letters
 from ego3d_ros.query.phrases import quoted
-from ego3d_ros.query.render.options import strip_letters
 from ego3d_ros.query.subjects import (
     EGO,
     ME,

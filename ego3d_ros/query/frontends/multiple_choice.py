@@ -14,7 +14,7 @@ from ego3d_ros.query import ir
 from ego3d_ros.query.frontends.grammar.chart import Text
 from ego3d_ros.query.frontends.grammar.clauses import event_of, is_loosely_told
 from ego3d_ros.query.frontends.grammar.loader import grammar
-from ego3d_ros.query.frontends.grammar.phrases import like
+from ego3d_ros.query.frontends.grammar.things import like
 from ego3d_ros.query.frontends.reader import LONGEST_CLAUSE, Reader
 from ego3d_ros.query.nouns import (
     ANYTHING,

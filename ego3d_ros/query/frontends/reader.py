@@ -9,9 +9,9 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.query.frontends.grammar.chart import Text
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.frontends.grammar.loader import grammar
-from ego3d_ros.query.frontends.grammar.phrases import IT
 from ego3d_ros.query.frontends.grammar.spelling import corrected
 from ego3d_ros.query.frontends.grammar.terminals import RESERVED
+from ego3d_ros.query.frontends.grammar.things import IT
 from ego3d_ros.query.frontends.sentence import DETERMINERS, FILLERS, Sentence, without_fillers
 from ego3d_ros.query.nouns import (
     ANYTHING,

@@ -13,8 +13,8 @@ from ego3d_ros.query.directions import towards, way_named
 from ego3d_ros.query.frontends.english import Parser
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.nouns import labels_for
+from ego3d_ros.query.options import choose_bool, choose_number, strip_letters
 from ego3d_ros.query.phrases import noun_phrase
-from ego3d_ros.query.render.options import choose_bool, choose_number, strip_letters
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.map.fitter import colour_fit
 from ego3d_ros.query.sources.rows import Body

@@ -15,8 +15,8 @@ from ego3d_ros.core.vlm import Picture, Prompt, WeakModelError
 from ego3d_ros.memory.search.words import terms_of
 from ego3d_ros.query import facts
 from ego3d_ros.query.context import Context
+from ego3d_ros.query.options import strip_letters
 from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.render.options import strip_letters
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.mentions import uncaptioned

@@ -20,9 +20,9 @@ from ego3d_ros.query.frontends.intents import (
     asks_whether,
     is_measurable,
 )
+from ego3d_ros.query.options import choose_text, lettered, letters, strip_letters
 from ego3d_ros.query.progress import drafting
 from ego3d_ros.query.refusal import Refusal
-from ego3d_ros.query.render.options import choose_text, lettered, letters, strip_letters
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.map.coverage import CameraCoverage
 from ego3d_ros.query.sources.map.images import largest_view

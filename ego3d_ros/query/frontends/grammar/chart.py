@@ -48,7 +48,8 @@ class Grammar:
 
     def __init__(self, in_one_sentence: Collection[str] = ()) -> None:
         self._in_one_sentence = in_one_sentence
-        self._rules: dict[str, list[_Matcher]] = defaultdict(list)
+        self._rules: dict[str, list[tuple[_Matcher, set[str]]]] = defaultdict(list)
+        self._likely: dict[tuple[str, str], list[_Matcher]] = {}
         self._used: set[str] = set()
         self.words: set[str] = set()
 
@@ -73,7 +74,7 @@ class Grammar:
                     readings[end] = (spent + cost, value)
             return readings
 
-        self._rules[name].append(match)
+        self._rules[name].append((match, _openers(iter([*_PIECE.findall(pattern), ')']))))
 
     def require_defined(self) -> None:
         """Raise if a pattern refers to a rule that does not exist."""
@@ -84,12 +85,12 @@ class Grammar:
         self, name: str, terminal: Terminal, cost: float = 0.0, each_word: float = 0.0
     ) -> None:
         """Add an alternative that is matched by a function, at a cost and a cost for each word."""
-        self._rules[name].append(
-            lambda text, start: {
-                end: (cost + each_word * (end - start), value)
-                for end, value in terminal(text, start)
-            }
-        )
+
+        def match(text: Text, start: int) -> _Readings:
+            found = terminal(text, start)
+            return {end: (cost + each_word * (end - start), value) for end, value in found}
+
+        self._rules[name].append((match, {''}))
 
     def parse(self, name: str, text: Text) -> Any:
         """Return the value of the best reading of all the words, or `None`."""
@@ -107,12 +108,24 @@ class Grammar:
             return {}
         if (name, start) not in text.chart:
             text.deadline.check()
-            readings = _cheapest(rule(text, start) for rule in self._rules[name])
+            readings = _cheapest([rule(text, start) for rule in self._at(name, text.words[start])])
             if name in self._in_one_sentence:
                 last = min((stop for stop in text.stops if stop > start), default=len(text.words))
                 readings = {end: reading for end, reading in readings.items() if end <= last}
             text.chart[name, start] = readings
         return text.chart[name, start]
+
+    def _at(self, name: str, word: str) -> list[_Matcher]:
+        """Return the alternatives of a rule that could start with a word."""
+        word = word if word in self.words else ''
+        if (name, word) not in self._likely:
+            self._likely[name, word] = [
+                match
+                for match, openers in self._rules[name]
+                if not openers.isdisjoint((word, ''))
+                or any(self._at(each[1:], word) for each in openers if each[0] == '<')
+            ]
+        return self._likely[name, word]
 
     def _alternatives(self, pieces: Iterator[str]) -> _Matcher:
         """Compile up to the closing bracket."""
@@ -168,6 +181,24 @@ class Grammar:
             return {end: best for end, best in reached.items() if end > start or piece[-1] == '*'}
 
         return once if piece[-1] == '>' else repeated
+
+
+def _openers(pieces: Iterator[str]) -> set[str]:
+    """Return the words and `<rules` that a pattern can start with; `''` if it can be empty."""
+    found, own = set[str](), {''}
+    for piece in pieces:
+        if piece in ')]|':
+            found, own = found | own | ({''} if piece == ']' else set()), {''}
+            if piece != '|':
+                break
+            continue
+        name = piece.strip('<>*+').rpartition(':')[2]
+        if piece in '([':
+            first = _openers(pieces)
+        else:
+            first = {f'<{name}', *[''] * (piece[-1] == '*')} if piece[0] == '<' else {piece}
+        own = own - {''} | first if '' in own else own
+    return found
 
 
 def _sequence(parts: list[_Part], text: Text, start: int) -> _Readings:

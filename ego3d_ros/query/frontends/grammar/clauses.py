@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from ego3d_ros.core.recall import ALWAYS
-from ego3d_ros.query.frontends.grammar.phrases import IT, having
+from ego3d_ros.query.frontends.grammar.things import IT, having
 from ego3d_ros.query.sources.records.mentions import PAST_FORMS, telling_words
 from ego3d_ros.query.subjects import (
     ME,

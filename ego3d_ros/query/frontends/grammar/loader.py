@@ -21,7 +21,7 @@ from typing import Any
 from ego3d_ros.core.colours import colour_match
 from ego3d_ros.core.recall import ALWAYS
 from ego3d_ros.query import ir, subjects
-from ego3d_ros.query.frontends.grammar import clauses, phrases, premises, requests, terminals, times
+from ego3d_ros.query.frontends.grammar import clauses, premises, requests, terminals, things, times
 from ego3d_ros.query.frontends.grammar.chart import Action, Grammar
 from ego3d_ros.query.frontends.grammar.clauses import parts
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
@@ -71,7 +71,7 @@ def _action(pattern: str, value: str, names: dict[str, Any]) -> Action:
 def _names() -> dict[str, Any]:
     names = {name: getattr(math, name) for name in ('tau', 'floor', 'ceil')}
     names |= {'replace': replace, 'colour_match': colour_match, 'ALWAYS': ALWAYS}
-    for module in (subjects, terminals, times, phrases, clauses, premises, requests):
+    for module in (subjects, terminals, times, things, clauses, premises, requests):
         names |= vars(module)
     classes = (*(each for each in vars(ir).values() if isinstance(each, type)), Selector)
     names |= {

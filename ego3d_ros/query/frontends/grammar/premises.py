@@ -7,7 +7,7 @@ from typing import Any
 from ego3d_ros.query import ir
 from ego3d_ros.query.directions import COMPASS, Way, bearing_rad, side_at
 from ego3d_ros.query.frontends.grammar.clauses import Parts
-from ego3d_ros.query.frontends.grammar.phrases import HIM, IT, having
+from ego3d_ros.query.frontends.grammar.things import HIM, IT, having
 from ego3d_ros.query.subjects import EGO, InSector, Selector, Towards, rewritten, subjects_in
 
 

@@ -20,8 +20,8 @@ from ego3d_ros.query.frontends.grammar.clauses import (
     subject_of,
 )
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
-from ego3d_ros.query.frontends.grammar.phrases import HIM, IT, Ordering, anchor, having, like
 from ego3d_ros.query.frontends.grammar.premises import supposing
+from ego3d_ros.query.frontends.grammar.things import HIM, IT, Ordering, anchor, having, like
 from ego3d_ros.query.nouns import ANYTHING
 from ego3d_ros.query.subjects import (
     EGO,
