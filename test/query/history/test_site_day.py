@@ -143,6 +143,7 @@ def test_a_log_is_read_with_its_names_its_places_and_its_comings_and_goings(tmp_
         [
             ('Ada', '02 09:00', 'porch', 'A white van arrived.'),
             ('Ada', '02 09:10', 'cellar', 'Swept the floor. Polished the rail.'),
+            ('Max', '02 09:20', 'attic', 'The hatch was left open.'),
             ('Max', '02 09:40', 'porch', 'The van left.'),
         ],
     )
@@ -151,3 +152,4 @@ def test_a_log_is_read_with_its_names_its_places_and_its_comings_and_goings(tmp_
     assert ask(log, 'Did Ada polish in the cellar?').value == 1
     assert 'the rail' in ask(log, 'What did Ada polish?').text
     assert ask(log, 'How long was the van at the porch?').value == 40 * 60
+    assert ask(log, 'Who opened the hatch?').text.startswith('None of the agents')

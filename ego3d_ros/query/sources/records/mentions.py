@@ -64,7 +64,9 @@ _DETERMINERS = _set('a an the its my')
 _SELF = _set('i we')
 _OTHERS = _set('he she they someone somebody')
 _WATCHING = frozenset(map(stem, _set('see saw seen watch notice observe spot spotted detect')))
-_IDLE = STOP_WORDS | _set('use uses used using make made any some ever already yet still also back')
+_IDLE = STOP_WORDS | _set(
+    'use uses used using make made any some anything something ever already yet still also back'
+)
 _HEADS = _set('rack racks lane lanes path park stop station sign stand shed door key keys driver')
 _TOKEN = re.compile(r'[^\W_]+|[,;]')
 
@@ -157,7 +159,7 @@ def _mentions(records: Iterable[Record], wanted: Wanted, agents: Sequence[str]) 
             if wanted.colour:
                 colours = [each for each in colours if colour_match(wanted.colour, each) == 1]
             if colours:
-                doer = _doer(words[: min(map(min, found))], wanted.role, names)
+                doer = _doer(words[: min(found[0])], wanted.role, names)
                 key = doer or record.agent, doer is None
                 piece = Piece(record, key[0], record.place, sentence, key[1], colours[0])
                 pieces.setdefault(key, piece)
@@ -241,6 +243,7 @@ def _doer(before: list[str], role: Role, names: dict[tuple[str, ...], str]) -> s
         is_subject = end >= len(before) - 2 and singular(word) in KNOWN_NOUNS
         if role == 'own' and (watched or word in _OTHERS or is_subject):
             return None
-        if role == 'done' and (word in _OTHERS or is_a(singular(word), 'person')):
+        is_passive = word in ('was', 'were') and before[0] in ('the', 'a', 'an')
+        if role == 'done' and (is_passive or word in _OTHERS or is_a(singular(word), 'person')):
             return None
     return ''
