@@ -33,7 +33,7 @@ from ego3d_ros.query.frontends.english import Parser, Reading
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.frontends.grammar.requests import in_time
 from ego3d_ros.query.frontends.intents import is_measurable, needs_no_query
-from ego3d_ros.query.frontends.language_model import plan_with_model
+from ego3d_ros.query.frontends.language_model import doubted, plan_with_model
 from ego3d_ros.query.frontends.multiple_choice import with_options
 from ego3d_ros.query.history import History
 from ego3d_ros.query.ir_json import query_to_json, read_query
@@ -187,6 +187,8 @@ class Reasoner:
             query = _as_requested(parser.open_question(question.text), question)
             kept = [each for each in reading.notices if each.code != NoticeCode.VLM_PLAN]
             answer, _ = self._run(query, kept, world, deadline)
+        elif any(each.code == NoticeCode.VLM_PLAN for each in reading.notices):
+            answer = doubted(answer, query, question.text)
         part = query
         while part.then:
             part = _inheriting(part.then, part)

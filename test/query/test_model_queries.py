@@ -315,3 +315,9 @@ def test_the_decoder_allows_each_example_and_each_operation():
         matcher.reset()
         assert matcher.consume_tokens(list(reply.encode())), reply
         assert matcher.is_accepting(), reply
+
+
+def test_finding_none_of_a_noun_that_the_model_chose_is_no_denial(model):
+    query = {'op': 'where', 'subject': {'noun': 'giraffe'}}
+    assert ask(model, query, f'{ODD} giraffes').status == 'not_found'
+    assert ask(model, query, f'{ODD} zebras').status == 'unsupported'

@@ -118,20 +118,12 @@ def _pairs(context: Context, question: str, events: Sequence[str]) -> list[tuple
         try:
             searches = json.loads(context.vlm.generate(prompt, memory.deadline))['searches']
             return [(s['agent'], str(s['query'])) for s in searches if s['agent'] in agents]
-        except (
-            ModelError,
-            UnavailableError,
-            BusyError,
-            ValueError,
-            KeyError,
-            TypeError,
-        ) as error:
+        except (ModelError, UnavailableError, BusyError, ValueError, KeyError, TypeError) as error:
             memory.notices.warn(
                 NoticeCode.VLM_UNAVAILABLE, f'The VLM wrote no sub-queries: {error}.'
             )
     memory.notices.warn(
-        NoticeCode.NO_SUB_QUERIES,
-        "Each agent's captions were searched for the question itself.",
+        NoticeCode.NO_SUB_QUERIES, "Each agent's captions were searched for the question itself."
     )
     return [(agent, question) for agent in agents]
 

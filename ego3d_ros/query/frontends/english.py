@@ -21,21 +21,10 @@ from ego3d_ros.query.frontends.grammar.loader import grammar
 from ego3d_ros.query.frontends.multiple_choice import listed_events, with_options
 from ego3d_ros.query.frontends.reader import MAX_WORDS, Reader
 from ego3d_ros.query.frontends.sentence import Sentence
-from ego3d_ros.query.nouns import (
-    ANYTHING,
-    KNOWN_NOUNS,
-    head_of,
-    singular,
-)
+from ego3d_ros.query.nouns import ANYTHING, KNOWN_NOUNS, head_of, singular
 from ego3d_ros.query.options import strip_letters
 from ego3d_ros.query.phrases import quoted
-from ego3d_ros.query.subjects import (
-    EGO,
-    ME,
-    Events,
-    Time,
-    subjects_in,
-)
+from ego3d_ros.query.subjects import EGO, ME, Events, Time, subjects_in
 
 
 @dataclass(frozen=True)

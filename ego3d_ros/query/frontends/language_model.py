@@ -5,13 +5,13 @@ import math
 import re
 from dataclasses import replace
 
-from ego3d_ros.core.answer import Question
+from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.core.vlm import Vlm
-from ego3d_ros.memory.search.words import words_of
+from ego3d_ros.memory.search.words import terms_of, words_of
 from ego3d_ros.query import ir
 from ego3d_ros.query.directions import COMPASS, SIDES
 from ego3d_ros.query.frontends.english import Reading
@@ -19,8 +19,9 @@ from ego3d_ros.query.frontends.grammar.lexicon import Lexicon, squeezed
 from ego3d_ros.query.frontends.grammar.terminals import ORDINALS
 from ego3d_ros.query.frontends.model_prompt import WITHHELD, planning_prompt
 from ego3d_ros.query.ir_json import query_to_json, read_query
+from ego3d_ros.query.nouns import ANYTHING
 from ego3d_ros.query.render.paraphrase import paraphrase, stated
-from ego3d_ros.query.subjects import ME, Node, Time, parts_of
+from ego3d_ros.query.subjects import ME, ROBOT, Node, Time, parts_of, subjects_in
 from ego3d_ros.query.tokens import tokenise
 from ego3d_ros.query.units import UNITS, quantities
 
@@ -46,6 +47,16 @@ def plan_with_model(
     said = '; and '.join(paraphrase(each, known.calendar) for each in queries)
     notice = Notice(NoticeCode.VLM_PLAN, f'I took the question to ask {said}.')
     return Reading(replace(query, then=queries[1]) if queries[1:] else query, (notice,))  # type: ignore[arg-type]
+
+
+def doubted(answer: Answer, query: ir.Query, text: str) -> Answer:
+    """Take back a "not found" for words that the model chose: the asker may have meant others."""
+    said = (getattr(each, 'text', '') or getattr(each, 'noun', '') for each in subjects_in(query))
+    words = terms_of(' '.join(each for each in said if each not in (ANYTHING, ROBOT)))
+    if answer.status != 'not_found' or set(words) <= set(terms_of(text)):
+        return answer
+    doubt = f'{answer.text} That may not be what you asked.'
+    return replace(answer, status='unsupported', text=doubt, value=None, unit='', choice=None)
 
 
 def _is_faithful(

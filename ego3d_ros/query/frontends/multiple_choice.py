@@ -16,18 +16,9 @@ from ego3d_ros.query.frontends.grammar.clauses import event_of, is_loosely_told
 from ego3d_ros.query.frontends.grammar.loader import grammar
 from ego3d_ros.query.frontends.grammar.things import like
 from ego3d_ros.query.frontends.reader import LONGEST_CLAUSE, Reader
-from ego3d_ros.query.nouns import (
-    ANYTHING,
-)
+from ego3d_ros.query.nouns import ANYTHING
 from ego3d_ros.query.phrases import event_name
-from ego3d_ros.query.subjects import (
-    EGO,
-    Events,
-    Rank,
-    Selector,
-    Subject,
-    Time,
-)
+from ego3d_ros.query.subjects import EGO, Events, Rank, Selector, Subject, Time
 
 _MOST_DAYS = 31
 _ITEM = re.compile(r'(?<![\w.:-])\(?([a-z1-9])(?:\)|[.:](?=\s))', re.IGNORECASE)

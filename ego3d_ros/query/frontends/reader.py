@@ -23,11 +23,7 @@ from ego3d_ros.query.nouns import (
     head_of,
     plural,
 )
-from ego3d_ros.query.subjects import (
-    Selector,
-    is_robots,
-    parts_of,
-)
+from ego3d_ros.query.subjects import Selector, is_robots, parts_of
 from ego3d_ros.query.tokens import as_written, punctuated
 
 MAX_WORDS = 200

@@ -23,12 +23,7 @@ from ego3d_ros.query.sources.records.absence import Absent, absence_of
 from ego3d_ros.query.sources.records.events import robot_events
 from ego3d_ros.query.sources.records.memory import PRESENT_NS, Memory
 from ego3d_ros.query.sources.records.mentions import Wanted, written
-from ego3d_ros.query.sources.records.poses import (
-    NO_FRAME,
-    comparable,
-    fixed_from,
-    object_at,
-)
+from ego3d_ros.query.sources.records.poses import NO_FRAME, comparable, fixed_from, object_at
 from ego3d_ros.query.sources.records.retrieval import paraphrased
 from ego3d_ros.query.sources.records.sightings import candidates, related, stays_put
 from ego3d_ros.query.sources.records.stays import Stay, journeys, missed_at, object_events, stays_of
