@@ -146,3 +146,12 @@ def test_an_exception_that_cannot_be_checked_gives_no_count():
 def test_it_is_the_landmark_unless_one_thing_was_found(first, then, found):
     answer = ask(KITCHEN, then, query=last_query(ask(KITCHEN, first)))
     assert (answer.status, set(ids(answer.evidence))) == ('ok', found), answer.text
+
+
+def test_the_nearest_in_a_view_is_nearest_to_the_robot_and_otherwise_to_the_other_thing():
+    cars = world(
+        thing('a', '? car', 5, 0), thing('b', '? car', 20, 0), thing('t', '? truck', 20, 15)
+    )
+    assert ask(cars, 'How far is the truck from the nearest car?').value == 15
+    in_view = ask(cars, 'How far is the truck from the nearest car in the front view?')
+    assert in_view.value == pytest.approx(math.hypot(15, 15))

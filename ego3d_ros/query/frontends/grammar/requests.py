@@ -36,6 +36,7 @@ from ego3d_ros.query.subjects import (
     Time,
     Towards,
     combine,
+    is_from_robot,
     is_robots,
     subjects_in,
 )
@@ -115,6 +116,7 @@ def distance(ends: Parts, along: Any) -> ir.Query | None:
     ends = dict(ends)
     for one, other in (('subject', 'origin'), ('origin', 'subject')):
         is_nearest = getattr(ends[one], 'rank', None) == Rank('distance')
+        is_nearest = is_nearest and not is_from_robot(ends[one])  # Such as one in a camera's view.
         if is_nearest and ends[other] != EGO and not getattr(ends[other], 'rank', None):
             ends[one] = replace(ends[one], rank=Rank('distance', origin=ends[other]))
     return None if ends['subject'] == EGO else ir.Distance(**ends, along=along)
