@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from datetime import tzinfo
 from functools import cache
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from ego3d_ros.core.errors import InputError
+from ego3d_ros.query import ir, subjects
 from ego3d_ros.query.ir import AnyQuery, Query
 from ego3d_ros.query.limits import MAX_QUERY_CHARACTERS, MAX_QUERY_DEPTH, MAX_QUERY_PARTS
 from ego3d_ros.query.subjects import Node
@@ -25,10 +26,13 @@ def _adapter() -> TypeAdapter[Query]:
 def query_schema() -> dict[str, Any]:
     """Return the JSON schema of a query."""
     schema = _adapter().json_schema()
-    shared = {}
-    for each in schema['$defs'].values():
+    classes, shared = vars(ir) | vars(subjects), {}
+    for title, each in schema['$defs'].items():
+        bases: list[Any] = [b for b in classes[title].__mro__[1:] if is_dataclass(b)]
         for name, field in each['properties'].items():
             field.pop('title', None)
+            for base in bases:
+                field |= _descriptions(base).get(name, {})
             if 'op' in each['properties'] and name in vars(Query):  # Said once, not for each op.
                 shared[name], each['properties'][name] = field, {'$ref': f'#/$defs/{name}'}
             if name in _TAGS:
@@ -38,6 +42,14 @@ def query_schema() -> dict[str, Any]:
                 del field['default']
     schema['$defs'] |= shared
     return {'$schema': 'https://json-schema.org/draft/2020-12/schema', 'title': 'Query', **schema}
+
+
+@cache
+def _descriptions(cls: type) -> dict[str, dict[str, str]]:
+    """Return those of a class's own fields, which pydantic leaves out of its subclasses."""
+    schema = TypeAdapter(cls).json_schema()
+    own = schema['$defs'][cls.__name__]['properties'] if '$ref' in schema else schema['properties']
+    return {k: {'description': v['description']} for k, v in own.items() if 'description' in v}
 
 
 def read_query(text: str, zone: tzinfo) -> Query:

@@ -95,3 +95,10 @@ def test_a_bad_query_is_invalid_and_names_the_field_or_the_limit(query, named):
 )
 def test_an_upper_bound_alone_is_met_by_none(noun, at_most, holds):
     assert run({'op': 'exists', 'subject': {'noun': noun}, 'at_most': at_most}).value == holds
+
+
+def test_the_schema_describes_inherited_fields():
+    parts = query_schema()['$defs']
+    assert 'about now' in parts['Selector']['properties']['time']['description']
+    assert 'velocity' in parts['Distance']['properties']['after_s']['description']
+    assert 'memories' in parts['agents']['description']
