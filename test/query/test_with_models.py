@@ -75,10 +75,10 @@ def test_an_open_question_is_answered_from_the_images(ask):
 
 @pytest.mark.parametrize(
     'texts',
-    [('Yardage in metres to yonder bus?',), ('What is your temperature?',), ('Am I plugged in?',),
+    [('Yardage in metres to yonder bus?',), ('What is your temperature?',), ('Am I too hot?',),
      ('Is the loading ramp free of ice?',), ('Is the kitchen door open?',),
      ('Is it raining?',), ('How come the traffic is standing?',), ('What made us brake?',),
-     ('Describe the staircase to the cellar.',), ('Describe my motors.',),
+     ('Describe the hatch to the cellar.',), ('Describe my motors.',),
      ('What is the state of the wifi like?',), ('Tell me if the road is icy.',),
      ('What does the odometer read?',), ('What time is it?',),
      ('What is the weather like?', 'Sunny', 'Snowing')],

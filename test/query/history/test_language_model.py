@@ -100,7 +100,7 @@ def test_the_real_weak_model_answers_from_records_only_in_the_published_mode(mem
         return ask(memory, *texts, vlm=vlm, timeout_s=800, **more)
 
     vlm = local_vlm({'profile': 'cpu'})
-    for text in ('Why did robot_c open the barrier?', 'Tell me about the battery.'):
+    for text in ('Why did robot_c open the barrier?', 'Tell me about the ramp.'):
         answer = asked(text)
         assert (answer.status, 'vlm_model' in answer.text) == ('unsupported', True)
         assert answer.evidence
