@@ -1,11 +1,14 @@
 """One robot's round of a site, as the real recorder keeps it: its path, and what came and went."""
 
+import json
 import math
 from dataclasses import replace
 
 import pytest
 
+from ego3d_ros.memory.exchange import import_file
 from ego3d_ros.memory.places import Places
+from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.pipeline.memory import remembering
 from test.query.history.logs import ask, codes, write_memory
 from test.query.history.test_recorded import at_ns, world
@@ -153,3 +156,25 @@ def test_a_log_is_read_with_its_names_its_places_and_its_comings_and_goings(tmp_
     assert 'the rail' in ask(log, 'What did Ada polish?').text
     assert ask(log, 'How long was the van at the porch?').value == 40 * 60
     assert ask(log, 'Who opened the hatch?').text.startswith('None of the agents')
+
+
+@pytest.mark.parametrize(('last_x', 'minutes'), [(20, 3), (0, 2)])
+def test_without_outlines_only_a_place_on_the_way_lies_inside(tmp_path, last_x, minutes):
+    lines = tmp_path / 'log.jsonl'
+    with lines.open('w') as file:
+        for minute, (place, x) in enumerate([('hall', 0), ('booth', 10), ('hall', last_x)]):
+            start = at_ns(60 * minute) / 1e9
+            record = {'agent': 'Ada', 'start': start, 'end': start + 60, 'text': 'Quiet.'}
+            where = {'place': place, 'position': [x, 0, 0], 'frame_id': 'map'}
+            print(json.dumps(record | where), file=file)
+    with MemoryStore(tmp_path / 'log.db') as store:
+        import_file(store, lines)
+    assert ask(tmp_path / 'log.db', 'How long was Ada in the hall?').value == 60 * minutes
+
+
+def test_the_nearest_of_what_walks_about_is_the_latest_seen(tmp_path):
+    with remembering(tmp_path / 'a.db') as recorder:
+        for t in range(100):
+            recorder.add(world('rover', t, 0, objects=[('red', 'dog', (5, 0, 0))] * (t < 10)))
+    answer = ask(tmp_path / 'a.db', 'Where is the nearest dog?')
+    assert (answer.time_ns, 'unverified' in codes(answer)) == (at_ns(9), True)

@@ -96,7 +96,7 @@ def _visits(memory: Memory, events: Events, span: Span, find: Find) -> list[Row]
 
 
 def _bridged(memory: Memory, rows: list[Row]) -> list[Row]:
-    """Where records do not say which places nest, a brief spell in one other is taken as inside."""
+    """Where records do not say which places nest, one passed on the way is taken as inside."""
     whole: list[Row] = []
     latest: dict[str, int] = {}
     for row in rows:
@@ -120,9 +120,24 @@ def _is_inner_spell(memory: Memory, before: Row, after: Row) -> bool:
     spells = chained(map(Piece.of, records), by_place=True)
     if len(spells) != 1 or not spells[0].latest.place or spells[0].span & gap != gap:
         return False
+    if not _passes_through(memory, before, spells[0], after):
+        return False
     text = f'I took {spells[0].latest.place} to lie inside {after.latest.place}.'
     memory.notices.warn(NoticeCode.ASSUMED, text)
     return True
+
+
+def _passes_through(memory: Memory, before: Row, spell: Row, after: Row) -> bool:
+    """Whether it went on the same way. To a place next door, it goes out and comes back."""
+    stops = (
+        (before.pieces[0], before.start_ns),
+        (spell.pieces[len(spell.pieces) // 2], (spell.start_ns + spell.end_ns) // 2),
+        (after.latest, after.end_ns - 1),
+    )
+    start, middle, end = (memory.located(piece.record, at_ns).position for piece, at_ns in stops)
+    if not (start and middle and end):
+        return False
+    return max(math.dist(start, middle), math.dist(middle, end)) < math.dist(start, end)
 
 
 def _activities(memory: Memory, events: Events, span: Span, find: Find) -> list[Row]:

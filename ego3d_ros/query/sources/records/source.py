@@ -180,7 +180,13 @@ class RecordSource:
     def _meant(self, subject: Subject) -> list[Row]:
         if isinstance(subject, Selector) and subject.time is None:
             if subject.rank:
-                return self.rows(subject)
+                rows = self.rows(subject)
+                if rows or subject.rank != Rank('distance'):
+                    return rows
+                if last := self.latest(replace(subject, rank=None)):
+                    text = 'None is known to be anywhere now, so this is the latest record of one.'
+                    self.memory.notices.warn(NoticeCode.UNVERIFIED, text)
+                return [last] if last else []
             if subject.article != 'the' and self.memory.asker:
                 with suppress(Refusal):
                     nearest = self.rows(replace(subject, rank=Rank('distance')))
