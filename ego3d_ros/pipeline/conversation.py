@@ -4,9 +4,9 @@ import json
 from dataclasses import replace
 
 from ego3d_ros.core.answer import Answer, Question
-from ego3d_ros.pipeline.query_text import REQUEST_FIELDS
 from ego3d_ros.query.frontends.conversation import last_query, refers_back
 from ego3d_ros.query.limits import what_is_wrong
+from ego3d_ros.query.request import REQUEST_FIELDS
 from ego3d_ros.query.tokens import tokenise
 
 

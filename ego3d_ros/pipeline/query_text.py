@@ -6,11 +6,8 @@ from typing import Any
 
 from ego3d_ros.core.answer import Question
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.query.limits import MAX_QUERY_CHARACTERS, MAX_QUERY_DEPTH
-
-REQUEST_FIELDS = ('options', 'agents', 'start', 'end', 'now', 'reference_frame')
-"""The fields of a query that a request can also give beside its words."""
+from ego3d_ros.query.request import request_fields
 
 
 def query_to_text(query: Mapping[str, object] | str) -> str:
@@ -37,10 +34,8 @@ def query_to_text(query: Mapping[str, object] | str) -> str:
 
 def with_request(query: Mapping[str, Any], request: Question) -> dict[str, Any]:
     """Return a valid query with what a request gives beside it, for `ego3d/run_query`."""
-    stamps = {'start': request.start_ns, 'end': request.end_ns}
-    given: dict[str, Any] = {k: to_seconds(v) for k, v in stamps.items() if v is not None}
-    for name in ('options', 'agents', 'reference_frame'):
-        given |= {name: value} if (value := getattr(request, name)) else {}
+    given = request_fields(request)
+    given.pop('now', None)  # A running node goes by its own clock.
     if query.get('then'):
         given['then'] = with_request(query['then'], request)
     return {**query, **given}

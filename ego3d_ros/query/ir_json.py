@@ -121,5 +121,6 @@ def _fault(error: ValidationError, document: Any) -> str:
         why = f'it must be one of {expected}' if expected else 'Field required'
     elif first['type'] == 'unexpected_keyword_argument':
         why = 'there is no such field here; see `ego3d schema`'
-    where = f"the query's field {'.'.join(path)[:200]!r}" if path else 'the query'
-    return f'{where} is not valid: {why}' if path else f'{where} must be a JSON object with an op'
+    if not path:
+        return 'the query must be a JSON object with an op'
+    return f"the query's field {'.'.join(path)[:200]!r} is not valid: {why}"

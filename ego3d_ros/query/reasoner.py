@@ -43,6 +43,7 @@ from ego3d_ros.query.notices import Notices
 from ego3d_ros.query.nouns import ANYTHING
 from ego3d_ros.query.options import strip_letters
 from ego3d_ros.query.refusal import Refusal
+from ego3d_ros.query.request import request_fields
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.map.age import OldMapError
 from ego3d_ros.query.subjects import Events, Selector, Time, rewritten, subjects_in
@@ -153,9 +154,12 @@ class Reasoner:
     def _read_with_model(
         self, question: Question, unread: Reading, world: CognitiveMap | None, deadline: Deadline
     ) -> Reading:
+        if self.vlm is None:
+            return unread
         known = self._lexicon(question, world)
-        words = Parser(known).words(question.text)
-        if self.vlm is None or needs_no_query(words, question.options, known.words):
+        parser = Parser(known, deadline)
+        words = parser.words(question.text)
+        if needs_no_query(words, question.options, known.words):
             return unread
         if self.scene and world:
             with suppress(UnavailableError):
@@ -172,7 +176,7 @@ class Reasoner:
             notice = Notice(NoticeCode.VLM_UNAVAILABLE, f'The VLM could not help: {error}')
             return replace(unread, notices=(*unread.notices, notice))
         options = strip_letters(question.options)
-        query = reading and with_options(Parser(known, deadline), reading.query, options)
+        query = reading and with_options(parser, reading.query, options)
         if not (reading and query):
             return unread
         return replace(reading, query=_as_requested(query, question))
@@ -269,11 +273,8 @@ def _joined(first: Answer, second: Answer) -> Answer:
 
 def _as_requested(query: ir.Query, question: Question) -> ir.Query:
     """Return a query with what the request says beside it."""
-    stamps = {'start': question.start_ns, 'end': question.end_ns, 'now': question.now_ns}
-    given: dict[str, Any] = {k: to_seconds(v) for k, v in stamps.items() if v is not None}
-    for name in ('options', 'agents', 'reference_frame'):
-        given |= {name: value} if (value := getattr(question, name)) else {}
-    return replace(query, **given, then=query.then and _as_requested(query.then, question))  # type: ignore[arg-type]
+    then = query.then and _as_requested(query.then, question)
+    return replace(query, **request_fields(question), then=then)  # type: ignore[arg-type]
 
 
 def _bounded(query: ir.Query) -> ir.Query:

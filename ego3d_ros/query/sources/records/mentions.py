@@ -19,7 +19,7 @@ from ego3d_ros.memory.search.words import STOP_WORDS, stem, words_of
 from ego3d_ros.query.nouns import KNOWN_NOUNS, canonical, head_of, is_a, plural, singular
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.rows import Piece
-from ego3d_ros.query.tokens import read_number, tokenise
+from ego3d_ros.query.tokens import read_number, tokenise, word_set
 
 Role = Literal['seen', 'own', 'done']
 """What the words are: a thing that the writer saw, its own state, or anything that was done."""
@@ -28,13 +28,9 @@ Role = Literal['seen', 'own', 'done']
 PLAIN = (Imported, Note, Summary)
 
 
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
 _FORMS = tuple(
     forms.split('/')
-    for forms in _set(
+    for forms in word_set(
         'arrive/arrived/came return/returned depart/departed/left take/took/taken find/found '
         'leave/left bring/brought buy/bought give/gave/given get/got '
         'go/went/gone come/came eat/ate/eaten drink/drank/drunk drive/drove/driven '
@@ -50,7 +46,7 @@ PAST_FORMS = frozenset(
     form for forms in _FORMS for form in forms[1:] if not form.endswith('ing')
 ) - {'stationary', 'idle', 'left', 'lost', 'run', 'come'}
 # What is only wished, planned or tried did not happen, no more than what is denied.
-_DENIALS = _set(
+_DENIALS = word_set(
     'no not never without nothing neither nor t cannot unable fail fails failed failing will '
     'would should must might shall if unless awaiting expecting expected missing'
 )
@@ -59,15 +55,17 @@ _ONLY_INTENDED = re.compile(
     r'|about|has|have|due|yet|told)(?: \w+)? to(?: be)?$'
     r'|\b(?:look|search|wait)\w* for(?: \w+){0,2}$'
 )
-_BREAKS = _set(', ; but and then so')
-_DETERMINERS = _set('a an the its my')
-_SELF = _set('i we')
-_OTHERS = _set('he she they someone somebody')
-_WATCHING = frozenset(map(stem, _set('see saw seen watch notice observe spot spotted detect')))
-_IDLE = STOP_WORDS | _set(
+_BREAKS = word_set(', ; but and then so')
+_DETERMINERS = word_set('a an the its my')
+_SELF = word_set('i we')
+_OTHERS = word_set('he she they someone somebody')
+_WATCHING = frozenset(map(stem, word_set('see saw seen watch notice observe spot spotted detect')))
+_IDLE = STOP_WORDS | word_set(
     'use uses used using make made any some anything something ever already yet still also back'
 )
-_HEADS = _set('rack racks lane lanes path park stop station sign stand shed door key keys driver')
+_HEADS = word_set(
+    'rack racks lane lanes path park stop station sign stand shed door key keys driver'
+)
 _TOKEN = re.compile(r'[^\W_]+|[,;]')
 
 
