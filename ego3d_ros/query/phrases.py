@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ego3d_ros.core.nouns import ANYTHING, canonical, plural
 from ego3d_ros.query import subjects
 from ego3d_ros.query.directions import side_at, towards
-from ego3d_ros.query.nouns import ANYTHING, canonical, plural
 from ego3d_ros.query.sources.rows import Body
 from ego3d_ros.query.subjects import EGO, ME, Events, Link, Relation, Selector, Subject
 from ego3d_ros.query.units import spoken

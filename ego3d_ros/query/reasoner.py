@@ -20,6 +20,7 @@ from ego3d_ros.core.errors import (
     UnavailableError,
 )
 from ego3d_ros.core.notice import Notice, NoticeCode
+from ego3d_ros.core.nouns import ANYTHING
 from ego3d_ros.core.scene import Found, Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stamps import FIRST_DATED_NS, to_seconds
@@ -40,7 +41,6 @@ from ego3d_ros.query.ir_json import query_to_json, read_query
 from ego3d_ros.query.limits import what_is_wrong
 from ego3d_ros.query.locate import locate_objects, read_phrase
 from ego3d_ros.query.notices import Notices
-from ego3d_ros.query.nouns import ANYTHING
 from ego3d_ros.query.options import strip_letters
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.request import request_fields

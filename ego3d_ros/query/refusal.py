@@ -5,7 +5,7 @@ from dataclasses import replace
 from ego3d_ros.core.answer import Answer, Evidence
 from ego3d_ros.core.errors import Status
 from ego3d_ros.core.notice import Notice, NoticeCode
-from ego3d_ros.query.nouns import ROLES
+from ego3d_ros.core.nouns import ROLES
 
 
 class Refusal(Exception):  # noqa: N818 - It is an outcome, not an error.

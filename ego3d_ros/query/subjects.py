@@ -20,12 +20,12 @@ from pydantic import (
     WithJsonSchema,
 )
 
+from ego3d_ros.core.nouns import ANYTHING, DESCRIPTIVE, ROLES, canonical
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.records import MAX_NAME_CHARS
 from ego3d_ros.core.stamps import to_ns, to_seconds
 from ego3d_ros.query.directions import Way
 from ego3d_ros.query.limits import MAX_AGENTS, MAX_QUESTION_CHARACTERS
-from ego3d_ros.query.nouns import ANYTHING, DESCRIPTIVE, ROLES, canonical
 
 _T = TypeVar('_T')
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import ANYTHING, is_a, labels_for
 from ego3d_ros.query import ir
 from ego3d_ros.query.frontends.grammar.clauses import SAME, Parts, dated
 from ego3d_ros.query.frontends.grammar.requests import in_time
 from ego3d_ros.query.frontends.grammar.things import HIM, IT, ONE
-from ego3d_ros.query.nouns import ANYTHING, is_a, labels_for
 from ego3d_ros.query.subjects import (
     ROBOT,
     Events,

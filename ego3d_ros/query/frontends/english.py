@@ -6,6 +6,7 @@ from functools import partial, reduce
 from operator import and_
 
 from ego3d_ros.core.notice import Notice, NoticeCode
+from ego3d_ros.core.nouns import ANYTHING, KNOWN_NOUNS, head_of, singular
 from ego3d_ros.core.recall import ALWAYS
 from ego3d_ros.query import ir
 from ego3d_ros.query.frontends.conversation import (
@@ -21,7 +22,6 @@ from ego3d_ros.query.frontends.grammar.loader import grammar
 from ego3d_ros.query.frontends.multiple_choice import listed_events, with_options
 from ego3d_ros.query.frontends.reader import MAX_WORDS, Reader
 from ego3d_ros.query.frontends.sentence import Sentence
-from ego3d_ros.query.nouns import ANYTHING, KNOWN_NOUNS, head_of, singular
 from ego3d_ros.query.options import strip_letters
 from ego3d_ros.query.phrases import quoted
 from ego3d_ros.query.subjects import EGO, ME, Events, Time, subjects_in

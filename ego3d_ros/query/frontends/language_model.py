@@ -9,6 +9,7 @@ from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.notice import Notice, NoticeCode
+from ego3d_ros.core.nouns import ANYTHING
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.core.vlm import Vlm
 from ego3d_ros.memory.search.words import terms_of, words_of
@@ -19,7 +20,6 @@ from ego3d_ros.query.frontends.grammar.lexicon import Lexicon, squeezed
 from ego3d_ros.query.frontends.grammar.terminals import ORDINALS
 from ego3d_ros.query.frontends.model_prompt import WITHHELD, planning_prompt
 from ego3d_ros.query.ir_json import query_to_json, read_query
-from ego3d_ros.query.nouns import ANYTHING
 from ego3d_ros.query.render.paraphrase import paraphrase, stated
 from ego3d_ros.query.subjects import ME, ROBOT, Node, Time, parts_of, subjects_in
 from ego3d_ros.query.tokens import tokenise

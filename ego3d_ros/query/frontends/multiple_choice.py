@@ -8,6 +8,7 @@ from dataclasses import fields, replace
 from datetime import timedelta
 from itertools import pairwise
 
+from ego3d_ros.core.nouns import ANYTHING
 from ego3d_ros.core.recall import Span
 from ego3d_ros.memory.search.words import terms_of, words_of
 from ego3d_ros.query import ir
@@ -16,7 +17,6 @@ from ego3d_ros.query.frontends.grammar.clauses import event_of, is_loosely_told
 from ego3d_ros.query.frontends.grammar.loader import grammar
 from ego3d_ros.query.frontends.grammar.things import like
 from ego3d_ros.query.frontends.reader import LONGEST_CLAUSE, Reader
-from ego3d_ros.query.nouns import ANYTHING
 from ego3d_ros.query.phrases import event_name
 from ego3d_ros.query.subjects import EGO, Events, Rank, Selector, Subject, Time
 

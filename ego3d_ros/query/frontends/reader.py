@@ -6,14 +6,7 @@ from functools import cache
 from typing import Any
 
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.query.frontends.grammar.chart import Text
-from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
-from ego3d_ros.query.frontends.grammar.loader import grammar
-from ego3d_ros.query.frontends.grammar.spelling import corrected
-from ego3d_ros.query.frontends.grammar.terminals import RESERVED
-from ego3d_ros.query.frontends.grammar.things import IT
-from ego3d_ros.query.frontends.sentence import DETERMINERS, FILLERS, Sentence, without_fillers
-from ego3d_ros.query.nouns import (
+from ego3d_ros.core.nouns import (
     ANYTHING,
     CLOTHES,
     KNOWN_NOUNS,
@@ -23,6 +16,13 @@ from ego3d_ros.query.nouns import (
     head_of,
     plural,
 )
+from ego3d_ros.query.frontends.grammar.chart import Text
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
+from ego3d_ros.query.frontends.grammar.loader import grammar
+from ego3d_ros.query.frontends.grammar.spelling import corrected
+from ego3d_ros.query.frontends.grammar.terminals import RESERVED
+from ego3d_ros.query.frontends.grammar.things import IT
+from ego3d_ros.query.frontends.sentence import DETERMINERS, FILLERS, Sentence, without_fillers
 from ego3d_ros.query.subjects import Selector, is_robots, parts_of
 from ego3d_ros.query.tokens import as_written, punctuated
 

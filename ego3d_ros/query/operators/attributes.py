@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import ANYTHING, KNOWN_NOUNS, canonical, head_of, labels_for
 from ego3d_ros.query import facts, ir
 from ego3d_ros.query.context import Context
 from ego3d_ros.query.directions import side_at
-from ego3d_ros.query.nouns import ANYTHING, KNOWN_NOUNS, canonical, head_of, labels_for
 from ego3d_ros.query.operators.sets import exists
 from ego3d_ros.query.phrases import MEASURE_UNITS, capitalised, name_and_range, noun_phrase
 from ego3d_ros.query.refusal import Refusal, unchecked_refusal

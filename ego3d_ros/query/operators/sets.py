@@ -9,11 +9,11 @@ import numpy as np
 from ego3d_ros.core.arrays import as_vector
 from ego3d_ros.core.cognitive_map import MapObject
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import ANYTHING
 from ego3d_ros.core.records import Sighting
 from ego3d_ros.memory.sentences import things
 from ego3d_ros.query import facts, ir
 from ego3d_ros.query.context import Context
-from ego3d_ros.query.nouns import ANYTHING
 from ego3d_ros.query.operators.timing import occasion, places_without, robots_without, warn_if_text
 from ego3d_ros.query.phrases import name_and_range
 from ego3d_ros.query.refusal import Refusal

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ego3d_ros.core.colours import COLOUR_WORDS
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import labels_for
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.search.words import terms_of
 from ego3d_ros.query import ir
@@ -12,7 +13,6 @@ from ego3d_ros.query.context import Context
 from ego3d_ros.query.directions import towards, way_named
 from ego3d_ros.query.frontends.english import Parser
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
-from ego3d_ros.query.nouns import labels_for
 from ego3d_ros.query.options import choose_bool, choose_number, strip_letters
 from ego3d_ros.query.phrases import noun_phrase
 from ego3d_ros.query.result import Result

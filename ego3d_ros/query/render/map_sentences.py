@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ego3d_ros.core.nouns import is_a, plural
 from ego3d_ros.query import facts
 from ego3d_ros.query.context import Context
 from ego3d_ros.query.directions import opposite, side_at, towards
-from ego3d_ros.query.nouns import is_a, plural
 from ego3d_ros.query.phrases import (
     MEASURE_UNITS,
     SUPERLATIVES,

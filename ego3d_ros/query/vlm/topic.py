@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from ego3d_ros.core.nouns import is_a, singular
 from ego3d_ros.memory.search.words import STOP_WORDS
 from ego3d_ros.query.directions import SIDE_WORDS
 from ego3d_ros.query.frontends.english import Parser
 from ego3d_ros.query.frontends.intents import SCENE_WORDS
-from ego3d_ros.query.nouns import is_a, singular
 from ego3d_ros.query.refusal import NeedsLooking, Refusal
 from ego3d_ros.query.sources.map.source import MapSource
 from ego3d_ros.query.sources.rows import Body

@@ -7,11 +7,11 @@ from datetime import date, timezone
 from functools import cached_property, lru_cache
 
 from ego3d_ros.core.cognitive_map import CognitiveMap
+from ego3d_ros.core.nouns import plural, singular
 from ego3d_ros.core.recall import Contents
 from ego3d_ros.core.stamps import FIRST_DATED_NS
 from ego3d_ros.memory.search.words import words_of
 from ego3d_ros.query.calendar import Calendar
-from ego3d_ros.query.nouns import plural, singular
 from ego3d_ros.query.tokens import tokenise
 
 _NO_CALENDAR = Calendar(timezone.utc, FIRST_DATED_NS, FIRST_DATED_NS)

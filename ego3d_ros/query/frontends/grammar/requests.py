@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ego3d_ros.core.nouns import ANYTHING
 from ego3d_ros.core.recall import ALWAYS
 from ego3d_ros.query import ir
 from ego3d_ros.query.directions import Way
@@ -22,7 +23,6 @@ from ego3d_ros.query.frontends.grammar.clauses import (
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.frontends.grammar.premises import supposing
 from ego3d_ros.query.frontends.grammar.things import HIM, IT, Ordering, anchor, having, like
-from ego3d_ros.query.nouns import ANYTHING
 from ego3d_ros.query.subjects import (
     EGO,
     ME,

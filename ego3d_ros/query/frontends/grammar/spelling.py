@@ -7,7 +7,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 from spellchecker import SpellChecker
 
-from ego3d_ros.query.nouns import singular
+from ego3d_ros.core.nouns import singular
 
 _LONG_WORD = 8
 

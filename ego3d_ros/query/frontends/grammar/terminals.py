@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ego3d_ros.core.colours import COLOUR_WORDS
+from ego3d_ros.core.nouns import CLOTHES, KNOWN_NOUNS, SCENERY, singular
 from ego3d_ros.query.directions import COMPASS, SIDE_WORDS
 from ego3d_ros.query.frontends.grammar.chart import Grammar, Terminal, Text
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon, squeezed
-from ego3d_ros.query.nouns import CLOTHES, KNOWN_NOUNS, SCENERY, singular
 from ego3d_ros.query.tokens import NUMBER_WORDS, as_written, read_number, tokenise, word_set
 from ego3d_ros.query.units import UNITS
 

@@ -5,10 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ego3d_ros.core.records import MAX_NAME_CHARS
-from ego3d_ros.query.directions import Way, bearing_rad, wrapped
-from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
-from ego3d_ros.query.nouns import (
+from ego3d_ros.core.nouns import (
     ANYTHING,
     DESCRIPTIVE,
     KNOWN_NOUNS,
@@ -17,6 +14,9 @@ from ego3d_ros.query.nouns import (
     labels_for,
     singular,
 )
+from ego3d_ros.core.records import MAX_NAME_CHARS
+from ego3d_ros.query.directions import Way, bearing_rad, wrapped
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.subjects import (
     EGO,
     ROBOT,

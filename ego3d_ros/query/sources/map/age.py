@@ -3,11 +3,11 @@
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.errors import UnavailableError
 from ego3d_ros.core.notice import Notice, NoticeCode
+from ego3d_ros.core.nouns import ANYTHING, canonical
 from ego3d_ros.core.scene import LiveMap
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.query import ir
-from ego3d_ros.query.nouns import ANYTHING, canonical
 from ego3d_ros.query.subjects import (
     EGO,
     Bound,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.query.nouns import ANYTHING, DESCRIPTIVE, LOOK_ALIKES, canonical, head_of, labels_for
+from ego3d_ros.core.nouns import ANYTHING, DESCRIPTIVE, LOOK_ALIKES, canonical, head_of, labels_for
 from ego3d_ros.query.sources.map.images import Images
 from ego3d_ros.query.sources.map.surroundings import Surroundings
 from ego3d_ros.query.sources.rows import Body

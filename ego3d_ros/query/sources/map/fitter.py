@@ -9,8 +9,8 @@ import numpy as np
 
 from ego3d_ros.core.colours import COLOUR_WORDS, colour_match
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import canonical, is_a
 from ego3d_ros.query.directions import SIDES, is_diagonal, reach_rad, wrapped
-from ego3d_ros.query.nouns import canonical, is_a
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.map.coverage import CameraCoverage, half_angle_rad
 from ego3d_ros.query.sources.map.surroundings import (

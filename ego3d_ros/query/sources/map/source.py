@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import KNOWN_NOUNS, PART_OF, SCENERY, head_of, plural
 from ego3d_ros.query.directions import wrapped
-from ego3d_ros.query.nouns import KNOWN_NOUNS, PART_OF, SCENERY, head_of, plural
 from ego3d_ros.query.phrases import listed, name_and_range, name_of, noun_phrase, relation_phrase
 from ego3d_ros.query.refusal import NotLookedFor, Refusal, unchecked_refusal
 from ego3d_ros.query.sources.map.candidates import Pool, look_alikes, pool_for, warn_not_tracked

@@ -12,13 +12,13 @@ from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.arrays import Floats, as_vector
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import is_a
 from ego3d_ros.core.pose import Pose, StampedPose
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.text_map import describe, named
 from ego3d_ros.query.directions import COMPASS, bearing_rad, wrapped
 from ego3d_ros.query.notices import Notices
-from ego3d_ros.query.nouns import is_a
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.rows import Body
 from ego3d_ros.query.subjects import Measure

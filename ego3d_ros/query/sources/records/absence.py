@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import ANYTHING, canonical, labels_for
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.records import Activity, Episode, Imported, Note, Summary
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
 from ego3d_ros.query.calendar import say_duration
-from ego3d_ros.query.nouns import ANYTHING, canonical, labels_for
 from ego3d_ros.query.phrases import listed, quoted
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.records.memory import Memory

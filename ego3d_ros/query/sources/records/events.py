@@ -7,13 +7,13 @@ from itertools import pairwise
 
 from ego3d_ros.core.colours import COLOURS, colour_match
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import labels_for
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.records import Activity, Episode, Imported, Note, Summary, Visit
 from ego3d_ros.core.stamps import NS_PER_S, to_ns
 from ego3d_ros.memory.intervals import joined
 from ego3d_ros.memory.search.words import words_of
 from ego3d_ros.query.directions import wrapped
-from ego3d_ros.query.nouns import labels_for
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.mentions import PLAIN, Wanted, telling_words, written
 from ego3d_ros.query.sources.records.sightings import Find

@@ -8,6 +8,7 @@ from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.nouns import singular
 from ego3d_ros.core.pose import Pose, StampedPose
 from ego3d_ros.core.recall import ALWAYS, Contents, Recall, Scope, Span, Timeline
 from ego3d_ros.core.records import Activity, Episode, Record, Visit
@@ -16,7 +17,6 @@ from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.search.words import words_of
 from ego3d_ros.query.calendar import Calendar
 from ego3d_ros.query.notices import Notices
-from ego3d_ros.query.nouns import singular
 from ego3d_ros.query.sources.records.poses import fixed_from, pose_at
 from ego3d_ros.query.subjects import ME, Subject
 

@@ -12,11 +12,11 @@ from functools import lru_cache
 from typing import Literal
 
 from ego3d_ros.core.colours import COLOUR_WORDS, colour_match
+from ego3d_ros.core.nouns import KNOWN_NOUNS, canonical, head_of, is_a, plural, singular
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Episode, Imported, Note, Record, Summary
 from ego3d_ros.memory.search.passages import sentences
 from ego3d_ros.memory.search.words import STOP_WORDS, stem, words_of
-from ego3d_ros.query.nouns import KNOWN_NOUNS, canonical, head_of, is_a, plural, singular
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.rows import Piece
 from ego3d_ros.query.tokens import read_number, tokenise, word_set

@@ -7,12 +7,12 @@ import numpy as np
 
 from ego3d_ros.core.colours import colour_match
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import ANYTHING, DESCRIPTIVE, canonical, is_a, labels_for
 from ego3d_ros.core.recall import ALWAYS, Integers, Span
 from ego3d_ros.core.records import Episode, Imported, Note, Record, Sighting
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.query.directions import SIDES
 from ego3d_ros.query.notices import Notices
-from ego3d_ros.query.nouns import ANYTHING, DESCRIPTIVE, canonical, is_a, labels_for
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.map.coverage import CameraCoverage
 from ego3d_ros.query.sources.map.fitter import Fit, Fitter, colour_fit

@@ -12,10 +12,10 @@ import numpy as np
 
 from ego3d_ros.core.arrays import as_vector
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import DESCRIPTIVE, head_of, is_a, labels_for
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.records import Episode, Record, Sighting, Visit
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
-from ego3d_ros.query.nouns import DESCRIPTIVE, head_of, is_a, labels_for
 from ego3d_ros.query.phrases import listed, name_of, relation_phrase
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.map.surroundings import Surroundings

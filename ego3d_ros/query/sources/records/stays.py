@@ -9,11 +9,11 @@ from itertools import pairwise
 from ego3d_ros.core.arrays import Vector, as_vector
 from ego3d_ros.core.colours import colour_match
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import is_a
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.records import Episode, Sighting
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.object_identity import same_objects
-from ego3d_ros.query.nouns import is_a
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.poses import camera_facing, comparable, path_at, pose_at
 from ego3d_ros.query.sources.records.stretches import chained, row_of

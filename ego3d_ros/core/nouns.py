@@ -213,3 +213,15 @@ def head_of(noun: str) -> str:
     words = noun.split()
     ends = (' '.join(words[start:]) for start in range(len(words)))
     return next((end for end in ends if end in KNOWN_NOUNS), words[-1])
+
+
+@lru_cache(maxsize=1024)
+def is_person(label: str) -> bool:
+    """Whether a label is of people, who get no lasting identity and no appearance vector."""
+    return any(is_a(word, 'person') for word in label.split() or ['']) or is_a(label, 'cyclist')
+
+
+@lru_cache(maxsize=1024)
+def wanders(label: str) -> bool:
+    """Whether things of a label cannot be expected to stay where they stand."""
+    return is_a(label, 'person') or is_a(label, 'cyclist') or is_a(label, 'animal')
