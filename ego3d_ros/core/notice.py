@@ -40,17 +40,20 @@ class NoticeCode(str, Enum):
     # Memory and the fleet
     AGENT_NAME_CLASH = 'agent_name_clash'  # Two robots have one name.
     AGENT_OUT_OF_DATE = 'agent_out_of_date'  # The fleet's copy of an agent is old.
+    DETAIL_PRUNED = 'detail_pruned'  # Only summaries are left of some of the time asked about.
     EMBEDDER_UNAVAILABLE = 'embedder_unavailable'  # Records were searched by their words alone.
     ERASURE_REFUSED = 'erasure_refused'  # A store did not carry out another's erasure.
     INDEX_BEHIND = 'index_behind'  # Some records have no embedding yet.
     MEMORY_BEHIND = 'memory_behind'  # The memory ends before the time that was asked about.
     MEMORY_UNAVAILABLE = 'memory_unavailable'  # The memory file cannot be read.
     OWN_MEMORY_ONLY = 'own_memory_only'  # A robot answered for the fleet from its own memory.
+    PARTLY_READ = 'partly_read'  # There were too many records to read, so it rests on some.
     RECORDS_REJECTED = 'records_rejected'  # The fleet refused some of an agent's records.
 
     # Answers
     AGENT_UNKNOWN = 'agent_unknown'  # The memory has nothing of an agent that was named.
     ASSUMED = 'assumed'  # A convention filled in what the question or the map left open.
+    BY_APPEARANCE = 'by_appearance'  # Nobody was looking for it; it was found in stored views.
     CLOSE_CALL = 'close_call'  # The answer could go the other way within the uncertainty.
     COLOUR_DIFFERS = 'colour_differs'  # Nothing remembered had that colour; a similar one is taken.
     FRAME_DIFFERS = 'frame_differs'  # A position is from another run or site, so it is no goal.

@@ -218,10 +218,10 @@ def head_of(noun: str) -> str:
 @lru_cache(maxsize=1024)
 def is_person(label: str) -> bool:
     """Whether a label is of people, who get no lasting identity and no appearance vector."""
-    return any(is_a(word, 'person') for word in label.split() or ['']) or is_a(label, 'cyclist')
+    return is_a(label, 'person') or 'person' in map(canonical, label.split()[:1])
 
 
 @lru_cache(maxsize=1024)
 def wanders(label: str) -> bool:
     """Whether things of a label cannot be expected to stay where they stand."""
-    return is_a(label, 'person') or is_a(label, 'cyclist') or is_a(label, 'animal')
+    return is_person(label) or is_a(label, 'animal')

@@ -14,6 +14,7 @@ from ego3d_ros.core.arrays import Bools, Floats, Indices
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.records import Record
+from ego3d_ros.core.site import Site
 from ego3d_ros.core.stamps import NS_PER_S
 
 _R = TypeVar('_R', bound=Record)
@@ -178,6 +179,9 @@ class Recall(Protocol):
 
     def fetch(self, timeline: Timeline, rows: Sequence[int]) -> list[Record]:
         """Return those of the rows' records that still exist, in the order asked for."""
+
+    def site(self, deadline: Deadline) -> Site:
+        """Return the site map, with the episode in progress."""
 
     def thumbnail(self, record: Record) -> bytes:
         """Return a JPEG that goes with a record, or nothing."""

@@ -22,8 +22,9 @@ MAX_NAME_CHARS = 256
 """Of an agent, a place or a label. Any ROS namespace fits."""
 
 Kind = Literal[
-    'episode', 'sighting', 'visit', 'activity', 'thumbnail', 'note', 'imported', 'summary', 'event'
-]
+    'episode', 'sighting', 'visit', 'activity', 'thumbnail', 'note', 'imported', 'summary', 'event',
+    'place',
+]  # fmt: skip
 ActivityLabel = Literal['moving', 'stopped', 'charging', 'action', 'speech']
 
 Waypoint = tuple[float, float, float, float, float]
@@ -76,7 +77,7 @@ class Record:
         text: What happened, for people and for search.
         place: The named place, or empty.
         label: A sighting's object class or an activity's kind, or empty.
-        position: Where the robot was, in `space`; for a sighting, where the object was last.
+        position: Where the robot was, in `space`; for a sighting, where the object stood or ended.
         episode: The id of the episode that this is a detail of, or empty.
         revision: Of two records with one id, the higher revision is kept.
         seq: Its place in the log of the store that it was read from. Never used twice.
@@ -100,13 +101,19 @@ class Record:
 
 @dataclass(frozen=True)
 class Coverage:
-    """A stretch in which one camera worked. `yaw_rad` is from the robot's heading."""
+    """A stretch in which one camera worked.
+
+    Attributes:
+        yaw_rad: From the robot's heading.
+        duty: The share of the frame sets for which the compute budget had room for it.
+    """
 
     camera: str
     start_ns: int
     end_ns: int
     yaw_rad: float
     fov_rad: float
+    duty: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -130,6 +137,9 @@ class Episode(Record):
         down: The cameras that were missing at its end.
         site_places: Every place that the recorder knew, visited or not. Few episodes list them,
             and the others have `None`.
+        frames_s: When frame sets were taken, after the start; about one a second at most.
+        walls: Every few metres, what LiDAR or depth found in the way: seconds after the start, and
+            the range in each of some equal sectors, anticlockwise from the heading; 0 for nothing.
     """
 
     kind: ClassVar[Kind] = 'episode'
@@ -142,6 +152,8 @@ class Episode(Record):
     battery: float | None = None
     down: tuple[str, ...] = ()
     site_places: tuple[PlaceEntry, ...] | None = None
+    frames_s: tuple[float, ...] = ()
+    walls: tuple[tuple[float, tuple[float, ...]], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,6 +165,8 @@ class Sighting(Record):
         size: Length, width and height.
         path: Where it went; empty if it stayed at `position`.
         range_m: The nearest that it came to the robot.
+        covariance: Of `position`, if it stood still: xx, xy and yy.
+        detections: In how many frame sets it was detected; 0 if that is not known.
     """
 
     kind: ClassVar[Kind] = 'sighting'
@@ -165,6 +179,8 @@ class Sighting(Record):
     motion: Motion = 'unknown'
     path: tuple[Waypoint, ...] = ()
     range_m: float = 0.0
+    covariance: tuple[float, float, float] | None = None
+    detections: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -250,10 +266,29 @@ class Event(Record):
     method: Literal['vlm', 'extractive'] = 'extractive'
 
 
-RECORD_TYPES: dict[str, type[Record]] = {
-    cls.kind: cls
-    for cls in (Episode, Sighting, Visit, Activity, Thumbnail, Note, Imported, Summary, Event)
-}
+@dataclass(frozen=True, kw_only=True)
+class Place(Record):
+    """The naming of `place`, which holds in `space` until a later record of that name.
+
+    Attributes:
+        position: Where a robot can stand in it, if one has.
+        yaw_rad: Which way that robot faced.
+        outline: Its corners on the ground.
+        removed: The name no longer holds.
+        named_by: The robot that named it, which in a copy may not be `agent`; empty for the base.
+        from_file: It comes from the agent's `places_file`.
+    """
+
+    kind: ClassVar[Kind] = 'place'
+
+    yaw_rad: float | None = None
+    outline: tuple[tuple[float, float], ...] = ()
+    removed: bool = False
+    named_by: str = ''
+    from_file: bool = False
+
+
+RECORD_TYPES: dict[str, type[Record]] = {cls.kind: cls for cls in Record.__subclasses__()}
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,14 @@ REMEMBER = 'ego3d/remember'
 """ego3d_ros/srv/Remember: Adds a note to the robot's memory."""
 FORGET = 'ego3d/forget'
 """ego3d_ros/srv/Forget: Erases a time range from every copy of a memory."""
+PLACE = 'ego3d/place'
+"""ego3d_ros/srv/Place: Names, lists and removes places, at a robot or at the base."""
+SITE_MAP_TOPIC = 'ego3d/site_map'
+"""ego3d_ros/msg/SiteMap: The site's lasting objects and its places. Reliable, transient local."""
+SITE_MARKERS_TOPIC = 'ego3d/site_markers'
+"""visualization_msgs/msg/MarkerArray: The site map, for RViz. Reliable, transient local."""
+CHANGES_TOPIC = 'ego3d/changes'
+"""ego3d_ros/msg/Change: Each change of the site, as it is concluded. The last 100 are latched."""
 
 DETECT = 'ego3d/internal/detect'
 GET_VIEWS = 'ego3d/internal/get_views'

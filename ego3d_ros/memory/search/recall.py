@@ -10,16 +10,19 @@ from typing import TypeVar
 import numpy as np
 
 from ego3d_ros.core.arrays import Floats
+from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.recall import Contents, Focus, Relevance, Scope, Timeline
 from ego3d_ros.core.records import Record
 from ego3d_ros.core.settings.history import HistorySettings
+from ego3d_ros.core.site import Site
 from ego3d_ros.memory.search.bm25 import Scorer, Stretch
 from ego3d_ros.memory.search.catalog import Catalog
 from ego3d_ros.memory.search.postings import Postings
 from ego3d_ros.memory.search.semantic import SemanticIndex
 from ego3d_ros.memory.search.timelines import Timelines
 from ego3d_ros.memory.search.words import index_terms, terms_of, words_of
+from ego3d_ros.memory.site.reader import SiteReader
 from ego3d_ros.memory.store.codec import is_searchable
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.sync.peers import peers, sync_notices
@@ -60,6 +63,7 @@ class StoredRecall:
         self._semantic = SemanticIndex(self._reader, self._settings.embedding_model)
         self._scorer: Scorer | None = None
         self._catalog = Catalog(self._reader)
+        self._site = SiteReader(self._reader)
 
     def contents(self) -> Contents | None:
         """Return what the memory holds, or `None` if it is empty."""
@@ -178,6 +182,10 @@ class StoredRecall:
     def fetch(self, timeline: Timeline, rows: Sequence[int]) -> list[Record]:
         """Return those of the rows' records that still exist, in the order asked for."""
         return self._reader.by_seq(timeline.seq[list(rows)].tolist())
+
+    def site(self, deadline: Deadline) -> Site:
+        """Return the site map, with the episode in progress."""
+        return self._site.latest(deadline)
 
     def thumbnail(self, record: Record) -> bytes:
         """Return a JPEG that goes with a record, or nothing."""

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ego3d_ros.core.errors import StoreError
+from ego3d_ros.memory.store import site_tables
 
 APPLICATION_ID = int.from_bytes(b'Eg3D', 'big')
 _BUSY_TIMEOUT_S = 30.0
@@ -126,6 +127,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         'ALTER TABLE peers ADD COLUMN unerased_here INTEGER NOT NULL DEFAULT 0',
         'UPDATE peers SET heard = cursor, heard_run = run',
     ),
+    (*site_tables.CREATE,),
 )
 
 

@@ -1,5 +1,6 @@
 """Writing a memory file. When a method returns, what it wrote survives a power cut."""
 
+import json
 import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from ego3d_ros.core.errors import StoreError
 from ego3d_ros.core.records import WINDOW_NS, Record, Tombstone
-from ego3d_ros.memory.store import codec, schema
+from ego3d_ros.memory.store import codec, schema, site_tables
 from ego3d_ros.memory.store.drafts import pack
 from ego3d_ros.memory.store.reader import MemoryReader
 
@@ -105,6 +106,7 @@ class MemoryStore(MemoryReader):
         """
         repeated = forgotten = longest_ns = 0
         windows: set[int] = set()
+        episodes: set[str] = set()
         with self.transaction():
             run = self._connection.execute
             tombstones = self.tombstones() if keep_out is None else keep_out
@@ -126,6 +128,11 @@ class MemoryStore(MemoryReader):
                 seq += 1
                 searchable = codec.is_searchable(record)
                 run(_INSERT, (*codec.to_row(record, seq), searchable, origin, imported))
+                # A caption, which revises an episode, tells the site map nothing.
+                if record.kind in ('episode', 'sighting') and not (
+                    held and held[3] == record.start_ns
+                ):
+                    episodes.add(record.episode or record.id)
                 longest_ns = max(longest_ns, record.end_ns - record.start_ns)
                 if record.kind not in ('event', 'thumbnail'):
                     starts_ns = (record.start_ns, held[3]) if held else (record.start_ns,)
@@ -133,6 +140,7 @@ class MemoryStore(MemoryReader):
             if seq > before:
                 self._index(indexed, seq)
                 run('UPDATE store SET longest_ns = max(longest_ns, ?)', [longest_ns])
+                run(site_tables.QUEUE_EPISODES, [json.dumps(sorted(episodes))])
                 self.advance(seq, windows)
         return Added(seq - before, repeated, forgotten)
 

@@ -10,6 +10,7 @@ from ego3d_ros.core.errors import Ego3dError, ModelError
 from ego3d_ros.core.records import WINDOW_NS, Event, Record, Sighting, Summary, record_id
 from ego3d_ros.core.stamps import MAX_STAMP_NS
 from ego3d_ros.core.vlm import Vlm
+from ego3d_ros.memory.site.upkeep import update_site
 from ego3d_ros.memory.store.codec import MAX_TEXT_CHARS
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.summaries import shared_events
@@ -31,6 +32,7 @@ def consolidate(
     Returns:
         The start of each window whose events are new.
     """
+    update_site(store, until_ns // WINDOW_NS * WINDOW_NS)
     stale = store.query(
         'SELECT start_ns FROM stale_windows WHERE start_ns <= ? ORDER BY start_ns DESC',
         [until_ns - WINDOW_NS],

@@ -1,0 +1,1 @@
+"""Episodes and their sightings -> the site's lasting objects."""

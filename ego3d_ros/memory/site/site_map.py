@@ -1,0 +1,183 @@
+"""A site map: what a memory file has saved of it, under whatever has been learnt since."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ego3d_ros.core.errors import StoreError
+from ego3d_ros.core.site import SiteChange, SiteObject, changes_of, site_of
+from ego3d_ros.core.stamps import MAX_STAMP_NS
+from ego3d_ros.memory.store.reader import MemoryReader
+from ego3d_ros.memory.store.site_tables import FIRST_FORMAT, object_from_row
+
+_CELL_M = 50.0
+_MOST_DECODED = 30_000
+
+_Cell = tuple[str, int, int]
+
+
+class Disc(NamedTuple):
+    """Some ground of one site."""
+
+    site: str
+    x: float
+    y: float
+    radius_m: float
+
+
+class Look(NamedTuple):
+    """An episode, and a disc around its path. It is a row of `site_looks`."""
+
+    site: str
+    start_ns: int
+    episode: str
+    agent: str
+    x: float
+    y: float
+    radius_m: float
+
+
+class SiteMap:
+    """Implements `Site`. Changing it never touches the file; see `upkeep` for that.
+
+    Attributes:
+        unsaved: The objects that differ from the file's, by key; `None` for one that is dropped.
+        unsaved_looks: By episode.
+    """
+
+    def __init__(self, reader: MemoryReader) -> None:
+        """Begin with what the file holds, which in an old format is nothing."""
+        self.is_whole = True
+        self.unsaved: dict[str, SiteObject | None] = {}
+        self.unsaved_looks: dict[str, Look] = {}
+        self.has_tables = reader.query('PRAGMA user_version')[0][0] >= FIRST_FORMAT
+        self._reader = reader
+        self._cells: dict[_Cell, set[str]] = {}
+        self._decoded: dict[tuple[str, int], SiteObject] = {}
+
+    def fork(self, *, keep_unsaved: bool = True) -> 'SiteMap':
+        """Return a map that can be changed without changing this one."""
+        other = SiteMap(self._reader)
+        other._decoded = self._decoded
+        if keep_unsaved:
+            other.is_whole = self.is_whole
+            other.unsaved, other.unsaved_looks = dict(self.unsaved), dict(self.unsaved_looks)
+            other._cells = {cell: set(keys) for cell, keys in self._cells.items()}
+        return other
+
+    def note_saved(self, version: int) -> None:
+        """Take it that the file now holds all of this, as a version."""
+        self._decoded.update(((k, version), item) for k, item in self.unsaved.items() if item)
+        self.unsaved, self.unsaved_looks, self._cells = {}, {}, {}
+
+    def put(self, item: SiteObject) -> None:
+        """Add an object, or replace the one with its key."""
+        self.unsaved[item.key] = item
+        site, first = site_of(item.space, item.passes[0].agent), item.passes[0].spot
+        cell = site, math.floor(first.x / _CELL_M), math.floor(first.y / _CELL_M)
+        self._cells.setdefault(cell, set()).add(item.key)
+
+    def drop(self, key: str) -> None:
+        """Remove an object."""
+        self.unsaved[key] = None
+
+    def objects(
+        self, labels: Sequence[str] | None = None, *, since_ns: int = 0
+    ) -> list[SiteObject]:
+        """See `Site`."""
+        return self._select(
+            'confirmed AND gone_ns > ? AND (? OR label IN (SELECT value FROM json_each(?)))',
+            [since_ns, labels is None, json.dumps(list(labels or ()))],
+            lambda each: (
+                (labels is None or each.label in labels)
+                and each.gone_ns > since_ns
+                and each.is_confirmed
+            ),
+        )
+
+    def changes(self, *, since_ns: int = 0) -> list[SiteChange]:
+        """See `Site`."""
+        changed = self._select(
+            f'confirmed AND (first_ns > ?1 OR gone_ns BETWEEN ?1 AND {MAX_STAMP_NS - 1})',
+            [since_ns],
+            lambda each: each.is_confirmed,
+        )
+        return [change for change in changes_of(changed) if change.latest_ns > since_ns]
+
+    def everything(self) -> list[SiteObject]:
+        """Return the unconfirmed objects too."""
+        return self._select('1', [], lambda _: True)
+
+    def near(self, disc: Disc, since_ns: int) -> list[SiteObject]:
+        """Return the objects in a disc, confirmed or not, that could be seen after a time."""
+        site, x, y, radius_m = disc
+        saved = self._saved(
+            'site = ?1 AND x BETWEEN ?2 - ?4 AND ?2 + ?4 AND y BETWEEN ?3 - ?4 AND ?3 + ?4 '
+            'AND closed_ns > ?5',
+            [*disc, since_ns],
+        )
+        reach_m = radius_m + 1.5 * _CELL_M
+        keys = {
+            key
+            for (own, column, row), held in self._cells.items()
+            if own == site
+            and max(abs((column + 0.5) * _CELL_M - x), abs((row + 0.5) * _CELL_M - y)) <= reach_m
+            for key in held
+        }
+        return [
+            each
+            for each in (*saved, *filter(None, map(self.unsaved.get, sorted(keys))))
+            if math.hypot(each.spot.x - x, each.spot.y - y) <= radius_m
+            and each.closed_ns > since_ns
+        ]
+
+    def looks(self, disc: Disc, stamp_ns: int, *, later: bool, limit: int) -> list[Look]:
+        """Return the episodes that came into a disc before a time, or after, the nearest first."""
+        site, x, y, radius_m = disc
+        found = {
+            look.episode: look
+            for look in self.unsaved_looks.values()
+            if (look.start_ns > stamp_ns if later else look.start_ns < stamp_ns)
+            and look.site == site
+            and max(abs(look.x - x), abs(look.y - y)) <= radius_m + look.radius_m
+        }
+        if self.has_tables:
+            rows = self._reader.query(
+                f'SELECT * FROM site_looks WHERE site = ?1 AND start_ns {">" if later else "<"} ?5 '
+                'AND max(abs(x - ?2), abs(y - ?3)) <= ?4 + radius_m '
+                f'ORDER BY start_ns {"ASC" if later else "DESC"} LIMIT ?6',
+                [*disc, stamp_ns, limit],
+            )
+            found.update((row[2], Look(*row)) for row in rows)
+        return sorted(found.values(), key=lambda look: abs(look.start_ns - stamp_ns))[:limit]
+
+    def _select(
+        self, clauses: str, values: Sequence[object], fits: Callable[[SiteObject], bool]
+    ) -> list[SiteObject]:
+        unsaved = (each for each in self.unsaved.values() if each and fits(each))
+        found = [*self._saved(clauses, values), *unsaved]
+        return sorted(found, key=lambda each: (each.first_seen_ns, each.key))
+
+    def _saved(self, clauses: str, values: Sequence[object]) -> list[SiteObject]:
+        if not self.has_tables:
+            return []
+        if len(self._decoded) > _MOST_DECODED:
+            self._decoded = {}
+        decoded, reader = self._decoded, self._reader
+        with reader.snapshot():
+            rows = reader.query(f'SELECT key, version FROM site_objects WHERE {clauses}', values)
+            rows = [row for row in rows if row[0] not in self.unsaved]
+            if unknown := [row[0] for row in rows if row not in decoded]:
+                texts = reader.query(
+                    'SELECT key, version, evidence FROM site_objects '
+                    'WHERE key IN (SELECT value FROM json_each(?))',
+                    [json.dumps(unknown)],
+                )
+                try:
+                    decoded.update(((k, n), object_from_row(k, text)) for k, n, text in texts)
+                except (ValueError, TypeError, IndexError) as error:
+                    raise StoreError(
+                        f'the memory file {reader.path} holds a damaged site object'
+                    ) from error
+        return [decoded[row] for row in rows]

@@ -1,0 +1,54 @@
+"""Keeps the site map that a memory file holds in step with its records."""
+
+from functools import lru_cache, partial
+
+from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.stamps import MAX_STAMP_NS
+from ego3d_ros.memory.site.observation import Observation
+from ego3d_ros.memory.site.site_map import SiteMap
+from ego3d_ros.memory.site.update import take_in
+from ego3d_ros.memory.store.site_tables import PUT_OBJECT, object_to_row
+from ego3d_ros.memory.store.writer import MemoryStore
+
+_TRANSACTION_S = 0.5
+_EPISODES_A_PAGE = 200
+_EPISODES_CACHED = 64
+
+
+def update_site(
+    store: MemoryStore, until_ns: int = MAX_STAMP_NS, deadline: Deadline | None = None
+) -> None:
+    """Take in the waiting episodes that start before a time, oldest first, up to a deadline.
+
+    Each stretch commits with its removal from the backlog, so a kill loses only work.
+    """
+    page = (
+        'SELECT number, episode FROM site_backlog WHERE start_ns < ? '
+        f'ORDER BY start_ns LIMIT {_EPISODES_A_PAGE}'
+    )
+    site = SiteMap(store)
+    while store.query(page, [until_ns]) and not (deadline and deadline.expired):
+        turn = Deadline(_TRANSACTION_S)  # One commit for many episodes, yet writers get their turn.
+        with store.transaction():
+            read = lru_cache(_EPISODES_CACHED)(partial(Observation.read, store))
+            for number, episode in store.query(page, [until_ns]):
+                if observation := read(episode):
+                    take_in(site, observation, read)
+                store.query('DELETE FROM site_backlog WHERE number = ?', [number])
+                if turn.expired:
+                    break
+            save(store, site)
+
+
+def save(store: MemoryStore, site: SiteMap) -> None:
+    """Write what a site map has learnt. Call it inside a transaction."""
+    store.query('UPDATE store SET site_version = site_version + 1')
+    ((version,),) = store.query('SELECT site_version FROM store')
+    for key, item in site.unsaved.items():
+        if item:
+            store.query(PUT_OBJECT, object_to_row(item, version))
+        else:
+            store.query('DELETE FROM site_objects WHERE key = ?', [key])
+    for look in site.unsaved_looks.values():
+        store.query('REPLACE INTO site_looks VALUES (?, ?, ?, ?, ?, ?, ?)', look)
+    site.note_saved(version)
