@@ -23,6 +23,24 @@ class Gaussian(NamedTuple):
         a, b = along_m**2, across_m**2
         return cls(x, y, a * c * c + b * s * s, (a - b) * c * s, a * s * s + b * c * c)
 
+    @classmethod
+    def seen_from(
+        cls, viewpoint: Sequence[float], x: float, y: float, least_m: float = 0.0
+    ) -> 'Gaussian':
+        """Return one with the error that cameras usually make at its range."""
+        dx, dy = x - viewpoint[0], y - viewpoint[1]
+        range_m = math.hypot(dx, dy)
+        along_m = max(least_m, 0.05 + 0.05 * range_m)
+        return cls.along(x, y, math.atan2(dy, dx), along_m, 0.05 + 0.02 * range_m)
+
+    def turned(self, angle_rad: float) -> 'Gaussian':
+        """Return it with its error turned anticlockwise."""
+        c, s, (x, y, xx, xy, yy) = math.cos(angle_rad), math.sin(angle_rad), self
+        return Gaussian(
+            *(x, y, c * c * xx - 2 * c * s * xy + s * s * yy),
+            *(c * s * (xx - yy) + (c * c - s * s) * xy, s * s * xx + 2 * c * s * xy + c * c * yy),
+        )
+
     @property
     def stddev_m(self) -> float:
         """Along its worst direction."""

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ego3d_ros.core.cognitive_map import MapObject
+from ego3d_ros.core.gaussian import Gaussian, fuse
 from ego3d_ros.core.records import (
     Activity,
     Coverage,
@@ -37,6 +38,14 @@ _EGO_TOLERANCE_M = 0.1
 _OBJECT_TOLERANCE_M = 0.5
 _METRES_A_RADIAN = 2.0
 _PHRASES = 8
+_SETTLED_NS = 3 * NS_PER_S
+_FRAMES_APART_NS = 9 * NS_PER_S // 10
+_FRAMES_FUSED = 12
+_RANGE_BIAS = 0.02
+"""Of the range. A tracker's covariance shrinks with each frame, and its bias does not."""
+_SCANS_APART_M = 3.0
+_MOST_SCANS = 15
+_WALL_SECTORS = 24
 
 
 def episode_records(
@@ -100,6 +109,8 @@ def episode_records(
         vocabulary=tuple(dict.fromkeys(label for m in moments for label in m.vocabulary)),
         battery=last.battery,
         down=last.down,
+        frames_s=_frames_s(moments[:own]),
+        walls=_walls(moments[:own]),
     )
     return episode, [*visits, *activities, *sightings]
 
@@ -160,7 +171,39 @@ def _coverage(moments: Sequence[MapDigest], own: int) -> Iterator[Coverage]:
         for state, run in _runs(moments, states):
             if state is not None:
                 yaw_rad, fov_rad = run[0].cameras[name]
-                yield Coverage(name, run[0].stamp_ns, run[-1].stamp_ns, yaw_rad, round(fov_rad, 4))
+                duty = round(sum(name not in moment.skipped for moment in run) / len(run), 2)
+                span = run[0].stamp_ns, run[-1].stamp_ns
+                yield Coverage(name, *span, yaw_rad, round(fov_rad, 4), duty)
+
+
+def _frames_s(moments: Sequence[MapDigest]) -> tuple[float, ...]:
+    """Return when the cameras looked, if that was so seldom that a thing could pass unseen."""
+    frames = [moments[0], *(b for a, b in pairwise(moments) if a.observed_ns != b.observed_ns)]
+    stamps_ns = [moment.stamp_ns - moments[0].stamp_ns for moment in frames]
+    ends_ns = [*stamps_ns, moments[-1].stamp_ns - moments[0].stamp_ns]
+    if len(frames) > 1 and all(b - a <= NS_PER_S for a, b in pairwise(ends_ns)):
+        return ()
+    kept = stamps_ns[:1]
+    for stamp_ns in stamps_ns:
+        kept += [stamp_ns] * (stamp_ns - kept[-1] >= _FRAMES_APART_NS)
+    return tuple(round(to_seconds(stamp_ns), 3) for stamp_ns in kept)
+
+
+def _walls(moments: Sequence[MapDigest]) -> tuple[tuple[float, tuple[float, ...]], ...]:
+    scanned: list[MapDigest] = []
+    for moment in (each for each in moments if each.free_space and each.free_space.free_m):
+        if not scanned or math.dist(moment.position, scanned[-1].position) >= _SCANS_APART_M:
+            scanned.append(moment)
+    scans = []
+    for moment in scanned[:: len(scanned) // _MOST_SCANS + 1]:
+        assert moment.free_space is not None
+        free_m, ranges_m = np.array(moment.free_space.free_m), np.full(_WALL_SECTORS, np.inf)
+        sectors = np.rint(np.arange(len(free_m)) * _WALL_SECTORS / len(free_m)).astype(int)
+        blocked = np.array(moment.free_space.blocked) & np.isfinite(free_m)
+        np.minimum.at(ranges_m, sectors[blocked] % _WALL_SECTORS, free_m[blocked])
+        time_s = round(to_seconds(moment.stamp_ns - moments[0].stamp_ns), 1)
+        scans.append((time_s, tuple(np.nan_to_num(ranges_m, posinf=0).round(1).tolist())))
+    return tuple(scans)
 
 
 _Run = list[tuple[MapDigest, Seen]]
@@ -169,9 +212,10 @@ _Run = list[tuple[MapDigest, Seen]]
 def _object_runs(
     moments: Sequence[MapDigest], own: int, places: Places
 ) -> Iterator[tuple[str, _Run]]:
-    """Yield each stretch in which an object stayed in view and, if it moved, in one place."""
+    """Yield each stretch in which an object stayed in view, standing or moving, in one place."""
     runs: dict[str, list[_Run]] = defaultdict(list)
     states: dict[str, tuple[int, str]] = {}
+    motions: dict[str, str] = {}
     looks = list(
         accumulate((a.observed_ns != b.observed_ns for a, b in pairwise(moments)), initial=0)
     )
@@ -188,6 +232,14 @@ def _object_runs(
                 was, place = place, places.at(seen.position, moment.space)
                 fresh = fresh or place != was
             states[key] = index, place
+            if (motion := seen.object.motion) != 'unknown':
+                is_settled = not fresh and (
+                    moment.stamp_ns - runs[key][-1][0][0].stamp_ns >= _SETTLED_NS
+                )
+                fresh = fresh or (is_settled and motion != motions.get(key, motion))
+                motions[key] = motion if fresh or motion == 'moving' else motions.get(key, motion)
+            elif fresh:
+                motions.pop(key, None)
             if not fresh:
                 runs[key][-1].append((moment, seen))
             elif index < own:
@@ -199,19 +251,23 @@ def _object_runs(
 def _sighting(run: _Run, places: Places) -> dict[str, Any]:
     (start, _), (end, last) = run[0], run[-1]
     thing = last.object
-    place = places.at(last.position, end.space)
     moved = any(seen.object.motion == 'moving' for _, seen in run)
+    spot = None if moved else _spot(run).rounded()
+    position = (spot.x, spot.y, last.position[2]) if spot else last.position
+    place = places.at(position, end.space)
     strayed = thing.motion == 'unknown' and math.dist(run[0][1].position, last.position) > 1
     track = [(to_seconds(m.stamp_ns - start.stamp_ns), *seen.position, 0.0) for m, seen in run]
     return {
         'text': named(describe(thing)) + (f' at {place}' if place else ''),
         'place': place,
         'label': thing.label,
-        'position': last.position,
+        'position': position,
+        'covariance': spot and spot[2:],
+        'detections': len(run),
         'object_id': thing.id,
         'colour': thing.colour,
         'score': round(float(max(seen.object.score for _, seen in run)), 3),
-        'stddev_m': _stddev_m(thing),
+        'stddev_m': (given := _given(thing)) and round(given.stddev_m, 2),
         'size': thing.size and tuple(round(side_m, 2) for side_m in thing.size),
         'motion': 'moving' if moved else thing.motion,
         'path': _simplified(track, _OBJECT_TOLERANCE_M) if moved or strayed else (),
@@ -219,11 +275,28 @@ def _sighting(run: _Run, places: Places) -> dict[str, Any]:
     }
 
 
-def _stddev_m(thing: MapObject) -> float | None:
+def _spot(run: _Run) -> Gaussian:
+    """Return where a thing stood. The last look at it is often the farthest, and the worst."""
+    nearest = min(run, key=lambda each: each[1].range_m)
+    some = [*run[:: -(len(run) // _FRAMES_FUSED + 1)], nearest]
+    return fuse([_measured(moment, seen) for moment, seen in some], least_share=1.0)
+
+
+def _measured(moment: MapDigest, seen: Seen) -> Gaussian:
+    x, y, _ = seen.position
+    given = _given(seen.object)
+    if given is None or given.xx * given.yy < given.xy**2 or min(given.xx, given.yy) < 0:
+        return Gaussian.seen_from(moment.position, x, y)
+    bearing_rad = math.atan2(y - moment.position[1], x - moment.position[0])
+    bias = Gaussian.along(x, y, bearing_rad, 0.05 + _RANGE_BIAS * seen.range_m, 0.05)
+    return bias.widened(*given.turned(moment.turn_rad)[2:])
+
+
+def _given(thing: MapObject) -> Gaussian | None:
     if thing.covariance is None:
         return None
     xx, xy, _, _, yy = thing.covariance[:5]
-    return round(math.sqrt(max(0.0, (xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))), 2)
+    return Gaussian(0.0, 0.0, float(xx), float(xy), float(yy))
 
 
 def _simplified(track: Sequence[Waypoint], tolerance_m: float) -> tuple[Waypoint, ...]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ego3d_ros.core.arrays import Vector
-from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
+from ego3d_ros.core.cognitive_map import CognitiveMap, FreeSpace, MapObject
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.records import MAX_NAME_CHARS, Space
@@ -36,7 +36,9 @@ class MapDigest:
         observed_ns: When its images were taken. Maps predicted from one frame set share this.
         odometry: The pose in the fixed frame, which does not jump; `None` if the rig has none.
         cameras: The yaw from the heading and the field of view of each working camera.
+        skipped: Those that the compute budget left out this time.
         down: The cameras that are missing.
+        turn_rad: How far the space is turned from the fixed frame.
         ahead: The nearest object in the robot's way.
         battery: The charge, from 0 to 1.
     """
@@ -49,7 +51,10 @@ class MapDigest:
     place: str
     odometry: Pose | None
     cameras: dict[str, tuple[float, float]]
+    skipped: tuple[str, ...]
     down: tuple[str, ...]
+    turn_rad: float
+    free_space: FreeSpace | None
     vocabulary: tuple[str, ...]
     seen: tuple[Seen, ...]
     ahead: MapObject | None
@@ -85,6 +90,9 @@ def moment_of(world: CognitiveMap, places: Places, battery: float | None) -> Map
         place=places.at(ego.position, space),
         odometry=None if world.frame_id == world.base_frame else world.ego,
         cameras=cameras if world.cameras else {'': (0.0, math.tau)},
+        skipped=tuple(camera.name for camera in world.cameras if camera.state == 'skipped'),
+        turn_rad=space_from_fixed.yaw_rad,
+        free_space=world.free_space,
         down=tuple(camera.name for camera in world.cameras if camera.state == 'missing'),
         vocabulary=world.vocabulary,
         seen=tuple(

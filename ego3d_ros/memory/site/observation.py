@@ -85,7 +85,7 @@ class Observation:
         if seen.covariance:
             spot = Gaussian(x, y, *seen.covariance)
         else:
-            spot = measured_from(robots[1], x, y, seen.stddev_m)
+            spot = Gaussian.seen_from(robots[1], x, y, seen.stddev_m or 0.0)
         return Pass(
             agent=seen.agent,
             start_ns=seen.start_ns,
@@ -107,16 +107,6 @@ class Observation:
             episode=seen.episode,
             appearance=self.appearances.get(seen.object_id, ''),
         )
-
-
-def measured_from(
-    robot: tuple[float, float], x: float, y: float, stddev_m: float | None = None
-) -> Gaussian:
-    """Return a position with the error that cameras usually make at its range."""
-    dx, dy = x - robot[0], y - robot[1]
-    range_m = math.hypot(dx, dy)
-    along_m = max(stddev_m or 0.0, 0.05 + 0.05 * range_m)
-    return Gaussian.along(x, y, math.atan2(dy, dx), along_m, 0.05 + 0.02 * range_m)
 
 
 def _has_moved(seen: Sighting) -> bool:

@@ -9,7 +9,12 @@ from ego3d_ros.core.errors import StoreError
 from ego3d_ros.core.site import SiteChange, SiteObject, changes_of, site_of
 from ego3d_ros.core.stamps import MAX_STAMP_NS
 from ego3d_ros.memory.store.reader import MemoryReader
-from ego3d_ros.memory.store.site_tables import FIRST_FORMAT, object_from_row
+from ego3d_ros.memory.store.site_tables import (
+    FIRST_FORMAT,
+    PUT_OBJECT,
+    object_from_row,
+    object_to_row,
+)
 
 _CELL_M = 50.0
 _MOST_DECODED = 30_000
@@ -39,7 +44,7 @@ class Look(NamedTuple):
 
 
 class SiteMap:
-    """Implements `Site`. Changing it never touches the file; see `upkeep` for that.
+    """Implements `Site`. Only `save` touches the file.
 
     Attributes:
         unsaved: The objects that differ from the file's, by key; `None` for one that is dropped.
@@ -66,9 +71,19 @@ class SiteMap:
             other._cells = {cell: set(keys) for cell, keys in self._cells.items()}
         return other
 
-    def note_saved(self, version: int) -> None:
-        """Take it that the file now holds all of this, as a version."""
-        self._decoded.update(((k, version), item) for k, item in self.unsaved.items() if item)
+    def save(self) -> None:
+        """Write what has been learnt. Call it inside a transaction of a writer."""
+        query = self._reader.query
+        query('UPDATE store SET site_version = site_version + 1')
+        ((version,),) = query('SELECT site_version FROM store')
+        for key, item in self.unsaved.items():
+            if item:
+                query(PUT_OBJECT, object_to_row(item, version))
+                self._decoded[key, version] = item
+            else:
+                query('DELETE FROM site_objects WHERE key = ?', [key])
+        for look in self.unsaved_looks.values():
+            query('REPLACE INTO site_looks VALUES (?, ?, ?, ?, ?, ?, ?)', look)
         self.unsaved, self.unsaved_looks, self._cells = {}, {}, {}
 
     def put(self, item: SiteObject) -> None:
@@ -105,9 +120,14 @@ class SiteMap:
         )
         return [change for change in changes_of(changed) if change.latest_ns > since_ns]
 
-    def everything(self) -> list[SiteObject]:
-        """Return the unconfirmed objects too."""
-        return self._select('1', [], lambda _: True)
+    def touching(self, start_ns: int, end_ns: int) -> list[SiteObject]:
+        """Return the objects, confirmed or not, that may have evidence of a time."""
+        return self._select('from_ns < ? AND to_ns >= ?', [end_ns, start_ns], lambda _: True)
+
+    def with_keys(self, keys: Sequence[str]) -> list[SiteObject]:
+        """Return those of some objects that exist."""
+        clauses = 'key IN (SELECT value FROM json_each(?))'
+        return self._select(clauses, [json.dumps(keys)], lambda each: each.key in keys)
 
     def near(self, disc: Disc, since_ns: int) -> list[SiteObject]:
         """Return the objects in a disc, confirmed or not, that could be seen after a time."""

@@ -7,7 +7,6 @@ from ego3d_ros.core.stamps import MAX_STAMP_NS
 from ego3d_ros.memory.site.observation import Observation
 from ego3d_ros.memory.site.site_map import SiteMap
 from ego3d_ros.memory.site.update import take_in
-from ego3d_ros.memory.store.site_tables import PUT_OBJECT, object_to_row
 from ego3d_ros.memory.store.writer import MemoryStore
 
 _TRANSACTION_S = 0.5
@@ -37,18 +36,4 @@ def update_site(
                 store.query('DELETE FROM site_backlog WHERE number = ?', [number])
                 if turn.expired:
                     break
-            save(store, site)
-
-
-def save(store: MemoryStore, site: SiteMap) -> None:
-    """Write what a site map has learnt. Call it inside a transaction."""
-    store.query('UPDATE store SET site_version = site_version + 1')
-    ((version,),) = store.query('SELECT site_version FROM store')
-    for key, item in site.unsaved.items():
-        if item:
-            store.query(PUT_OBJECT, object_to_row(item, version))
-        else:
-            store.query('DELETE FROM site_objects WHERE key = ?', [key])
-    for look in site.unsaved_looks.values():
-        store.query('REPLACE INTO site_looks VALUES (?, ?, ?, ?, ?, ?, ?)', look)
-    site.note_saved(version)
+            site.save()

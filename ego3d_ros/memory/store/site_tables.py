@@ -20,6 +20,8 @@ CREATE = (
         first_ns INTEGER NOT NULL,
         gone_ns INTEGER NOT NULL,     -- 2 ** 62 while it is there.
         closed_ns INTEGER NOT NULL,   -- 2 ** 62 while it may yet be seen again.
+        from_ns INTEGER NOT NULL,     -- Its evidence lies between this and the next.
+        to_ns INTEGER NOT NULL,
         confirmed INTEGER NOT NULL,
         version INTEGER NOT NULL,     -- That of the site map which last wrote it.
         evidence TEXT NOT NULL        -- JSON.
@@ -47,7 +49,7 @@ CREATE = (
     'INSERT INTO site_backlog (start_ns, episode) '
     "SELECT start_ns, id FROM records WHERE kind = 'episode' ORDER BY start_ns",
 )
-PUT_OBJECT = 'REPLACE INTO site_objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'
+PUT_OBJECT = 'REPLACE INTO site_objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'
 QUEUE_EPISODES = (
     'INSERT INTO site_backlog (start_ns, episode) SELECT start_ns, id FROM records '
     "WHERE id IN (SELECT value FROM json_each(?)) AND +kind = 'episode'"
@@ -62,7 +64,10 @@ def object_to_row(item: SiteObject, version: int) -> tuple[object, ...]:
     )
     return (
         *(item.key, site_of(item.space, item.latest.agent), item.label, item.spot.x, item.spot.y),
-        *(item.first_seen_ns, item.gone_ns, item.closed_ns, item.is_confirmed, version),
+        *(item.first_seen_ns, item.gone_ns, item.closed_ns),
+        item.origin.last_seen_ns if item.origin else (item.before or item.passes)[0].start_ns,
+        max(each.end_ns for each in (item.latest, *item.after)),
+        *(item.is_confirmed, version),
         json.dumps(evidence, separators=(',', ':')),
     )
 

@@ -6,6 +6,7 @@ from dataclasses import astuple
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.records import MAX_NAME_CHARS, WINDOW_NS, Record, Tombstone
 from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS
+from ego3d_ros.memory.site.erasure import Erases, has_learnt, unlearn
 from ego3d_ros.memory.store.writer import FORGOTTEN, TOMBSTONE_COLUMNS, MemoryStore
 
 
@@ -59,12 +60,29 @@ def forget(
 def would_lose(store: MemoryStore, tombstone: Tombstone, *, now_ns: int, skew_ns: int = 0) -> bool:
     """Whether `forget` would erase anything."""
     with store.snapshot():
-        return not _has(store, tombstone) and any(_doomed(store, tombstone, now_ns, skew_ns))
+        return not _has(store, tombstone) and (
+            any(_doomed(store, tombstone, now_ns, skew_ns))
+            or has_learnt(store, _erases(tombstone, now_ns, skew_ns), tombstone)
+        )
 
 
 def _has(store: MemoryStore, tombstone: Tombstone) -> bool:
     known = "SELECT 1 FROM tombstones WHERE id = ? AND agent IN ('', ?)"
     return bool(store.query(known, [tombstone.id, tombstone.agent]))
+
+
+def _spared(tombstone: Tombstone, now_ns: int | None, skew_ns: int) -> range:
+    """Return the stamps from when an erasure was made until now."""
+    made_ns = tombstone.made_ns
+    return range(made_ns + 1 + skew_ns, (made_ns if now_ns is None else now_ns) + skew_ns)
+
+
+def _erases(tombstone: Tombstone, now_ns: int | None, skew_ns: int) -> Erases:
+    spared = _spared(tombstone, now_ns, skew_ns)
+    whole = Tombstone(tombstone.agent, tombstone.start_ns, tombstone.end_ns)
+    return lambda agent, start_ns, end_ns: (
+        whole.hides(agent, start_ns, end_ns) and max(start_ns, whole.start_ns) not in spared
+    )
 
 
 def _doomed(
@@ -76,21 +94,16 @@ def _doomed(
         raise InputError('the range to forget must end after it starts, within 1970 to 2116')
     if max(len(agent), len(tombstone.id)) > MAX_NAME_CHARS:
         raise InputError(f'agent is longer than the limit of {MAX_NAME_CHARS} characters')
-    made_ns = tombstone.made_ns
-    spared = range(made_ns + 1 + skew_ns, (made_ns if now_ns is None else now_ns) + skew_ns)
+    spared = _spared(tombstone, now_ns, skew_ns)
     rows = store.query(
         "SELECT seq, start_ns FROM records WHERE kind != 'event' AND ? IN ('', agent) "
         'AND max(end_ns, start_ns + 1) > ? AND start_ns < ?',
         [agent, start_ns, end_ns],
     )
-    whole = Tombstone(agent, start_ns, end_ns)
+    erases = _erases(tombstone, now_ns, skew_ns)
     return (
         {seq: first_ns for seq, first_ns in rows if max(first_ns, start_ns) not in spared},
-        [
-            draft
-            for draft in store.drafts()
-            if whole.covers(draft) and max(draft.start_ns, start_ns) not in spared
-        ],
+        [each for each in store.drafts() if erases(each.agent, each.start_ns, each.end_ns)],
     )
 
 
@@ -110,7 +123,8 @@ def _bury(
     windows = {start_ns // WINDOW_NS * WINDOW_NS for start_ns in starts_ns.values()}
     # A VLM saw every summary of the window, so any of its events may repeat what was erased.
     erased += sum(map(store.erase_events, windows)) + len(drafts)
-    if erased:
+    is_unlearnt = unlearn(store, _erases(tombstone, now_ns, skew_ns), tombstone)
+    if erased or is_unlearnt:
         store.query('UPDATE store SET unscrubbed = ?', [FORGOTTEN])
     store.advance(seq, windows)
     return erased

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ego3d_ros.core.errors import StoreError
 from ego3d_ros.core.records import WINDOW_NS, Record, Tombstone
+from ego3d_ros.memory.site.erasure import unlearn
 from ego3d_ros.memory.store import codec, schema, site_tables
 from ego3d_ros.memory.store.drafts import pack
 from ego3d_ros.memory.store.reader import MemoryReader
@@ -107,6 +108,7 @@ class MemoryStore(MemoryReader):
         repeated = forgotten = longest_ns = 0
         windows: set[int] = set()
         episodes: set[str] = set()
+        restamped: list[Tombstone] = []
         with self.transaction():
             run = self._connection.execute
             tombstones = self.tombstones() if keep_out is None else keep_out
@@ -117,7 +119,8 @@ class MemoryStore(MemoryReader):
                     forgotten += 1
                     continue
                 held = run(
-                    'SELECT revision, seq, agent, start_ns FROM records WHERE id = ?', [record.id]
+                    'SELECT revision, seq, agent, start_ns, end_ns FROM records WHERE id = ?',
+                    [record.id],
                 ).fetchone()
                 if held and (held[0] >= record.revision or (origin and held[2] != record.agent)):
                     repeated += 1
@@ -125,6 +128,8 @@ class MemoryStore(MemoryReader):
                 if held:
                     indexed = self._index(indexed, seq)  # Only what is indexed can be removed.
                     self.erase('seq = ?', [held[1]])
+                    if record.kind == 'episode' and held[3] != record.start_ns:
+                        restamped.append(Tombstone(held[2], held[3], held[4] + 1))
                 seq += 1
                 searchable = codec.is_searchable(record)
                 run(_INSERT, (*codec.to_row(record, seq), searchable, origin, imported))
@@ -137,6 +142,11 @@ class MemoryStore(MemoryReader):
                 if record.kind not in ('event', 'thumbnail'):
                     starts_ns = (record.start_ns, held[3]) if held else (record.start_ns,)
                     windows.update(each // WINDOW_NS * WINDOW_NS for each in starts_ns)
+            if restamped:  # The site map learns them again, at their true time.
+                hull = Tombstone(
+                    '', min(s.start_ns for s in restamped), max(s.end_ns for s in restamped)
+                )
+                unlearn(self, lambda *what: any(each.hides(*what) for each in restamped), hull)
             if seq > before:
                 self._index(indexed, seq)
                 run('UPDATE store SET longest_ns = max(longest_ns, ?)', [longest_ns])
