@@ -22,6 +22,9 @@ from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose, StampedPose
 from ego3d_ros.core.scene import Found, Scene
 from ego3d_ros.core.settings.inputs import MAX_CAMERAS, InputSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
+from ego3d_ros.memory.site.catalogue import SiteCatalogue
+from ego3d_ros.memory.site.entries import ChangeEntry, ObjectEntry
+from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.pipeline.conversation import Conversation
 from ego3d_ros.pipeline.parameters import checked_parameters, load_parameters
 from ego3d_ros.pipeline.query_text import query_to_text
@@ -35,6 +38,7 @@ __all__ = [
     'BODY_FROM_OPTICAL',
     'Answer',
     'CameraImage',
+    'ChangeEntry',
     'CognitiveMap',
     'Ego3d',
     'Ego3dError',
@@ -45,6 +49,7 @@ __all__ = [
     'MapCamera',
     'MapObject',
     'Notice',
+    'ObjectEntry',
     'Pose',
     'Progress',
     'StampedPose',
@@ -94,10 +99,11 @@ class Ego3d:
         self._agent = agent or 'ego'
         self._scene: Scene | None = None
         self._conversation = Conversation()
+        self._memory = Path(memory).expanduser() if memory else None
         self._reasoner = build_reasoner(
             self._values,
             scene=None,
-            memory=Path(memory).expanduser() if memory else None,
+            memory=self._memory,
             vlm=local_vlm(self._values) if use_vlm else None,
             agent=agent,
         )
@@ -190,6 +196,16 @@ class Ego3d:
         """Return the objects that fit a phrase."""
         return self._reasoner.about(self._scene).locate(phrase)
 
+    def site_objects(self, at_ns: int | None = None) -> list[ObjectEntry]:
+        """Return each thing of the memory's site map once, as it stands now or stood at a time."""
+        with self._open_memory() as reader:
+            return SiteCatalogue(reader).objects(at_ns)
+
+    def site_changes(self, since_ns: int | None = None) -> list[ChangeEntry]:
+        """Return what was found to have appeared, gone or moved after a time, in that order."""
+        with self._open_memory() as reader:
+            return [entry for entry, _ in SiteCatalogue(reader).changes(since_ns)]
+
     def close(self) -> None:
         """Release the memory file."""
         self._reasoner.close()
@@ -199,6 +215,11 @@ class Ego3d:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _open_memory(self) -> MemoryReader:
+        if self._memory is None:
+            raise InputError('the site map is part of a memory; give one as `memory`')
+        return MemoryReader(self._memory)
 
     def _answer(self, asked: Question, on_progress: Callable[[Progress], None] | None) -> Answer:
         reasoner, conversation = self._reasoner.about(self._scene), self._conversation
