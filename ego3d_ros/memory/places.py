@@ -1,8 +1,9 @@
-"""Named places: polygons on the ground, read from a YAML file."""
+"""Named places: polygons on the ground, drawn in a YAML file or kept as records."""
 
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -11,14 +12,16 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.records import MAX_NAME_CHARS, PlaceEntry, Space
+from ego3d_ros.core.place_names import name_key
+from ego3d_ros.core.pose import Pose
+from ego3d_ros.core.records import MAX_NAME_CHARS, Place, PlaceEntry, Space
 from ego3d_ros.core.yaml_file import read_yaml_mapping
+from ego3d_ros.memory.outline import Corners, Outline
 from ego3d_ros.memory.sentences import canonical
 from ego3d_ros.memory.store.codec import MAX_DETAIL_CHARS, text_field
 
 _log = logging.getLogger(__name__)
 
-_Corners = Sequence[tuple[float, float]]
 _CORNERS = TypeAdapter(list[tuple[FiniteFloat, FiniteFloat]])
 _KEYS = ('frame', 'map_id', 'places')
 _SLACK_M = 1.0
@@ -26,61 +29,142 @@ _SLACK_OF_WIDTH = 0.4
 _POINTS_AN_EDGE = 32
 
 
+def holds_in(place: Place, space: Space) -> bool:
+    """Whether a place's outline may be compared with a position in a space."""
+    own = place.space
+    if own.map_id or own.epoch:
+        return own.matches(space)
+    return own.frame_id == space.frame_id  # A file that names no site holds on any.
+
+
+def goal_of(place: Place) -> Pose:
+    """Return where to stand to be at a place: where it was named, or else well inside it."""
+    position = place.position or (*Outline(place.outline).inner_point(), 0.0)
+    return Pose.from_yaw(place.yaw_rad or 0.0, position)
+
+
+class _Layout:
+    """Places with their outlines, the smallest first."""
+
+    def __init__(self, records: Iterable[Place]) -> None:
+        shaped = [(record, Outline(record.outline)) for record in records]
+        self.shaped = sorted(shaped, key=lambda each: (each[1].area_m2, each[0].place))
+        self.records = tuple(record for record, _ in self.shaped)
+        self._by_space: dict[Space, list[tuple[Place, Outline]]] = {}
+
+    def in_space(self, space: Space) -> list[tuple[Place, Outline]]:
+        if space not in self._by_space:
+            self._by_space[space] = [each for each in self.shaped if holds_in(each[0], space)]
+        return self._by_space[space]
+
+    @cached_property
+    def within(self) -> dict[str, tuple[str, ...]]:
+        """What holds each place. Of a name that several spaces have, the latest counts."""
+        found: dict[str, tuple[str, ...]] = {}
+        latest = {r.place: r.space for r in sorted(self.records, key=lambda r: r.start_ns)}
+        for space in set(latest.values()):
+            nested = _nesting({r.place: np.array(r.outline) for r, _ in self.in_space(space)})
+            found.update((name, nested[name]) for name in nested if latest[name] == space)
+        return found
+
+    @cached_property
+    def entries(self) -> tuple[PlaceEntry, ...] | None:
+        return _entries(self.within)
+
+
 class Places:
     """Says which place a point is in. Where places overlap, the smallest wins.
 
     Attributes:
-        entries: All of them, as an episode lists them; `None` if no record could hold so many.
+        lapsed: Places that held for one run of a robot with no shared frame, which has ended.
     """
 
     def __init__(
-        self, polygons: Mapping[str, _Corners], frame: str = 'map', map_id: str = ''
+        self, polygons: Mapping[str, Corners], frame: str = 'map', map_id: str = ''
     ) -> None:
         """Take each place's corners in `frame`. With a `map_id`, they hold on that site only."""
-        self.frame = frame.lstrip('/')
-        self.map_id = map_id
-        outlines = []
-        for name, corners in polygons.items():
-            if not 0 < len(name) <= MAX_NAME_CHARS:
-                raise InputError(f"a place's name must have 1 to {MAX_NAME_CHARS} characters")
-            if len(corners) < 3:
-                raise InputError(f"place '{name}' needs at least three corners")
-            # OpenCV wants float32, which only has metres to spare near the origin of a UTM frame.
-            x, y = corners[0]
-            outline = (np.array(corners, dtype=float) - (x, y)).astype(np.float32)
-            if not (area := cv2.contourArea(outline)) > 0:
-                raise InputError(f"place '{name}' has no area; list its corners in order around it")
-            outlines.append((area, name, x, y, outline))
-        self._outlines = [entry[1:] for entry in sorted(outlines, key=lambda entry: entry[:2])]
-        self._within = _nesting(
-            {name: np.array(polygons[name], dtype=float) for name, *_ in self._outlines}
+        space = Space(frame.lstrip('/'), '', map_id)
+        self.lapsed: tuple[Place, ...] = ()
+        self._layout = _Layout(_drawn(name, corners, space) for name, corners in polygons.items())
+
+    @staticmethod
+    def of(records: Iterable[Place], lapsed: Iterable[Place] = ()) -> 'Places':
+        """Return the places of some records, each in its own space."""
+        places = Places({})
+        places._layout, places.lapsed = _Layout(records), tuple(lapsed)
+        return places
+
+    @property
+    def records(self) -> tuple[Place, ...]:
+        """All of them, the smallest first."""
+        return self._layout.records
+
+    @property
+    def entries(self) -> tuple[PlaceEntry, ...] | None:
+        """All of them, as an episode lists them; `None` if no record could hold so many."""
+        return self._layout.entries
+
+    def in_space(self, space: Space) -> tuple[Place, ...]:
+        """Return those that hold in a space, the smallest first."""
+        return tuple(record for record, _ in self._layout.in_space(space))
+
+    def called(self, name: str, space: Space | None = None) -> tuple[Place, ...]:
+        """Return the places of a name: the one in a space, or else one for each that has it."""
+        key = name_key(name)
+        among = self.records if space is None else self.in_space(space)
+        return tuple(record for record in among if name_key(record.place) == key)
+
+    def contains(self, name: str, point: Sequence[float], space: Space) -> bool:
+        """Whether a point is in the place of a name, be it in a smaller one as well."""
+        key = name_key(name)
+        return any(
+            outline.contains(point)
+            for record, outline in self._layout.in_space(space)
+            if name_key(record.place) == key
         )
-        self.entries = _entries(self._within)
 
     def within(self, place: str) -> tuple[str, ...]:
         """Return the places whose outline holds one, the smallest first."""
-        return self._within[place]
+        return self._layout.within.get(place, ())
 
     def mismatch(self, space: Space) -> str:
         """Say why there are places and yet none can be named in a space, if that is so."""
-        if not self._outlines or self._hold_in(space):
+        if not self.records or self._layout.in_space(space):
             return ''
+        own = self.records[0].space
         return (
-            f"No place is named: the places are in frame '{self.frame}' of site '{self.map_id}', "
+            f"No place is named: the places are in frame '{own.frame_id}' of site '{own.map_id}', "
             f"and the robot is in '{space.frame_id}' of '{space.map_id}'. Check shared_frame, "
             'map_id and localisation.'
         )
 
-    def _hold_in(self, space: Space) -> bool:
-        return space.frame_id == self.frame and self.map_id in ('', space.map_id)
-
     def at(self, point: Sequence[float], space: Space) -> str:
         """Return the name of the place around a point, or an empty string."""
-        if self._hold_in(space):
-            for name, x, y, outline in self._outlines:
-                if cv2.pointPolygonTest(outline, (point[0] - x, point[1] - y), False) >= 0:
-                    return name
+        for record, outline in self._layout.in_space(space):
+            if outline.contains(point):
+                return record.place
         return ''
+
+
+def _drawn(name: str, corners: Corners, space: Space) -> Place:
+    """Return a file's place as a record that has yet to get its id, agent and time."""
+    if not 0 < len(name) <= MAX_NAME_CHARS:
+        raise InputError(f"a place's name must have 1 to {MAX_NAME_CHARS} characters")
+    if len(corners) < 3:
+        raise InputError(f"place '{name}' needs at least three corners")
+    if not Outline(corners).area_m2 > 0:
+        raise InputError(f"place '{name}' has no area; list its corners in order around it")
+    return Place(
+        id='',
+        agent='',
+        start_ns=0,
+        end_ns=0,
+        text='',
+        place=name,
+        space=space,
+        outline=tuple((float(x), float(y)) for x, y in corners),
+        from_file=True,
+    )
 
 
 def _nesting(outlines: Mapping[str, Floats]) -> dict[str, tuple[str, ...]]:
@@ -138,7 +222,7 @@ def load_places(path: Path) -> Places:
         raise InputError(f'{path}: {error}') from None
 
 
-def _polygon(name: object, corners: object) -> tuple[str, _Corners]:
+def _polygon(name: object, corners: object) -> tuple[str, Corners]:
     if name is None or isinstance(name, bool):
         raise InputError(f'a place is named {name}, as YAML reads it; put the name in quotes')
     try:
