@@ -2,8 +2,8 @@
 
 import difflib
 import json
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import MISSING, fields, is_dataclass
 from datetime import datetime, timezone
 from functools import cache
@@ -70,20 +70,31 @@ def map_from_json(document: object) -> CognitiveMap:
 def read_last_map(path: Path) -> CognitiveMap:
     """Return the map on a file's last line that is not blank. Errors name the line and key."""
     with reading(path) as chunks:
-        last = None
-        for number, line in enumerate(split_lines(chunks, MAX_LINE_BYTES), 1):
-            if text := line.strip().strip('\ufeff\x1a\x00'):
-                last = number, text
-        if last is None:
-            raise InputError(f'{path}: it holds no map')
-        number, text = last
-        try:
-            return map_from_json(json.loads(text))
-        except InputError as error:
-            raise LineError(number, error) from None
-        except (ValueError, RecursionError) as error:
-            reason = getattr(error, 'msg', error)
-            raise LineError(number, f'not one map in JSON on one line ({reason})') from None
+        for number, text in deque(_filled_lines(chunks), maxlen=1):
+            return _map_from_line(number, text)
+    raise InputError(f'{path}: it holds no map')
+
+
+def read_maps(chunks: Iterable[str]) -> Iterator[tuple[int, CognitiveMap]]:
+    """Yield each map of a text with its line number, or raise `LineError`."""
+    for number, text in _filled_lines(chunks):
+        yield number, _map_from_line(number, text)
+
+
+def _filled_lines(chunks: Iterable[str]) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(split_lines(chunks, MAX_LINE_BYTES), 1):
+        if text := line.strip().strip('\ufeff\x1a\x00'):
+            yield number, text
+
+
+def _map_from_line(number: int, text: str) -> CognitiveMap:
+    try:
+        return map_from_json(json.loads(text))
+    except InputError as error:
+        raise LineError(number, error) from None
+    except (ValueError, RecursionError) as error:
+        reason = getattr(error, 'msg', error)
+        raise LineError(number, f'not one map in JSON on one line ({reason})') from None
 
 
 def _plain(value: Any) -> Any:

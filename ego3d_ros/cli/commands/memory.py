@@ -1,9 +1,10 @@
-"""`ego3d memory import`, `export`, `copy`, `forget` and `embed`."""
+"""`ego3d memory import`, `record`, `export`, `copy`, `forget`, `upgrade` and `embed`."""
 
 import time
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +12,10 @@ from ego3d_ros.cli.console import say
 from ego3d_ros.cli.groups import memory_app
 from ego3d_ros.cli.options import ParamsOption, SetOption
 
+if TYPE_CHECKING:
+    from ego3d_ros.memory.store.writer import MemoryStore
+
+_PROGRESS_STEPS = 100
 _MemoryOption = Annotated[Path, typer.Option('--memory', metavar='DB', help='The memory file.')]
 
 
@@ -25,21 +30,58 @@ def import_records(
     from ego3d_ros.core.errors import InputError
     from ego3d_ros.core.settings.history import HistorySettings
     from ego3d_ros.memory.exchange import import_file
-    from ego3d_ros.memory.store.files import creating_memory
-    from ego3d_ros.memory.store.writer import MemoryStore
     from ego3d_ros.pipeline.parameters import load_parameters
 
     zone = HistorySettings.pick(load_parameters(params_file, param)).zone
     if not file.exists() or file.is_dir():
         raise InputError(f'there is no file at {file}')
-    memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    opening = nullcontext(memory) if memory.exists() else creating_memory(memory)
-    with opening as path, MemoryStore(path) as store:
+    with _opened_or_created(memory) as store:
         added = import_file(store, file, zone)
     counts = [f'{added.stored} imported', f'{added.repeated} already there']
     if added.forgotten:
         counts.append(f'{added.forgotten} left out because their time was forgotten')
     say(', '.join(counts))
+
+
+@memory_app.command('record')
+def record(
+    file: Annotated[
+        Path, typer.Argument(help='Maps, one a line, as `map --jsonl` writes them; - for stdin.')
+    ],
+    memory: _MemoryOption,
+    agent: Annotated[
+        str | None, typer.Option(help="The robot's name, in place of the one in the maps.")
+    ] = None,
+    params_file: ParamsOption = None,
+    overrides: SetOption = None,
+) -> None:
+    """Remember maps as their robots would have: all of them, or none if a line is wrong."""
+    from ego3d_ros.cli.inputs import whole_file
+    from ego3d_ros.pipeline.map_import import MapImporter
+    from ego3d_ros.pipeline.parameters import load_parameters
+
+    importer = MapImporter(load_parameters(params_file, overrides), agent)
+    with whole_file(file) as (path, name), _opened_or_created(memory) as store:
+        stored = importer.record(store, path, name)
+    counts = [
+        f'{stored.maps} maps of {", ".join(stored.agents)}',
+        f'{stored.episodes} episodes and {stored.sightings} sightings stored',
+    ]
+    if stored.skipped:
+        counts.append(f'{stored.skipped} maps were of times already there or forgotten')
+    say('; '.join(counts))
+
+
+@contextmanager
+def _opened_or_created(memory: Path) -> Iterator['MemoryStore']:
+    """A new file appears only if the block succeeds."""
+    from ego3d_ros.memory.store.files import creating_memory
+    from ego3d_ros.memory.store.writer import MemoryStore
+
+    memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    opening = nullcontext(memory) if memory.exists() else creating_memory(memory)
+    with opening as path, MemoryStore(path) as store:
+        yield store
 
 
 @memory_app.command('export')
@@ -107,6 +149,30 @@ def forget(
                 'run this again'
             )
     say(f'{erased} records erased, summaries and events included.{note}')
+
+
+@memory_app.command('upgrade')
+def upgrade(memory: _MemoryOption) -> None:
+    """Bring a memory's format, site map and summaries up to date. It may be killed and rerun."""
+    from ego3d_ros.cli.progress import track
+    from ego3d_ros.core.records import WINDOW_NS
+    from ego3d_ros.memory.store.schema import MIGRATIONS, require_file
+    from ego3d_ros.memory.store.writer import MemoryStore
+    from ego3d_ros.memory.summaries.consolidation import consolidate
+
+    require_file(memory)
+    with MemoryStore(memory) as store:
+        ((episodes,),) = store.query('SELECT count(DISTINCT episode) FROM site_backlog')
+        waiting = store.query(
+            'SELECT start_ns / ?1 FROM site_backlog '
+            'UNION SELECT start_ns / ?1 FROM stale_windows ORDER BY 1',
+            [WINDOW_NS],
+        )
+        steps = waiting[:: len(waiting) // _PROGRESS_STEPS + 1]
+        for (window,) in track(steps, 'Upgrading', len(steps)) if steps else ():
+            consolidate(store, until_ns=(window + 1) * WINDOW_NS)
+        consolidate(store)
+    say(f'{memory} is in format {len(MIGRATIONS)}; {episodes} episodes were added to its site map')
 
 
 @memory_app.command('embed')
