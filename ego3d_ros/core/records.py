@@ -11,8 +11,9 @@ import secrets
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
-from ego3d_ros.core.arrays import Vector
+from ego3d_ros.core.arrays import Box, Vector
 from ego3d_ros.core.cognitive_map import CognitiveMap, Motion
+from ego3d_ros.core.frames import Intrinsics
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.stamps import MAX_STAMP_NS, NS_PER_S
 
@@ -23,7 +24,7 @@ MAX_NAME_CHARS = 256
 
 Kind = Literal[
     'episode', 'sighting', 'visit', 'activity', 'thumbnail', 'note', 'imported', 'summary', 'event',
-    'place',
+    'place', 'keyframe',
 ]  # fmt: skip
 ActivityLabel = Literal['moving', 'stopped', 'charging', 'action', 'speech']
 
@@ -140,6 +141,7 @@ class Episode(Record):
         frames_s: When frame sets were taken, after the start; about one a second at most.
         walls: Every few metres, what LiDAR or depth found in the way: seconds after the start, and
             the range in each of some equal sectors, anticlockwise from the heading; 0 for nothing.
+        revisited: The ids of earlier keyframes whose views it found unchanged.
     """
 
     kind: ClassVar[Kind] = 'episode'
@@ -154,6 +156,7 @@ class Episode(Record):
     site_places: tuple[PlaceEntry, ...] | None = None
     frames_s: tuple[float, ...] = ()
     walls: tuple[tuple[float, tuple[float, ...]], ...] = ()
+    revisited: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -224,6 +227,65 @@ class Thumbnail(Record):
     camera: str
     jpeg: bytes = field(repr=False)
     object_ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Region:
+    """A salient box of a keyframe. It is never of a person.
+
+    Attributes:
+        box: In fractions of the upright picture.
+        label: The common noun that fits it best, and `score` the detector's for that.
+        shift: With `scale`, what makes a logit of the cosine of its embedding and a phrase's.
+        position: Of its centre, in the keyframe's space.
+        stddev_m: Of `position`, along its worst direction.
+        object_id: The track that it was on the map, or empty.
+    """
+
+    box: Box
+    label: str
+    score: float
+    shift: float = 0.0
+    scale: float = 0.0
+    position: Vector | None = None
+    stddev_m: float | None = None
+    object_id: str = ''
+    moving: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Keyframe(Record):
+    """What one camera saw, from a new viewpoint or after a change. `position` is the camera's.
+
+    Attributes:
+        orientation: Of the optical frame, in `space`.
+        turns: How many quarter turns anticlockwise made the camera's image upright.
+        reach_m: How far the camera can be from here, and still have this view.
+        detector: The model's name, and `threshold` the score from which it is believed.
+        people: Where people hid the view, in fractions of the upright picture.
+        embeddings: A row of `dimensions` signed bytes for each region. Only its direction counts.
+        jpeg: The whole upright picture, with heads blurred; empty if none is kept.
+    """
+
+    kind: ClassVar[Kind] = 'keyframe'
+
+    camera: str
+    orientation: tuple[float, float, float, float]
+    lens: Intrinsics
+    turns: int = 0
+    reach_m: float = 0.0
+    detector: str = ''
+    threshold: float = 0.0
+    regions: tuple[Region, ...] = ()
+    people: tuple[Box, ...] = ()
+    dimensions: int = 0
+    embeddings: bytes = field(default=b'', repr=False)
+    jpeg: bytes = field(default=b'', repr=False)
+
+    @property
+    def pose(self) -> Pose:
+        """Of the camera's optical frame."""
+        return Pose(self.position or (0.0, 0.0, 0.0), self.orientation)
 
 
 @dataclass(frozen=True, kw_only=True)

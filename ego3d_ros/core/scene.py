@@ -9,6 +9,7 @@ from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.pose import Pose
+from ego3d_ros.core.records import Keyframe
 from ego3d_ros.core.vlm import Picture
 
 
@@ -66,6 +67,29 @@ class ViewRequest:
     camera: str
     label: str
     crop: Box | None = None
+
+
+@dataclass(frozen=True)
+class KeyframeRequest:
+    """What to make of one camera's image.
+
+    Attributes:
+        picture_px: The longest side of the picture; 0 for none.
+        regions: Whether to find its salient boxes.
+    """
+
+    camera: str
+    picture_px: int = 0
+    regions: bool = True
+
+
+class KeyframeSource(Protocol):
+    """What a memory may ask of perception. No picture from here shows a head unblurred."""
+
+    def keyframes(
+        self, pinned: CognitiveMap, requests: Sequence[KeyframeRequest], deadline: Deadline
+    ) -> tuple[Keyframe, ...]:
+        """Return one for each request, in the map's fixed frame, or raise `UnavailableError`."""
 
 
 class Scene(Protocol):

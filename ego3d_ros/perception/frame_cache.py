@@ -70,13 +70,14 @@ class FrameCache:
                 if entry.map is observed:
                     entry.predictions.append(predicted)
 
-    def find(self, epoch: str, stamp_ns: int) -> tuple[CognitiveMap, Entry]:
-        """Return a map and its entry, or raise `UnavailableError`."""
+    def find(self, epoch: str, stamp_ns: int, *, pin: bool = True) -> tuple[CognitiveMap, Entry]:
+        """Return a map and its entry, or raise `UnavailableError`. `pin` counts it as in use."""
         with self._lock:
             recent = [(each, e) for e in reversed(self._recent) for each in (e.map, *e.predictions)]
             for kept, entry in (*recent, *self._in_use):
                 if (kept.epoch, kept.stamp_ns) == (epoch, stamp_ns):
-                    others = [each for each in self._in_use if each[0] is not kept]
-                    self._in_use = deque([*others, (kept, entry)], maxlen=_IN_USE)
+                    if pin:
+                        others = [each for each in self._in_use if each[0] is not kept]
+                        self._in_use = deque([*others, (kept, entry)], maxlen=_IN_USE)
                     return kept, entry
         raise UnavailableError('the images of that map are no longer kept')

@@ -11,12 +11,14 @@ from ego3d_ros.core.errors import InputError, UnavailableError
 from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
-from ego3d_ros.core.scene import Located, ViewRequest
+from ego3d_ros.core.records import Keyframe
+from ego3d_ros.core.scene import KeyframeRequest, Located, ViewRequest
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.vlm import Picture
 from ego3d_ros.models.detectors.protocol import Detector
 from ego3d_ros.perception.ego3d_vlm import locate_as_published
 from ego3d_ros.perception.frame_cache import FrameCache, Still
+from ego3d_ros.perception.keyframes import background_nouns, make_keyframe
 from ego3d_ros.perception.mapper import Mapper, detect
 from ego3d_ros.perception.masks import load_masks
 from ego3d_ros.perception.observer import EstimateDepth, Observer
@@ -32,11 +34,12 @@ _FIXED_AT_START = (
 
 
 class Perceiver:
-    """The in-process `Scene`. One thread may `process` while others look things up.
+    """The in-process `Scene` and `KeyframeSource`. One thread may `process` while others look up.
 
     Attributes:
         durations_s: What each stage took for the last frame set.
         models: The name of the model in each role, and what it runs on.
+        background: The nouns by which a keyframe's salient boxes are found.
     """
 
     def __init__(
@@ -54,6 +57,7 @@ class Perceiver:
         Neither they nor `models` are copied, since a network can change its runtime while it runs.
         """
         self.models = {} if models is None else models
+        self.background = background_nouns()
         self._agent = agent
         self._notices = notices
         self._model_threshold = detector.threshold
@@ -104,9 +108,9 @@ class Perceiver:
                 raise InputError(f"parameter '{name}' cannot change while the models are loaded")
         self._configuration = settings, Priors(settings)
 
-    def pinned(self, epoch: str, stamp_ns: int) -> CognitiveMap:
-        """Return one of the last few maps, or raise `UnavailableError`."""
-        return self._frame_cache.find(epoch, stamp_ns)[0]
+    def pinned(self, epoch: str, stamp_ns: int, *, pin: bool = True) -> CognitiveMap:
+        """Return one of the last few maps, or raise `UnavailableError`. `pin` keeps it longer."""
+        return self._frame_cache.find(epoch, stamp_ns, pin=pin)[0]
 
     def latest_map(self) -> CognitiveMap | None:
         """See `Scene`."""
@@ -151,6 +155,25 @@ class Perceiver:
             crop = request.crop and _crop_in(still, pinned, request.camera, request.crop)
             pictures.append(make_picture(still.ranger.shot.image, request.label, crop))
         return tuple(pictures)
+
+    def keyframes(
+        self, pinned: CognitiveMap, requests: Sequence[KeyframeRequest], deadline: Deadline
+    ) -> tuple[Keyframe, ...]:
+        """See `KeyframeSource`. The work is bounded, and a slow machine is to lose none of it."""
+        entry = self._frame_cache.find(pinned.epoch, pinned.stamp_ns, pin=False)[1]
+        if lacking := [each.camera for each in requests if each.camera not in entry.stills]:
+            raise UnavailableError(f'this map has no image from camera {lacking[0]}')
+        return tuple(
+            make_keyframe(
+                entry.map,
+                entry.stills[request.camera],
+                request,
+                nouns=self.background,
+                detector=self.models.get('detector', ''),
+                threshold=self._model_threshold,
+            )
+            for request in requests
+        )
 
     def frame_pose(self, pinned: CognitiveMap, frame: str) -> Pose | None:
         """See `Scene`. Perception knows no frames beyond those in its maps."""

@@ -1,4 +1,4 @@
-"""Bounded, labelled JPEGs of a view or of one object in it, for a VLM or for a thumbnail."""
+"""Bounded, labelled JPEGs of a view or of one object in it, for a VLM."""
 
 import io
 import math

@@ -9,7 +9,7 @@ import numpy as np
 
 from ego3d_ros.core.arrays import Bools, Floats, Rgb
 from ego3d_ros.core.frames import CameraFrame
-from ego3d_ros.models.detectors.protocol import Detector, Look
+from ego3d_ros.models.detectors.protocol import Detector, EmbeddingLook, Look, Proposals
 from ego3d_ros.perception.masks import Mask
 
 _SQUARE_ENOUGH = 1.2
@@ -25,12 +25,14 @@ class Candidates:
         scores: N x phrases.
         at_seam: Whether the edge of its tile, rather than of the object or image, ends each box.
         tiles: N x 4: the tile that each box was found in.
+        features: See `Proposals`; N x 0 if there are none.
     """
 
     boxes: Floats
     scores: Floats
     at_seam: Bools
     tiles: Floats
+    features: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +73,25 @@ class Shot:
         camera = self.frame.intrinsics
         return np.asarray(margins * inwards + (0, 0, camera.width, camera.height))
 
+    def turned(self, boxes: Floats) -> Floats:
+        """Convert N x 4 boxes from the camera's own image to the upright one."""
+        inwards, camera = np.array([1, 1, -1, -1]), self.frame.intrinsics
+        margins = (boxes - (0, 0, camera.width, camera.height)) * inwards
+        return np.asarray(np.roll(margins, -self.turns, axis=1) * inwards + self.bounds)
+
     def match(self, phrases: Sequence[str], floor: float) -> Candidates:
         """Return the boxes that score at least `floor` for some phrase."""
+        return self._gather([look.match(phrases) for look in self.looks], floor)
+
+    def survey(self, nouns: Sequence[str], floor: float) -> Candidates | None:
+        """Like `match`, with each box's features; `None` if the detector has none."""
+        found = [look.survey(nouns) for look in self.looks if isinstance(look, EmbeddingLook)]
+        return self._gather(found, floor) if found else None
+
+    def _gather(self, found: Sequence[Proposals], floor: float) -> Candidates:
         parts = []
-        for tile, look in zip(self.tiles * np.tile(self.bounds[2:], 2), self.looks, strict=True):
-            proposals = look.match(phrases)
+        for tile, proposals in zip(self.tiles * np.tile(self.bounds[2:], 2), found, strict=True):
+            features = proposals.boxes[:, :0] if proposals.features is None else proposals.features
             likely = (proposals.scores >= floor).any(axis=1)
             fractions = np.clip(proposals.boxes[likely], 0, 1)
             sides = fractions[:, 2:] - fractions[:, :2]
@@ -88,6 +104,7 @@ class Shot:
                     proposals.scores[likely][kept],
                     (touching & (tile != self.bounds)).any(axis=1),
                     np.tile(tile, (kept.sum(), 1)),
+                    features[likely][kept],
                 )
             )
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.pose import Pose
-from ego3d_ros.core.scene import Scene
+from ego3d_ros.core.scene import KeyframeSource
 from ego3d_ros.core.settings.memory import MemorySettings, StoreSettings
 from ego3d_ros.core.vlm import Vlm
 from ego3d_ros.memory.places import Places, load_places
@@ -49,7 +49,7 @@ def remembering(
     path: Path,
     settings: MemorySettings | None = None,
     *,
-    scene: Scene | None = None,
+    scene: KeyframeSource | None = None,
     vlm: Vlm | None = None,
     places: Places | None = None,
 ) -> Iterator[Recorder]:

@@ -45,6 +45,7 @@ CHANGES_TOPIC = 'ego3d/changes'
 
 DETECT = 'ego3d/internal/detect'
 GET_VIEWS = 'ego3d/internal/get_views'
+GET_KEYFRAMES = 'ego3d/internal/get_keyframes'
 GET_FRAME_POSE = 'ego3d/internal/get_frame_pose'
 FORWARD = 'ego3d/internal/forward'
 SYNC = 'ego3d/internal/sync'

@@ -4,8 +4,9 @@ import math
 import subprocess
 
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject, View
-from ego3d_ros.core.pose import Pose
-from ego3d_ros.core.records import Episode, Event, Imported, Note, Summary
+from ego3d_ros.core.frames import Intrinsics
+from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
+from ego3d_ros.core.records import Episode, Event, Imported, Keyframe, Note, Summary
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.memory.places import Places
 from ego3d_ros.memory.sync import replication
@@ -42,6 +43,15 @@ def line(text, seconds=0, agent='a', place=''):
 def episode(text, seconds=0, agent='a'):
     span = {'start_ns': at(seconds), 'end_ns': at(seconds + 30)}
     return Episode(id=f'{agent} episode {seconds}', agent=agent, text=text, caption=text, **span)
+
+
+def keyframe(seconds=0, x=0.0, yaw_rad=0.0, **fields):
+    """From a level camera, 1 m above the ground, that sees 90 degrees."""
+    pose = Pose.from_yaw(yaw_rad, (x, 0.0, 1.0)) @ BODY_FROM_OPTICAL
+    lens = Intrinsics(width=800, height=450, fx=400.0, fy=400.0, cx=400.0, cy=225.0)
+    fields = {'id': f'view {seconds}', 'agent': 'a', 'camera': 'front', 'lens': lens} | fields
+    span = {'start_ns': at(seconds), 'end_ns': at(seconds)}
+    return Keyframe(text='', position=pose.position, orientation=pose.orientation, **span, **fields)
 
 
 def thing(name, label, x, y=0.0, **fields):

@@ -15,10 +15,10 @@ from PIL import Image
 from ego3d_benchmarks.simulators.depot import START_NS, FleetDay
 from ego3d_ros.core.records import WINDOW_NS, Episode, Note, Summary, Thumbnail
 from ego3d_ros.core.settings.memory import MemorySettings, StoreSettings
-from ego3d_ros.core.vlm import Picture
 from ego3d_ros.memory.recording.recorder import Recorder
 from ego3d_ros.memory.store.retention import prune, used_bytes
 from ego3d_ros.memory.summaries.consolidation import consolidate
+from test.memory.samples import keyframe
 from test.query.history.logs import ask
 
 DAYS = float(os.environ.get('EGO3D_DAYS', '0.25'))
@@ -35,10 +35,10 @@ class NoisyScene:
     def __init__(self):
         noise = np.random.default_rng(0).integers(0, 256, (24, 40, 3), np.uint8)
         Image.fromarray(noise).resize((256, 144)).save(encoded := io.BytesIO(), 'JPEG')
-        self._picture = Picture('', encoded.getvalue())
+        self._jpeg = encoded.getvalue()
 
-    def views(self, pinned, requests, deadline):
-        return (self._picture,)
+    def keyframes(self, pinned, requests, deadline):
+        return tuple(keyframe(camera=each.camera, jpeg=self._jpeg) for each in requests)
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ from ego3d_ros.core.records import (
     Tombstone,
     record_id,
 )
-from ego3d_ros.core.scene import Scene
+from ego3d_ros.core.scene import KeyframeSource
 from ego3d_ros.core.settings.memory import MemorySettings
 from ego3d_ros.core.stamps import NS_PER_S, is_dated, to_ns
 from ego3d_ros.core.vlm import Picture
@@ -30,6 +30,7 @@ from ego3d_ros.memory.recording.battery import BatteryGauge
 from ego3d_ros.memory.recording.captions import Captioner
 from ego3d_ros.memory.recording.duplicates import is_echo, is_repeat
 from ego3d_ros.memory.recording.episodes import episode_records
+from ego3d_ros.memory.recording.keyframes import KeyframePicker
 from ego3d_ros.memory.recording.map_digest import MapDigest, moment_of
 from ego3d_ros.memory.recording.thumbnails import ThumbnailPicker
 from ego3d_ros.memory.store import codec
@@ -39,6 +40,7 @@ _log = logging.getLogger(__name__)
 
 _UNWRITTEN_LIMIT = 10_000
 _FINISHED_LIMIT = 32
+_MOST_REVISITED = 1000
 _RETRY_S = 5.0
 _TICK_NS = NS_PER_S
 _SPEECH_CHARS = 4000
@@ -51,6 +53,13 @@ class _Draft:
     thumbnail_picker: ThumbnailPicker | None
     moments: list[MapDigest] = field(default_factory=list)
     token: str = field(default_factory=secrets.token_hex)
+    taken: set[str] = field(default_factory=set)
+    revisited: set[str] = field(default_factory=set)
+
+    @property
+    def run(self) -> str:
+        """What tells it from an episode of the same stamps, as every run of a simulator has."""
+        return '' if is_dated(self.moments[0].stamp_ns) else self.token
 
 
 class Recorder:
@@ -72,16 +81,18 @@ class Recorder:
         settings: MemorySettings,
         places: Places,
         *,
-        scene: Scene | None = None,
+        scene: KeyframeSource | None = None,
         captioner: Captioner | None = None,
     ) -> None:
-        """Record into a store. Pictures, for thumbnails and captions, come from the scene."""
+        """Record into a store. Keyframes, and all pictures, come from the scene."""
         self.replaying = True
         self.skipped = self.dropped = 0
         self._store = store
         self._settings = settings
         self._places = places
         self._scene = scene if settings.thumbnails or captioner else None
+        self._keyframe_source = scene
+        self._keyframe_pickers: dict[str, KeyframePicker] = {}
         self._captioner = captioner
         self._episode_ns = to_ns(settings.episode_s)
         self._drafts: dict[str, _Draft] = {}
@@ -133,6 +144,8 @@ class Recorder:
             draft.moments.append(moment)
             if draft.thumbnail_picker and not repeated:
                 draft.thumbnail_picker.consider(world)
+            if not repeated:
+                self._take_keyframes(world, draft)
         self._write(self._ongoing[agent].advance(stamp_ns))
 
     def advance(self, agent: str, now_ns: int) -> None:
@@ -183,7 +196,7 @@ class Recorder:
             for agent, draft in self._drafts.items():
                 with suppress(InputError):  # It is reported when the episode ends.
                     episode, details = self._records(agent, draft)
-                    drafts += [episode, *details]
+                    drafts += [*details, episode]
             # A replay would take the finished piece for an echo of its draft.
             for ongoing in () if self.replaying else self._ongoing.values():
                 drafts += [identified(piece, self._store.uuid) for piece in ongoing.unfinished()]
@@ -195,6 +208,22 @@ class Recorder:
         self._pause.cancel()
         self._cut()
         self._write(())
+
+    def _take_keyframes(self, world: CognitiveMap, draft: _Draft) -> None:
+        """They never change, so they are written at once, and not with every draft."""
+        if self._keyframe_source is None:
+            return
+        if (agent := world.agent) not in self._keyframe_pickers:
+            self._keyframe_pickers[agent] = KeyframePicker(
+                self._keyframe_source, self._store, pictures=self._settings.thumbnails
+            )
+        new, unchanged = self._keyframe_pickers[agent].consider(world)
+        draft.taken.update(each.id for each in new)
+        draft.revisited.update(set(unchanged) - draft.taken)
+        if new:
+            key = episode_records(agent, draft.moments[:1], self._places, None, draft.run)[0].id
+            place = draft.moments[-1].place
+            self._hold([replace(each, episode=key, place=place) for each in new])
 
     def _here(self, agent: str, stamp_ns: int) -> dict[str, Any]:
         fields: dict[str, Any] = {'agent': agent, 'start_ns': stamp_ns, 'end_ns': stamp_ns}
@@ -232,6 +261,7 @@ class Recorder:
             ]
             self._cut()
             self._listed_ns.clear()
+            self._keyframe_pickers.clear()
         return held if self.replaying and is_dated(now_ns) else self._fresh_tombstones
 
     def _is_known(self, agent: str, moment: MapDigest) -> bool:
@@ -262,7 +292,8 @@ class Recorder:
                     self._drafted = []
                     self._store.redraft(())
                 return
-            self._hold([episode, *details])
+            # The episode goes last, so that a copy which has it has all of its details.
+            self._hold([*details, episode])
             if episode.site_places is not None:
                 self._listed_ns[agent] = episode.start_ns
             self._finished.append(
@@ -272,8 +303,8 @@ class Recorder:
     def _records(
         self, agent: str, draft: _Draft, following: MapDigest | None = None
     ) -> tuple[Episode, list[Record]]:
-        run = '' if is_dated(draft.moments[0].stamp_ns) else draft.token
-        episode, details = episode_records(agent, draft.moments, self._places, following, run)
+        episode, details = episode_records(agent, draft.moments, self._places, following, draft.run)
+        episode = replace(episode, revisited=tuple(sorted(draft.revisited)[:_MOST_REVISITED]))
         listed_ns = self._listed_ns.get(agent)
         if listed_ns is None or abs(episode.start_ns - listed_ns) >= _RELIST_NS:
             episode = replace(episode, site_places=self._places.entries)

@@ -10,7 +10,7 @@ from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError
 from ego3d_ros.core.records import Episode, Thumbnail, detail_id
-from ego3d_ros.core.scene import Scene, ViewRequest
+from ego3d_ros.core.scene import KeyframeRequest, KeyframeSource
 from ego3d_ros.core.text_map import describe
 from ego3d_ros.core.vlm import Picture
 
@@ -19,6 +19,7 @@ _log = logging.getLogger(__name__)
 _SHOTS = 3
 _ATTEMPTS = 6
 _TIMEOUT_S = 2.0
+_CAPTION_PX = 768
 _THUMBNAIL_PX = 256
 _THUMBNAIL_QUALITY = 60
 
@@ -35,7 +36,7 @@ class _Shot:
 class ThumbnailPicker:
     """A few views of one episode, each showing a kind of thing that the others do not."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: KeyframeSource) -> None:
         """Start empty."""
         self._scene = scene
         self._shots: list[_Shot] = []
@@ -63,8 +64,9 @@ class ThumbnailPicker:
         if camera is None or (self._shots and not any(news(camera))):
             return
         self._attempts += 1
+        request = KeyframeRequest(camera, _CAPTION_PX, regions=False)
         try:
-            (picture,) = self._scene.views(world, [ViewRequest(camera, '')], Deadline(_TIMEOUT_S))
+            (picture,) = self._scene.keyframes(world, [request], Deadline(_TIMEOUT_S))
             small = _shrunk(picture.jpeg)
         except (Ego3dError, OSError, ValueError) as error:
             _log.debug('no picture from %s: %s', camera, error)

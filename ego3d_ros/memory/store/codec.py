@@ -3,6 +3,7 @@
 import base64
 import binascii
 import json
+import math
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -15,6 +16,7 @@ from ego3d_ros.core.records import (
     RECORD_TYPES,
     Activity,
     Episode,
+    Keyframe,
     Record,
     Thumbnail,
     Visit,
@@ -24,11 +26,16 @@ from ego3d_ros.core.stamps import MAX_STAMP_NS
 MAX_TEXT_CHARS = 20_000
 MAX_DETAIL_CHARS = 500_000
 MAX_JPEG_BYTES = 200_000
+MAX_REGIONS = 64
+MAX_DIMENSIONS = 2048
+_MAX_SIDE_PX = 100_000
 
 _PLAIN = ('seq', 'id', 'revision', 'agent', 'start_ns', 'end_ns', 'place', 'label', 'text')
 COLUMNS = ', '.join((*_PLAIN, 'kind', 'detail', 'jpeg'))
 """What `from_row` takes and `to_row` gives."""
-_NOT_DETAIL = {*_PLAIN, 'jpeg'}
+_BINARY = ('jpeg', 'embeddings')
+"""They share the column `jpeg`, in this order, so that `detail` stays quick to read."""
+_NOT_DETAIL = {*_PLAIN, *_BINARY}
 _JSON: TypeAdapter[Any] = TypeAdapter(Any)
 
 
@@ -72,12 +79,36 @@ def check(record: Record) -> None:
         raise InputError('its time is not between the years 1970 and 2116')
     if not 0 <= record.revision < 2**31:
         raise InputError('its revision is out of range')
-    if isinstance(record, Thumbnail) and len(record.jpeg) > MAX_JPEG_BYTES:
-        raise InputError(f'its picture is larger than the limit of {MAX_JPEG_BYTES:,} bytes')
+    if isinstance(record, Thumbnail | Keyframe):
+        _check_picture(record)
     try:
         (record.id + record.agent + record.place + record.label + record.text).encode()
     except UnicodeEncodeError:
         raise InputError('its text is not valid Unicode') from None
+
+
+def _check_picture(frame: Thumbnail | Keyframe) -> None:
+    if len(frame.jpeg) > MAX_JPEG_BYTES:
+        raise InputError(f'its picture is larger than the limit of {MAX_JPEG_BYTES:,} bytes')
+    if isinstance(frame, Thumbnail):
+        return
+    if max(len(frame.regions), len(frame.people)) > MAX_REGIONS:
+        raise InputError(f'it has more than the limit of {MAX_REGIONS} boxes')
+    if not 0 <= frame.dimensions <= MAX_DIMENSIONS or (
+        len(frame.embeddings) != frame.dimensions * len(frame.regions)
+    ):
+        raise InputError('its embeddings do not fit its regions')
+    for left, top, right, bottom in (*frame.people, *(each.box for each in frame.regions)):
+        if not (0 <= left <= right <= 1 and 0 <= top <= bottom <= 1):
+            raise InputError('a box must be in fractions of the picture')
+    lens = frame.lens
+    is_sized = all(0 < side <= _MAX_SIDE_PX for side in (lens.width, lens.height))
+    if not is_sized or min(lens.fx, lens.fy) <= 0 or frame.turns not in range(4):
+        raise InputError("its lens is not a camera's")
+    if frame.position is None or not 0.5 < math.hypot(*frame.orientation) < 2:
+        raise InputError("it needs its camera's position, and a unit quaternion")
+    if max(len(frame.detector), len(frame.camera)) > MAX_TEXT_CHARS:
+        raise InputError(f'a name is longer than the limit of {MAX_TEXT_CHARS:,} characters')
 
 
 def _other_places(record: Record) -> Sequence[str]:
@@ -102,8 +133,12 @@ def to_row(record: Record, seq: int) -> tuple[Any, ...]:
         *(getattr(record, name) for name in _PLAIN[1:]),
         record.kind,
         json.dumps(detail, separators=(',', ':')) if detail else '',
-        record.jpeg if isinstance(record, Thumbnail) else None,
+        b''.join(_binary(record).values()) if isinstance(record, Thumbnail | Keyframe) else None,
     )
+
+
+def _binary(record: Record) -> dict[str, bytes]:
+    return {name: getattr(record, name) for name in _BINARY if hasattr(record, name)}
 
 
 def from_row(row: Sequence[Any]) -> Record:
@@ -119,16 +154,17 @@ def from_row(row: Sequence[Any]) -> Record:
     if not isinstance(fields, dict):
         raise TypeError('the detail is not a JSON object')
     fields.update(zip(_PLAIN, row, strict=False), jpeg=jpeg)
+    if kind == 'keyframe':
+        end = len(jpeg) - fields.get('dimensions', 0) * len(fields.get('regions', ()))
+        fields.update(jpeg=jpeg[:end], embeddings=jpeg[end:])
     record: Record = _adapter(kind).validator.validate_python((fields,))[0]
     return record
 
 
 def to_json(record: Record) -> dict[str, Any]:
     """Return `kind` and every field that differs from its default."""
-    fields = {'kind': record.kind, **_dump(record, {'seq', 'jpeg'})}
-    if isinstance(record, Thumbnail):
-        fields['jpeg'] = base64.b64encode(record.jpeg).decode()
-    return fields
+    encoded = {name: base64.b64encode(data).decode() for name, data in _binary(record).items()}
+    return {'kind': record.kind, **_dump(record, {'seq', *_BINARY}), **encoded}
 
 
 def from_json(fields: object) -> Record:
@@ -137,15 +173,16 @@ def from_json(fields: object) -> Record:
     if not isinstance(fields, Mapping) or not isinstance(kind, str) or kind not in RECORD_TYPES:
         raise InputError(f'{str(kind)[:40]!r} is not a kind of record')
     try:
-        if kind == 'thumbnail':
-            fields = {**fields, 'jpeg': base64.b64decode(fields.get('jpeg', ''), validate=True)}
+        if kind in ('thumbnail', 'keyframe'):
+            decoded = {key: base64.b64decode(fields.get(key, ''), validate=True) for key in _BINARY}
+            fields = {**fields, **decoded}
         record: Record = _adapter(kind).validate_python((fields,))[0]
     except ValidationError as error:
         problem = error.errors()[0]
         name = '.'.join(map(str, problem['loc'][1:]))
         raise InputError(f'{name}: {problem["msg"]}') from None
     except (binascii.Error, TypeError, ValueError):
-        raise InputError('jpeg is not base64') from None
+        raise InputError('jpeg or embeddings is not base64') from None
     check(record)
     if len(json.dumps(_dump(record, _NOT_DETAIL))) > MAX_DETAIL_CHARS:
         raise InputError(f'its detail is longer than the limit of {MAX_DETAIL_CHARS:,} characters')

@@ -16,7 +16,7 @@ from scipy.special import expit, logit
 
 from ego3d_ros.core.arrays import Rgb
 from ego3d_ros.models.array_cache import ArrayCache, Arrays
-from ego3d_ros.models.detectors.owl_text import PhraseEncoder
+from ego3d_ros.models.detectors.owl_text import NounEncoder, PhraseEncoder
 from ego3d_ros.models.detectors.protocol import Look, Proposals
 from ego3d_ros.models.runtimes.executor import Executor
 from ego3d_ros.models.runtimes.network import Network, Tensor, Tensors
@@ -26,6 +26,7 @@ from ego3d_ros.models.torch_runtime import PixelFeed, load_network, load_part, r
 _FAINTEST_COPIED = float(logit(0.005))
 """A box that no phrase gives this logit is not worth copying from a GPU."""
 
+_MOST_SURVEYED = 150
 _PROBES = ('person', 'car', 'tree', 'chair', 'door', 'box')
 _TOLERANCES = {'scores': 0.05, 'logits': 0.5, 'boxes': 0.02}
 
@@ -36,6 +37,7 @@ class _OwlLook:
 
     features: Tensors
     encode: PhraseEncoder
+    encode_nouns: NounEncoder
     select: bool
 
     def match(self, phrases: Sequence[str]) -> Proposals:
@@ -47,13 +49,25 @@ class _OwlLook:
             table = rows.cpu().numpy().astype(float)
         return Proposals(table[:, :4], expit(table[:, 4:]))
 
+    def survey(self, nouns: Sequence[str]) -> Proposals:
+        with running('surveying an image'):
+            logits = _logits(self.features, self.encode_nouns(nouns))
+            best = logits.amax(dim=1).topk(min(_MOST_SURVEYED, len(logits))).indices
+            names = ('boxes', 'embeddings', 'shift', 'scale')
+            parts = [logits[best].sigmoid(), *(self.features[name][best].float() for name in names)]
+            table = torch.cat(parts, dim=1).cpu().numpy().astype(float)
+        count = len(nouns)
+        return Proposals(table[:, count : count + 4], table[:, :count], table[:, count + 4 :])
+
 
 class OwlDetector:
     """Either generation of the model."""
 
     def __init__(self, folder: Path, device: str, plan: RuntimePlan, *, cache: bool) -> None:
         module = load_network(transformers.AutoModelForZeroShotObjectDetection, folder, device)
-        self._encode = PhraseEncoder(module, load_part(transformers.AutoTokenizer, folder))
+        towers = getattr(module, module.config.model_type)
+        self._encode = PhraseEncoder(towers, load_part(transformers.AutoTokenizer, folder))
+        self._encode_nouns = NounEncoder(self._encode)
         self._feed = PixelFeed(folder, device)
         self._device = device
         self._side = module.config.vision_config.image_size
@@ -91,7 +105,7 @@ class OwlDetector:
         on_cpu = self._device == 'cpu'
         if on_cpu:  # Here widening takes longer than matching, so it is done once.
             features = {name: tensor.float() for name, tensor in features.items()}
-        return _OwlLook(features, self._encode, select=not on_cpu)
+        return _OwlLook(features, self._encode, self._encode_nouns, select=not on_cpu)
 
     def _recall(self, cache: ArrayCache, image: Rgb) -> Tensors:
         def compute() -> Arrays:

@@ -16,9 +16,10 @@ _MOST_KEPT = 4096
 class PhraseEncoder:
     """Encodes the phrases that it has not seen lately, in one batch. Thread-safe."""
 
-    def __init__(self, network: Any, tokenizer: Any) -> None:
-        self._towers = getattr(network, network.config.model_type)
-        self._most_tokens = network.config.text_config.max_position_embeddings
+    def __init__(self, towers: Any, tokenizer: Any) -> None:
+        """`towers` has a `text_model` and a `text_projection`."""
+        self._towers = towers
+        self._most_tokens = towers.text_model.config.max_position_embeddings
         self._tokenizer = tokenizer
         self._kept: OrderedDict[str, Tensor] = OrderedDict()
         # Not held while encoding, so that a question never delays the standing vocabulary.
@@ -29,7 +30,7 @@ class PhraseEncoder:
         with self._lock:
             queries = {phrase: self._kept.get(phrase) for phrase in phrases}
         if new := [phrase for phrase, query in queries.items() if query is None]:
-            queries.update(zip(new, self._encode(new), strict=True))
+            queries.update(zip(new, self.encode(new), strict=True))
         with self._lock:
             for phrase, query in queries.items():
                 self._kept[phrase] = query
@@ -38,8 +39,9 @@ class PhraseEncoder:
                 self._kept.popitem(last=False)
         return torch.stack([queries[phrase] for phrase in phrases]).T
 
-    def _encode(self, phrases: Sequence[str]) -> Tensor:
-        prompts = [template.format(phrase) for phrase in phrases for template in _TEMPLATES]
+    def encode(self, phrases: Sequence[str], templates: Sequence[str] = _TEMPLATES) -> Tensor:
+        """Return a unit row for each phrase, and keep none."""
+        prompts = [template.format(phrase) for phrase in phrases for template in templates]
         with self._lock:
             tokens = self._tokenizer(
                 prompts,
@@ -51,5 +53,21 @@ class PhraseEncoder:
         with torch.inference_mode():
             text = self._towers.text_model(tokens['input_ids'], tokens['attention_mask'])
             each = torch.nn.functional.normalize(self._towers.text_projection(text[1]), dim=-1)
-            means = each.view(len(phrases), len(_TEMPLATES), -1).mean(dim=1)
+            means = each.view(len(phrases), len(templates), -1).mean(dim=1)
             return torch.nn.functional.normalize(means, dim=-1)
+
+
+class NounEncoder:
+    """Encodes one long list, once. A single template makes that four times as quick."""
+
+    def __init__(self, encoder: PhraseEncoder) -> None:
+        self._encoder = encoder
+        self._kept: tuple[tuple[str, ...], Tensor] | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self, nouns: Sequence[str]) -> Tensor:
+        """Return a unit column for each noun, on the network's device."""
+        with self._lock:
+            if self._kept is None or self._kept[0] != tuple(nouns):
+                self._kept = tuple(nouns), self._encoder.encode(nouns, _TEMPLATES[:1]).T
+            return self._kept[1]

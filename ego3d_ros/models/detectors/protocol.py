@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from ego3d_ros.core.arrays import Floats, Rgb
 
@@ -16,10 +16,13 @@ class Proposals:
     Attributes:
         boxes: N x 4: left, top, right and bottom, as fractions of the image.
         scores: N x phrases, from 0 to 1.
+        features: From a survey, a row for each box: its unit embedding, shift and scale. A phrase's
+            logit is (embedding . phrase + shift) * scale.
     """
 
     boxes: Floats
     scores: Floats
+    features: Floats | None = None
 
 
 class Look(Protocol):
@@ -27,6 +30,14 @@ class Look(Protocol):
 
     def match(self, phrases: Sequence[str]) -> Proposals:
         """Score the image's boxes. Safe to call while the detector looks at other images."""
+
+
+@runtime_checkable
+class EmbeddingLook(Protocol):
+    """A look whose boxes have embeddings, which can be kept and asked about a phrase later."""
+
+    def survey(self, nouns: Sequence[str]) -> Proposals:
+        """Return the boxes that score best for any of many nouns, with their features."""
 
 
 class Detector(Protocol):

@@ -1,4 +1,4 @@
-"""The `Scene` protocol, across ROS. `scene_services` is the other end."""
+"""The `Scene` and `KeyframeSource` protocols, across ROS. `SceneServices` is the other end."""
 
 import logging
 import time
@@ -16,7 +16,8 @@ from ego3d_ros.core.errors import DeadlineError, InputError, UnavailableError
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pace import Pace
 from ego3d_ros.core.pose import Pose
-from ego3d_ros.core.scene import Located, ViewRequest
+from ego3d_ros.core.records import Keyframe
+from ego3d_ros.core.scene import KeyframeRequest, Located, ViewRequest
 from ego3d_ros.core.vlm import Picture
 from ego3d_ros.ros import names
 from ego3d_ros.ros.conversions import basic, scene
@@ -48,6 +49,7 @@ class RemoteScene:
         self._reports = 0
         self._detect = Caller(node, srv.Detect, names.DETECT)
         self._get_views = Caller(node, srv.GetViews, names.GET_VIEWS)
+        self._get_keyframes = Caller(node, srv.GetKeyframes, names.GET_KEYFRAMES)
         self._get_frame_pose = Caller(node, srv.GetFramePose, names.GET_FRAME_POSE)
         node.create_subscription(msg.CognitiveMap, names.MAP_TOPIC, self._receive, names.MAP_QOS)
         node.create_subscription(DiagnosticArray, health_topic('perception'), self._on_health, 1)
@@ -98,6 +100,19 @@ class RemoteScene:
         response = self._get_views.call(request, deadline)
         basic.raise_if_error(response.error)
         return tuple(map(picture_from_msg, response.pictures))
+
+    def keyframes(
+        self, pinned: CognitiveMap, requests: Sequence[KeyframeRequest], deadline: Deadline
+    ) -> tuple[Keyframe, ...]:
+        """Return one keyframe for each request, in the map's fixed frame."""
+        request = srv.GetKeyframes.Request(
+            map=scene.key_to_msg(pinned),
+            wanted=[scene.keyframe_request_to_msg(each) for each in requests],
+            timeout=timeout_or(deadline.remaining_s),
+        )
+        response = self._get_keyframes.call(request, deadline)
+        basic.raise_if_error(response.error)
+        return tuple(map(scene.keyframe_from_msg, response.keyframes))
 
     def frame_pose(self, pinned: CognitiveMap, frame: str) -> Pose | None:
         """Return the pose of a TF frame at the moment of a map, if it is known."""

@@ -1,9 +1,13 @@
 """The arguments and results of the `Scene` protocol as messages."""
 
+import json
+
 import ego3d_ros.msg as msg
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.scene import Hit, ViewRequest
+from ego3d_ros.core.records import Keyframe
+from ego3d_ros.core.scene import Hit, KeyframeRequest, ViewRequest
+from ego3d_ros.memory.store import codec
 from ego3d_ros.ros.conversions.basic import time_to_msg
 from ego3d_ros.ros.conversions.maps import object_from_msg, object_to_msg
 
@@ -31,6 +35,34 @@ def hit_from_msg(message: msg.Hit) -> Hit:
         rival=message.rival,
         rival_score=message.rival_score,
     )
+
+
+def keyframe_request_to_msg(request: KeyframeRequest) -> msg.KeyframeRequest:
+    """Convert a request for a keyframe."""
+    return msg.KeyframeRequest(
+        camera=request.camera, picture_px=request.picture_px, regions=request.regions
+    )
+
+
+def keyframe_request_from_msg(message: msg.KeyframeRequest) -> KeyframeRequest:
+    """Return the request."""
+    return KeyframeRequest(message.camera, message.picture_px, message.regions)
+
+
+def keyframe_to_msg(keyframe: Keyframe) -> str:
+    """Convert a keyframe."""
+    return json.dumps(codec.to_json(keyframe))
+
+
+def keyframe_from_msg(text: str) -> Keyframe:
+    """Return the keyframe, or raise `InputError`."""
+    try:
+        record = codec.from_json(json.loads(text))
+    except (ValueError, RecursionError):
+        raise InputError('a keyframe is not JSON') from None
+    if not isinstance(record, Keyframe):
+        raise InputError(f'a {record.kind} came in place of a keyframe')
+    return record
 
 
 def view_request_to_msg(request: ViewRequest) -> msg.ViewRequest:

@@ -10,7 +10,7 @@ import ego3d_ros.msg as msg
 import ego3d_ros.srv as srv
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.errors import Ego3dError, TransformError
+from ego3d_ros.core.errors import Ego3dError, InputError, TransformError
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import LiveMap, Located, ViewRequest
@@ -86,15 +86,25 @@ class SceneServices:
         self._serve_internal(srv.Detect, names.DETECT, self._detect)
         self._serve_internal(srv.GetViews, names.GET_VIEWS, self._get_views)
         self._serve_internal(srv.GetFramePose, names.GET_FRAME_POSE, self._get_frame_pose)
+        # The memory asks all the time, and a question is not to wait behind it.
+        self._serve_internal(
+            srv.GetKeyframes, names.GET_KEYFRAMES, self._get_keyframes, Workers(1, _QUEUE_SIZE)
+        )
 
-    def _serve_internal(self, kind: Any, name: str, work: Callable[[Any, Deadline], Any]) -> None:
+    def _serve_internal(
+        self,
+        kind: Any,
+        name: str,
+        work: Callable[[Any, Deadline], Any],
+        workers: Workers | None = None,
+    ) -> None:
         serve(
             self._node,
             kind,
             name,
             work,
             lambda error: kind.Response(error=basic.error_to_msg(error)),
-            workers=self._workers,
+            workers=workers or self._workers,
             timeout_s=lambda request: timeout_or(getattr(request, 'timeout', 0.0)),
         )
 
@@ -130,6 +140,17 @@ class SceneServices:
         wanted = [scene.view_request_from_msg(view) for view in request.views]
         pictures = perceiver.views(pinned, wanted, deadline)
         return srv.GetViews.Response(pictures=[picture_to_msg(picture) for picture in pictures])
+
+    def _get_keyframes(
+        self, request: srv.GetKeyframes.Request, deadline: Deadline
+    ) -> srv.GetKeyframes.Response:
+        perceiver, key = self._active()[0], request.map
+        pinned = perceiver.pinned(key.epoch, basic.time_from_msg(key.stamp), pin=False)
+        if len(request.wanted) > len(pinned.cameras):
+            raise InputError('more keyframes were asked for than there are cameras')
+        wanted = [scene.keyframe_request_from_msg(each) for each in request.wanted]
+        found = perceiver.keyframes(pinned, wanted, deadline)
+        return srv.GetKeyframes.Response(keyframes=[scene.keyframe_to_msg(each) for each in found])
 
     def _get_frame_pose(
         self, request: srv.GetFramePose.Request, _: Deadline

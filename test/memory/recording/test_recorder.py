@@ -20,7 +20,7 @@ from ego3d_ros.memory.recording.captions import Captioner
 from ego3d_ros.memory.recording.recorder import Recorder
 from ego3d_ros.memory.store.tombstones import forget
 from ego3d_ros.perception.pictures import make_picture
-from test.memory.samples import START_NS, YARD, at, catch_up, drive, thing, world
+from test.memory.samples import START_NS, YARD, at, catch_up, drive, keyframe, thing, world
 
 
 def record(store, maps, *, replaying=True, settings=None, **options):
@@ -250,8 +250,9 @@ def test_the_draft_that_a_crash_leaves_is_kept_and_copied(store, fleet):
 class GreyScene:
     """Stands in for perception: every view is a grey picture."""
 
-    def views(self, pinned, requests, deadline):
-        return (make_picture(np.full((450, 800, 3), 128, np.uint8), ''),)
+    def keyframes(self, pinned, requests, deadline):
+        jpeg = make_picture(np.full((450, 800, 3), 128, np.uint8), '').jpeg
+        return tuple(keyframe(camera=each.camera, jpeg=jpeg) for each in requests)
 
 
 class HeldVlm:

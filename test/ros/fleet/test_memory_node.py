@@ -15,7 +15,8 @@ from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.perception.pictures import make_picture
 from ego3d_ros.ros import names
 from ego3d_ros.ros.conversions.maps import map_to_msg
-from test.memory.samples import drive, thing, world
+from ego3d_ros.ros.conversions.scene import keyframe_to_msg
+from test.memory.samples import drive, keyframe, thing, world
 
 
 class Perception:
@@ -25,12 +26,13 @@ class Perception:
         self._ros, self.views_served = ros, 0
         qos = QoSProfile(depth=200, durability=names.MAP_QOS.durability)
         self._maps = ros.node.create_publisher(msg.CognitiveMap, f'/a/{names.MAP_TOPIC}', qos)
-        ros.node.create_service(srv.GetViews, f'/a/{names.GET_VIEWS}', self._views)
+        ros.node.create_service(srv.GetKeyframes, f'/a/{names.GET_KEYFRAMES}', self._views)
 
-    def _views(self, _, response):
+    def _views(self, request, response):
         self.views_served += 1
         jpeg = make_picture(np.full((90, 160, 3), 128, np.uint8), '').jpeg
-        response.pictures = [msg.Picture(jpeg=jpeg)]
+        made = (keyframe(camera=each.camera, jpeg=jpeg) for each in request.wanted)
+        response.keyframes = [keyframe_to_msg(each) for each in made]
         return response
 
     def publish(self, maps):
