@@ -1,5 +1,6 @@
 """Scores the site map of a real recording, played as one robot, as two, and as two passes."""
 
+import logging
 import math
 import tempfile
 from collections import Counter, defaultdict
@@ -17,6 +18,7 @@ from ego3d_benchmarks.accuracy.site_memory import SiteContents, record_runs
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import FrameSet
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.nouns import is_person
 from ego3d_ros.core.site import SiteObject
 from ego3d_ros.core.stamps import NS_PER_S
@@ -24,6 +26,8 @@ from ego3d_ros.datasets.recording import Recording
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.pipeline.memory import shared
 from ego3d_ros.pipeline.truth_matching import CLASSES
+
+_log = logging.getLogger(__name__)
 
 VEHICLES = ('car', 'truck', 'bus')
 _STANDS_WITHIN_M = 1.0
@@ -52,6 +56,9 @@ def map_variants(recording: Recording, perceiver: Perceiver, track: Track) -> di
     }
     if any(frame_set.scans for frame_set in recording.frame_sets()):
         variants['lidar'] = lambda frame_set: frame_set
+    else:
+        reasons = (each.text for each in first.notices if each.code == NoticeCode.LIDAR_MISSING)
+        _log.warning('Two passes are not scored: %s', next(reasons, 'there is no LiDAR'))
     if all(_half_rig(first, is_front=is_front).frames for is_front in (True, False)):
         variants['front'] = partial(_half_rig, is_front=True)
         variants['rear'] = partial(_half_rig, is_front=False)
@@ -105,6 +112,7 @@ class TrackTruth:
 
         The count takes no notice of the matching, which only explains it. So a thing that the
         data set left unlabelled counts against the map, as a ghost does.
+        `count_error_of_labelled` leaves both out, and so is only a lower bound.
         """
         present = [each for each in objects if each.label in labels and not each.found_gone]
         seen = [name for name in self.seen if self.labels[name] in labels]
@@ -127,10 +135,12 @@ class TrackTruth:
         missed = [name for name in seen if name not in pairs.values()]
         errors += [f'missed: {self._describe(name)}, in {self.seen[name]} maps' for name in missed]
         off_m = [math.dist(present[r].position[:2], self.spots[name]) for r, name in pairs.items()]
+        labelled = len(present) - extras['unlabelled_or_ghost']
         return {
             'counted': len(present),
             'seen': len(seen),
             'count_error': len(present) / len(seen) - 1 if seen else None,
+            'count_error_of_labelled': labelled / len(seen) - 1 if seen else None,
             'matched': len(pairs),
             **extras,
             'missed': len(missed),
