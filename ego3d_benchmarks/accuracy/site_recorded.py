@@ -139,6 +139,7 @@ class TrackTruth:
         return {
             'counted': len(present),
             'seen': len(seen),
+            'annotated': sum(self.labels[name] in labels for name in self._standing),
             'count_error': len(present) / len(seen) - 1 if seen else None,
             'count_error_of_labelled': labelled / len(seen) - 1 if seen else None,
             'matched': len(pairs),

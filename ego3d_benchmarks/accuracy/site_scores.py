@@ -87,7 +87,7 @@ def mark(said: Sequence[Claim], truth: Sequence[TrueClaim]) -> Marks:
         (len(said), len(truth)),
     ).clip(max=_NO_MATCH)
     pairs = {
-        row: column
+        int(row): int(column)
         for row, column in zip(*linear_sum_assignment(costs), strict=True)
         if costs[row, column] < _NO_MATCH
     }

@@ -83,7 +83,9 @@ class PatrolledYard:
                 ('gone', after, stay.end),
             ):
                 if empty:
-                    claim = Claim(kind, stay.label, spot, *[change_ns(patrol)] * 2, note=note)
+                    claim = Claim(
+                        kind, stay.label, spot, change_ns(patrol), change_ns(patrol), note
+                    )
                     truth.append(TrueClaim(claim, tolerance_m, min(empty, during) == _LOOK))
         return truth
 
