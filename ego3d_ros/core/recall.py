@@ -14,6 +14,7 @@ from ego3d_ros.core.arrays import Bools, Floats, Indices
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.records import Record
+from ego3d_ros.core.runs import RunKind, Runs
 from ego3d_ros.core.site import Site
 from ego3d_ros.core.stamps import NS_PER_S
 
@@ -34,6 +35,11 @@ class Span:
     def __and__(self, other: Span) -> Span:
         """Return the part in common, which ends before it starts if there is none."""
         return Span(max(self.start_ns, other.start_ns), min(self.end_ns, other.end_ns))
+
+    @classmethod
+    def around(cls, spans: Sequence[Span]) -> Span:
+        """Return the shortest span that holds some others."""
+        return cls(min(span.start_ns for span in spans), max(span.end_ns for span in spans))
 
     def widened(self, margin_ns: int) -> Span:
         """Return the span with a margin at each end, unless that end is open."""
@@ -74,6 +80,7 @@ class Contents:
         inner: For each place that holds others, all of them, however deep.
         labels: The object classes that were seen.
         believable_span: Without the stray records of a clock that was far out.
+        has_rollups: Without them, `Recall.runs` goes through every record.
     """
 
     agents: tuple[str, ...]
@@ -82,6 +89,7 @@ class Contents:
     labels: tuple[str, ...]
     span: Span
     believable_span: Span
+    has_rollups: bool = True
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -160,12 +168,41 @@ class Recall(Protocol):
     ) -> list[_R]:
         """Return the records of these types, in order of their start."""
 
+    def count(
+        self, *types: type[Record], scope: Scope, labels: Sequence[str] = (), most: int
+    ) -> int:
+        """Return about how many records `records` would, but no more than `most`."""
+
+    def runs(
+        self, kind: RunKind, scope: Scope, labels: Sequence[str] = (), *, with_looks: bool = False
+    ) -> Runs:
+        """Return when such records held, pruned or not. Colour and motion need `with_looks`."""
+
+    def rolled_up_only(
+        self, kind: RunKind, scope: Scope, labels: Sequence[str] = ()
+    ) -> Span | None:
+        """Return the time in which `runs` has what `records` has lost."""
+
+    def lost(self, kind: RunKind, scope: Scope, words: Sequence[str] = ()) -> Span | None:
+        """Return the time of which `runs` too has nothing, although there may have been some.
+
+        If `words` are given, a summary with none of them shows that there were none.
+        """
+
     def containing(
-        self, words: Sequence[Sequence[str]], scope: Scope, types: Sequence[type[Record]]
+        self,
+        words: Sequence[Sequence[str]],
+        scope: Scope,
+        types: Sequence[type[Record]],
+        *,
+        beside_runs: bool = False,
+        newest_first: bool = False,
+        limit: int | None = None,
     ) -> list[Record]:
         """Return the records that hold one word of every group, in any inflection.
 
-        A summary is among them only once the records behind it are gone.
+        A summary is among them only once the records behind it are gone, and `beside_runs` only
+        if `runs` has nothing of them either.
         """
 
     def has_word(self, word: str) -> bool:

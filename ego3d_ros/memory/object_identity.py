@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -18,6 +19,7 @@ _MOST_GATE_M = 4.0
 _USUAL_STDDEV_M = 0.3
 _MOVING_GAP_S = 2.0
 _STILL_GAP_S = 3600.0
+_MOST_TRIED = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,20 @@ def same_objects(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
     space that they share: at the same time, or within an hour if both stood still. Tracks that
     one robot saw side by side never merge, and neither do two robots' without a shared frame.
     """
+    return _grouped(sightings, _merged)
+
+
+def same_objects_of_many(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
+    """Like `same_objects` for a few minutes, in a time that is linear in the number of robots.
+
+    A track is compared only with the first track of the nearest groups, not with every other.
+    """
+    return _grouped(sightings, _led)
+
+
+def _grouped(
+    sightings: Iterable[Sighting], merge: Callable[[list[_Track]], list[list[_Track]]]
+) -> list[list[Sighting]]:
     by_track: dict[Hashable, list[Sighting]] = defaultdict(list)
     for sighting in sorted(sightings, key=lambda sighting: sighting.start_ns):
         by_track[sighting.agent, sighting.space.epoch, sighting.object_id].append(sighting)
@@ -69,9 +85,55 @@ def same_objects(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
     groups = alone + [
         sorted((piece for track in group for piece in track.pieces), key=lambda s: s.start_ns)
         for tracks in comparable.values()
-        for group in _merged(tracks)
+        for group in merge(tracks)
     ]
     return sorted(groups, key=lambda group: group[0].start_ns)
+
+
+def _led(tracks: list[_Track]) -> list[list[_Track]]:
+    groups: list[dict[str, list[_Track]]] = []
+    leaders: list[_Track] = []
+    cells: dict[Hashable, list[tuple[float, float, int]]] = defaultdict(list)
+    for track in tracks:
+        agent, ticks = track.last.agent, _ticks(track)
+        near = {
+            (math.hypot(x - other_x, y - other_y), number)
+            for tick, x, y in (ticks[0], ticks[len(ticks) // 2])[: len(ticks)]
+            for right, up in product((-1, 0, 1), repeat=2)
+            for other_x, other_y, number in cells.get(_cell(tick, x, y, right, up), ())
+        }
+        for number in list(dict.fromkeys(number for _, number in sorted(near)))[:_MOST_TRIED]:
+            leader, group = leaders[number], groups[number]
+            if not any(_differ(each, track) for each in (leader, *group.get(agent, ()))) and (
+                _apart_m(leader, track) <= _gate_m(leader, track)
+            ):
+                group.setdefault(agent, []).append(track)
+                break
+        else:
+            for tick, x, y in ticks:
+                cells[_cell(tick, x, y)].append((x, y, len(groups)))
+            groups.append({agent: [track]})
+            leaders.append(track)
+    return [[track for own in group.values() for track in own] for group in groups]
+
+
+def _ticks(track: _Track) -> list[tuple[int | None, float, float]]:
+    """Return where it was at each tick of a clock that all share; if it stood still, just once."""
+    if track.still:
+        _, x, y = track.points[-1].tolist()
+        return [(None, x, y)]
+    first, last = (round(time_s / _MOVING_GAP_S) for time_s in track.points[(0, -1), 0])
+    ticks = np.arange(first, max(first, last) + 1)
+    return list(zip(ticks.tolist(), *track.at(ticks * _MOVING_GAP_S).tolist(), strict=True))
+
+
+def _cell(tick: int | None, x: float, y: float, right: int = 0, up: int = 0) -> Hashable:
+    return tick, x // _MOST_GATE_M + right, y // _MOST_GATE_M + up
+
+
+def _gate_m(one: _Track, other: _Track) -> float:
+    spread_m = math.hypot(*(each.last.stddev_m or _USUAL_STDDEV_M for each in (one, other)))
+    return min(_LEAST_GATE_M + 2 * spread_m, _MOST_GATE_M)
 
 
 def _merged(tracks: list[_Track]) -> list[list[_Track]]:
@@ -100,10 +162,7 @@ def _pairs(tracks: list[_Track]) -> Iterator[tuple[float, int, int]]:
         )
         for second in (np.flatnonzero(near.all(axis=1)) + first + 1).tolist():
             other = tracks[second]
-            spread_m = math.hypot(*(t.last.stddev_m or _USUAL_STDDEV_M for t in (track, other)))
-            if (apart_m := _apart_m(track, other)) <= min(
-                _LEAST_GATE_M + 2 * spread_m, _MOST_GATE_M
-            ):
+            if (apart_m := _apart_m(track, other)) <= _gate_m(track, other):
                 yield apart_m, first, second
 
 

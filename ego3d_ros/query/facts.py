@@ -24,6 +24,13 @@ class Sighted(NamedTuple):
     members: Sequence[Row]
 
 
+class Kinds(NamedTuple):
+    """The labels of what robots recorded, where the objects cannot be told apart."""
+
+    agents: Sequence[str]
+    labels: Sequence[str]
+
+
 class Total(NamedTuple):
     """The result's own value, which leads the sentence."""
 
@@ -169,6 +176,13 @@ class Occasions(NamedTuple):
     is_total: bool = False
 
 
+class Unsettled(NamedTuple):
+    """Not all of the time could be read. `least` is what the rest adds up to, if anything."""
+
+    least: float
+    unit: str
+
+
 class Missed(NamedTuple):
     """A robot looked at where something had been, and it was gone."""
 
@@ -183,12 +197,13 @@ class NotInView(NamedTuple):
 
 
 class Account(NamedTuple):
-    """What one robot did in some stretches of time."""
+    """What one robot did in some stretches. Of too much to count, it has only the `labels`."""
 
     rows: Sequence[Row]
     places: Sequence[str]
     spent_s: Mapping[str, float]
     seen: Sequence[Sighting]
+    labels: Sequence[str]
     written: Sequence[str]
     more_written: int
 

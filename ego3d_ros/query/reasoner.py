@@ -1,6 +1,7 @@
 """The one way in: any question, in English or as a query, gives an answer with a status."""
 
 import logging
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
@@ -51,6 +52,8 @@ from ego3d_ros.query.tokens import tokenise
 from ego3d_ros.query.vlm.scene_questions import NOT_UNDERSTOOD
 
 _log = logging.getLogger(__name__)
+
+_SWITCH_INTERVAL_S = 0.0005
 
 
 @dataclass(frozen=True)
@@ -248,6 +251,15 @@ class Reasoner:
         if self.history is None:
             raise Refusal('no_data', 'That needs a memory, and there is none.')
         return self.history.egomas.answer(context, query)
+
+
+def share_interpreter() -> None:
+    """Make this process's threads take short turns, for one that answers several questions at once.
+
+    A quick question lets go of the interpreter dozens of times. With Python's own 5 ms, getting it
+    back from busy threads would take far longer than the question itself.
+    """
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
 
 
 def _inheriting(second: ir.Query, first: ir.Query) -> ir.Query:

@@ -3,8 +3,11 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent import futures
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -20,6 +23,7 @@ from ego3d_ros.ros.rclpy_workarounds import complete_from_thread
 _log = logging.getLogger(__name__)
 
 _T = TypeVar('_T')
+_this_thread = threading.local()
 
 _POLL_S = 0.1
 _MAX_TIMEOUT_S = 3600.0
@@ -32,20 +36,80 @@ SERVICE_QOS = QoSProfile(depth=256)
 
 
 class Workers:
-    """A few threads behind a bounded queue."""
+    """A few threads behind a bounded queue, and as many again for work that has stepped aside."""
 
     def __init__(self, threads: int, queue_size: int) -> None:
-        self._pool = futures.ThreadPoolExecutor(threads)
+        self._threads = threads
         self._capacity = threads + queue_size
-        self._slots = threading.Semaphore(self._capacity)
+        self._pool = futures.ThreadPoolExecutor(threads + self._capacity)
+        self._lock = threading.Lock()
+        self._waiting: deque[tuple[futures.Future[Any], Callable[[], Any]]] = deque()
+        self._running = self._aside = 0
+        self._slow_turns = threading.Semaphore(threads)
 
     def submit(self, work: Callable[[], _T]) -> 'futures.Future[_T]':
         """Start or queue `work`, or raise `BusyError`."""
-        if not self._slots.acquire(blocking=False):
-            raise BusyError(f'{self._capacity} requests are already running or waiting')
-        job = self._pool.submit(work)
-        job.add_done_callback(lambda _: self._slots.release())
+        job: futures.Future[_T] = futures.Future()
+        with self._lock:
+            self._waiting = deque(each for each in self._waiting if not each[0].cancelled())
+            self._require_room(self._running + len(self._waiting))
+            self._waiting.append((job, work))
+            self._start_waiting()
         return job
+
+    def _require_room(self, taken: int) -> None:
+        if taken >= self._capacity:
+            raise BusyError(f'{self._capacity} requests are already running or waiting')
+
+    def _start_waiting(self) -> None:
+        while self._waiting and self._running < self._threads:
+            job, work = self._waiting.popleft()
+            if job.set_running_or_notify_cancel():
+                self._running += 1
+                with suppress(RuntimeError):  # The interpreter is shutting down.
+                    self._pool.submit(self._run, job, work)
+
+    def _run(self, job: 'futures.Future[_T]', work: Callable[[], _T]) -> None:
+        try:
+            with ExitStack() as turn:
+                turn.callback(self._leave)
+                _this_thread.step_aside = partial(self._step_aside, turn)
+                result = work()
+        except BaseException as error:
+            job.set_exception(error)
+            del job, work  # The error holds this frame: a cycle that would keep the request.
+        else:
+            job.set_result(result)
+
+    def _leave(self) -> None:
+        with self._lock:
+            self._running -= 1
+            self._start_waiting()
+
+    def _step_aside(self, turn: ExitStack, deadline: Deadline) -> None:
+        with self._lock:
+            self._require_room(self._aside)
+            self._aside += 1
+        turn.close()
+        turn.callback(self._leave_aside)
+        while not self._slow_turns.acquire(timeout=_POLL_S):
+            deadline.check()
+        turn.callback(self._slow_turns.release)
+
+    def _leave_aside(self) -> None:
+        with self._lock:
+            self._aside -= 1
+
+
+def step_aside(deadline: Deadline) -> None:
+    """Give this worker's turn to the next request, and go on in turn with other slow work.
+
+    Raises:
+        BusyError: Too much of that is running or waiting.
+        DeadlineError: Its turn did not come in time.
+    """
+    if step := vars(_this_thread).pop('step_aside', None):
+        step(deadline)
 
 
 def serve(

@@ -42,12 +42,12 @@ def test_a_jump_of_the_clock_prunes_nothing(store, keep_days, jump_s):
 def test_a_shorter_jump_costs_a_tenth_at_most(store):
     store.add(episode('Before.', -hour * 3600) for hour in range(100))
     store.add([episode('After.', 4 * DAY_S)])
-    assert prune(store, StoreSettings(keep_detail_days=100 / 24), at(4 * DAY_S)) <= 10
+    assert prune(store, StoreSettings(keep_detail_days=100 / 24), at(4 * DAY_S)) <= 2 * 10
 
 
 def test_a_robot_that_is_seldom_used_prunes_too(store):
     store.add(episode('Used.', 14 * turn * DAY_S) for turn in range(26))
-    assert prune(store, StoreSettings(), at(YEAR_S)) == 15
+    assert prune(store, StoreSettings(), at(YEAR_S)) == 2 * 15  # Each has an event.
 
 
 def test_detail_ages_across_weekends_and_goes_on_ageing_after_a_long_pause(store):

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from ego3d_ros.core.errors import StoreError, UnavailableError
-from ego3d_ros.core.records import Episode, Event, Note, Tombstone
+from ego3d_ros.core.records import Episode, Event, Note, Summary, Tombstone
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.memory import maintenance
 from ego3d_ros.memory.maintenance import MaintainedStore
@@ -57,7 +57,8 @@ def test_limits_apply_from_the_start(keep, tmp_path):
         store.add(episode(str(day), day * DAY_S) for day in range(0, 50, 3))
     memory = keep()
     wait(lambda: texts(memory.store, Episode)[0] == '18')
-    wait(lambda: len(memory.store.records(Event)) == 17)
+    wait(lambda: len(memory.store.records(Summary)) == 17)
+    assert len(memory.store.records(Event)) == 11
 
 
 def test_a_disk_full_of_notes_is_reported_until_there_is_room(keep):

@@ -12,6 +12,7 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from visualization_msgs.msg import MarkerArray
 
+from ego3d_benchmarks.simulators.busy_site import write_busy_memory
 from ego3d_ros import msg, srv
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject, View
 from ego3d_ros.core.pose import Pose
@@ -325,3 +326,16 @@ def test_one_that_needs_the_vocabulary_is_resumed_with_the_first_map(ros, tmp_pa
     topic = names.within('robot_a', names.MAP_TOPIC)
     ros.node.create_publisher(msg.CognitiveMap, topic, names.MAP_QOS).publish(map_to_msg(world))
     ros.wait(lambda: ros.call(srv.Watch, '/robot_a/ego3d/watch').watches)
+
+
+def test_questions_about_the_past_make_way_for_live_ones(ros, tmp_path):
+    write_busy_memory(file := tmp_path / 'busy.db', hours=1)
+    ros.start('reasoner', 'robot_a', memory_file=str(file), **LEXICAL)
+    publish_map(ros)
+    heavy = 'How many times did robot_a see a person near a van?'
+    with ThreadPoolExecutor(6) as pool:
+        slow = [pool.submit(ask, ros, heavy, timeout=8.0) for _ in range(6)]
+        time.sleep(0.5)
+        assert [ask(ros, HOW_FAR).value for _ in range(5)] == [5.0] * 5
+        assert not any(each.done() for each in slow)
+    assert {each.result().status for each in slow} <= {'timeout', 'ok'}

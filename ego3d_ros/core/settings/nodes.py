@@ -39,9 +39,9 @@ class ReasonerNodeSettings(Settings):
     """Parameters of how questions are queued and passed on."""
 
     question_threads: int = Field(4, ge=1, le=64)
-    """How many questions are worked on at once."""
+    """How many questions about now are worked on at once, and as many about the past."""
     question_queue_size: int = Field(16, ge=0, le=1000)
-    """How many more may wait. Past that, the answer is `busy`."""
+    """How many more of each may wait. Past that, the answer is `busy`."""
     fleet_namespace: str = Field('/fleet', pattern=f'^({_NAMESPACE})$')
     """Where the base runs, to which a robot forwards questions about the fleet; or `none`."""
 

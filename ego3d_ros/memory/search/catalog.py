@@ -2,12 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ego3d_ros.core.recall import Contents, Span
 from ego3d_ros.core.records import Episode, Record, Sighting, Visit
+from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.store.reader import MemoryReader
+from ego3d_ros.memory.store.runs import has_rollups, unrolled_spans
 
 # Pruning leaves no tombstone, but takes the oldest records. A removal alone says nothing, since
 # each caption replaces its episode.
@@ -24,7 +26,21 @@ _NAMED = """SELECT DISTINCT
     CASE WHEN kind = 'visit' AND instr(detail, '"within":["')
         THEN json_extract(detail, '$.within') END,
     CASE WHEN kind = 'episode' AND instr(detail, '"site_places":') THEN seq END
-FROM records WHERE seq > ?"""
+FROM records WHERE """
+_MOST_SCANNED = 20_000
+_LATEST_SCANNED = 3000
+"""Past that many new records, indexes and rollups give the names, and only these are read."""
+_EACH_LABEL = """WITH RECURSIVE next(name) AS (SELECT '' UNION ALL
+    SELECT (SELECT min(label) FROM {0} AND label > name) FROM next WHERE name IS NOT NULL)
+SELECT name, (SELECT {1} FROM {0} AND label = name ORDER BY {2} DESC LIMIT 1)
+FROM next WHERE name != ''"""
+_RECORDED_LABELS = _EACH_LABEL.format("records WHERE label != ''", 'kind', 'start_ns')
+_ROLLED_UP = _EACH_LABEL.format('rollups WHERE kind = ?1', 'traits', 'window_ns')
+# A recorder lists its places once an hour.
+_LATEST_EPISODES = (
+    "agent = ?1 AND kind = 'episode' AND start_ns >= (SELECT max(start_ns) FROM records "
+    f"WHERE agent = ?1 AND kind = 'episode') - {2 * 3600 * NS_PER_S}"
+)
 _LISTINGS = (
     "SELECT agent, json_extract(detail, '$.site_places') FROM records "
     'WHERE seq IN (SELECT value FROM json_each(?)) GROUP BY 1, 2 ORDER BY max(seq)'
@@ -78,24 +94,53 @@ class Catalog:
         self._head = 0
         self._losses: object = None
         self._version: object = None
+        self._changes: object = None
         self._contents: Contents | None = None
 
     def latest(self) -> Contents | None:
         """Return what the memory holds, or `None` if it is empty."""
+        (changes,) = self._reader.query('SELECT data_version FROM store, pragma_data_version')
+        if changes == self._changes:
+            return self._contents
         head, drafts = self._reader.head, self._reader.drafts()
         losses = self._reader.query(_LOSSES)
         version = head, losses, self._reader.query('SELECT max(number) FROM removals'), drafts
         if version != self._version:
             if losses != self._losses:
                 self._names, self._head, self._losses = _Names(), 0, losses
-            self._read_after(self._head)
+            self._catch_up()
             self._contents = self._build(self._names.with_drafts(drafts))
             self._head, self._version = head, version
+        self._changes = changes
         return self._contents
 
-    def _read_after(self, seq: int) -> None:
+    def _catch_up(self) -> None:
+        reader, names = self._reader, self._names
+        later = 'SELECT seq FROM records WHERE seq > ? ORDER BY seq DESC LIMIT 1 OFFSET ?'
+        is_long = reader.query(later, [self._head, _MOST_SCANNED])
+        if (is_long or not self._head) and has_rollups(reader):
+            names.labels.update(label for label, _ in reader.query(_ROLLED_UP, ['sighting']))
+            for place, within in reader.query(_ROLLED_UP, ['place']):
+                names.places.add(place)
+                names.within[place] = tuple(json.loads(within)) or names.within.get(place, ())
+        after = self._head
+        if is_long:
+            labels = reader.query(_RECORDED_LABELS)
+            names.labels.update(label for label, kind in labels if kind == 'sighting')
+            for span in unrolled_spans(reader):
+                self._read(
+                    "kind IN ('visit', 'note', 'imported', 'summary') "
+                    'AND start_ns >= ? AND start_ns < ?',
+                    [span.start_ns, span.end_ns],
+                )
+            for agent in reader.agents():
+                self._read(_LATEST_EPISODES, [agent])
+            ((after,),) = reader.query(later, [self._head, _LATEST_SCANNED])
+        self._read("seq > ? AND kind != 'place'", [after])
+
+    def _read(self, clauses: str, values: Sequence[object]) -> None:
         names, listings = self._names, []
-        for place, label, within, listing in self._reader.query(_NAMED, [seq]):
+        for place, label, within, listing in self._reader.query(_NAMED + clauses, values):
             names.places.add(place)
             names.labels.add(label)
             if within:
@@ -122,4 +167,5 @@ class Catalog:
             labels=tuple(sorted(names.labels - {''})),
             span=Span(*span),
             believable_span=Span(*self._reader.believable_span() or span),
+            has_rollups=has_rollups(self._reader),
         )

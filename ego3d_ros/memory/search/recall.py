@@ -1,8 +1,8 @@
 """A memory file as reasoning sees it."""
 
-import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
@@ -11,9 +11,11 @@ import numpy as np
 
 from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.errors import StoreError
 from ego3d_ros.core.notice import Notice
-from ego3d_ros.core.recall import Contents, Focus, Relevance, Scope, Timeline
-from ego3d_ros.core.records import Record
+from ego3d_ros.core.recall import Contents, Focus, Relevance, Scope, Span, Timeline
+from ego3d_ros.core.records import RECORD_TYPES, Record
+from ego3d_ros.core.runs import RunKind, Runs
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.site import Site
 from ego3d_ros.memory.search.bm25 import Scorer, Stretch
@@ -23,8 +25,9 @@ from ego3d_ros.memory.search.semantic import SemanticIndex
 from ego3d_ros.memory.search.timelines import Timelines
 from ego3d_ros.memory.search.words import index_terms, terms_of, words_of
 from ego3d_ros.memory.site.reader import SiteReader
+from ego3d_ros.memory.store import runs
 from ego3d_ros.memory.store.codec import is_searchable
-from ego3d_ros.memory.store.reader import MemoryReader
+from ego3d_ros.memory.store.reader import MemoryReader, among
 from ego3d_ros.memory.sync.peers import peers, sync_notices
 
 _R = TypeVar('_R', bound=Record)
@@ -47,13 +50,15 @@ class StoredRecall:
     """Implements `Recall` on a file that another process may be writing.
 
     Opening reads nothing. Each part of the index is loaded by the first question that needs it,
-    and from then on reads only what has changed.
+    and from then on reads only what has changed. No question waits for the records that another
+    reads: each takes a connection of its own.
     """
 
     def __init__(self, path: Path, settings: HistorySettings) -> None:
         """Open the file read-only, or raise `StoreError`."""
         self._settings = settings
         self._scoring = threading.Lock()
+        self._opening = threading.Lock()
         self._open(path)
 
     def _open(self, path: Path) -> None:
@@ -62,16 +67,36 @@ class StoredRecall:
         self._timelines = Timelines(self._reader)
         self._semantic = SemanticIndex(self._reader, self._settings.embedding_model)
         self._scorer: Scorer | None = None
-        self._catalog = Catalog(self._reader)
+        self._names = MemoryReader(path)
+        self._catalog = Catalog(self._names)
+        self._idle = [MemoryReader(path)]
+        self._is_closed = False
         self._site = SiteReader(self._reader)
+
+    @contextmanager
+    def _reading(self, deadline: Deadline | None = None) -> Iterator[MemoryReader]:
+        with self._opening:
+            idle = self._idle
+            if self._is_closed:
+                raise StoreError(f'the memory file {self._reader.path} is closed')
+            reader = idle.pop() if idle else MemoryReader(self._reader.path)
+        try:
+            with reader.snapshot(deadline):
+                yield reader
+        finally:
+            with self._opening:
+                if self._is_closed:
+                    reader.close()
+                idle.append(reader)
 
     def contents(self) -> Contents | None:
         """Return what the memory holds, or `None` if it is empty."""
-        with self._scoring:
+        with self._opening:
             if self._reader.detached:  # Each question starts here, and must see the new file.
                 self._open(self._reader.path)
-        with self._reader.snapshot():
-            return self._catalog.latest()
+            names, catalog = self._names, self._catalog
+        with names.snapshot():
+            return catalog.latest()
 
     def records(
         self,
@@ -82,52 +107,94 @@ class StoredRecall:
         limit: int | None = None,
     ) -> list[_R]:
         """Return the records of these types, in order of their start."""
-        return self._reader.records(
-            *types,
-            agents=scope.agents,
-            labels=labels,
-            places=scope.places,
-            start_ns=scope.span.start_ns,
-            end_ns=scope.span.end_ns - 1,
-            newest_first=newest_first,
-            limit=limit,
-            deadline=scope.deadline,
-        )
+        with self._reading(scope.deadline) as reader:
+            return reader.records(
+                *types,
+                agents=scope.agents,
+                labels=labels,
+                places=scope.places,
+                start_ns=scope.span.start_ns,
+                end_ns=scope.span.end_ns - 1,
+                newest_first=newest_first,
+                limit=limit,
+                deadline=scope.deadline,
+            )
+
+    def count(
+        self, *types: type[Record], scope: Scope, labels: Sequence[str] = (), most: int
+    ) -> int:
+        """See `Recall`."""
+        with self._reading(scope.deadline) as reader:
+            return reader.count(*types, scope=scope, labels=labels, most=most)
+
+    def runs(
+        self, kind: RunKind, scope: Scope, labels: Sequence[str] = (), *, with_looks: bool = False
+    ) -> Runs:
+        """See `Recall`."""
+        with self._reading(scope.deadline) as reader:
+            return runs.read_runs(reader, kind, scope, labels, with_looks=with_looks)
+
+    def rolled_up_only(
+        self, kind: RunKind, scope: Scope, labels: Sequence[str] = ()
+    ) -> Span | None:
+        """See `Recall`."""
+        with self._reading(scope.deadline) as reader:
+            return runs.rolled_up_only(reader, kind, scope, labels)
+
+    def lost(self, kind: RunKind, scope: Scope, words: Sequence[str] = ()) -> Span | None:
+        """See `Recall`."""
+        with self._reading(scope.deadline) as reader:
+            found = (
+                runs.wholly_pruned(reader, scope),
+                runs.summarised_only(reader, kind, scope, words),
+            )
+        return Span.around([each for each in found if each]) if any(found) else None
 
     def containing(
-        self, words: Sequence[Sequence[str]], scope: Scope, types: Sequence[type[Record]]
+        self,
+        words: Sequence[Sequence[str]],
+        scope: Scope,
+        types: Sequence[type[Record]],
+        *,
+        beside_runs: bool = False,
+        newest_first: bool = False,
+        limit: int | None = None,
     ) -> list[Record]:
-        """Return the records that hold one word of every group, in any inflection."""
+        """See `Recall`."""
         groups = _phrases(words)
         if not groups:
             return []
-        filters = {
-            'kind': [cls.kind for cls in types],
+        filters: dict[str, Sequence[str]] = {
+            'kind': [cls.kind for cls in types] or list(RECORD_TYPES),
             'agent': scope.agents,
             'place': scope.places,
         }
-        used = {column: json.dumps(wanted) for column, wanted in filters.items() if wanted}
-        clauses = (
-            'seq IN (SELECT rowid FROM search WHERE search MATCH ?) '
-            'AND +start_ns < ? AND +end_ns >= ? '
-            + ''.join(f'AND +{column} IN (SELECT value FROM json_each(?)) ' for column in used)
-            + "AND (kind != 'summary' OR NOT EXISTS (SELECT 1 FROM records AS source "
-            "WHERE source.id = json_extract(nullif(records.detail, ''), '$.sources[0]'))) "
-            'ORDER BY +start_ns'
-        )
-        values = [_match_query(groups), scope.span.end_ns, scope.span.start_ns, *used.values()]
-        with self._reader.snapshot(scope.deadline):
-            found = self._reader.select(clauses, values, scope.deadline)
+        clause, values = among(filters)
+        values += [scope.span.end_ns, *[scope.span.start_ns] * 2, _match_query(groups)]
+        with self._reading(scope.deadline) as reader:
+            # By the index of times: the word of a thing is in every episode, and those are passed.
+            found = reader.select(
+                f'{clause} AND start_ns < ? AND end_ns >= ? '
+                'AND start_ns >= ? - (SELECT longest_ns FROM store) '
+                'AND +seq IN (SELECT rowid FROM search WHERE search MATCH ?) '
+                "AND (kind != 'summary' OR NOT EXISTS (SELECT 1 FROM records AS source "
+                "WHERE source.id = json_extract(nullif(records.detail, ''), '$.sources[0]')) "
+                f'{runs.not_sealed(reader, "records") if beside_runs else ""}) '
+                f'ORDER BY start_ns {"DESC" * newest_first}, seq LIMIT ?',
+                [*values, -1 if limit is None else limit],
+                scope.deadline,
+            )
             drafts = [
                 draft
-                for draft in self._reader.drafts()
+                for draft in reader.drafts()
                 if all(
                     not wanted or getattr(draft, key) in wanted for key, wanted in filters.items()
                 )
                 and draft.start_ns < scope.span.end_ns
                 and draft.end_ns >= scope.span.start_ns
             ]
-        return sorted([*found, *_matching(drafts, groups)], key=lambda record: record.start_ns)
+        found += _matching(drafts, groups)
+        return sorted(found, key=lambda record: record.start_ns, reverse=newest_first)[:limit]
 
     def has_word(self, word: str) -> bool:
         """Whether any record uses a word."""
@@ -135,9 +202,9 @@ class StoredRecall:
         if not groups:
             return False
         indexed = 'SELECT 1 FROM search WHERE search MATCH ? LIMIT 1'
-        with self._reader.snapshot():
-            found = self._reader.query(indexed, [_match_query(groups)])
-            return bool(found or _matching(self._reader.drafts(), groups))
+        with self._reading() as reader:
+            found = reader.query(indexed, [_match_query(groups)])
+            return bool(found or _matching(reader.drafts(), groups))
 
     def timeline(self) -> Timeline:
         """Return the searchable records as they are now."""
@@ -189,7 +256,8 @@ class StoredRecall:
 
     def thumbnail(self, record: Record) -> bytes:
         """Return a JPEG that goes with a record, or nothing."""
-        picture = self._reader.thumbnail(record)
+        with self._reading() as reader:
+            picture = reader.thumbnail(record)
         return picture.jpeg if picture else b''
 
     def last_heard(self, agent: str) -> int | None:
@@ -212,7 +280,10 @@ class StoredRecall:
 
     def close(self) -> None:
         """Release the file."""
-        self._reader.close()
+        with self._opening:
+            self._is_closed = True
+            for reader in (self._reader, self._names, *self._idle):
+                reader.close()
 
 
 def _phrases(groups: Sequence[Sequence[str]]) -> list[list[str]]:

@@ -5,13 +5,14 @@ import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
+from ego3d_ros.core.recall import Scope
 from ego3d_ros.core.records import RECORD_TYPES, Record, Thumbnail
 from ego3d_ros.core.stamps import DAY_NS, FIRST_DATED_NS, MAX_STAMP_NS
 from ego3d_ros.memory.store import schema
@@ -69,10 +70,23 @@ class MemoryReader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def query(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+    def query(
+        self, sql: str, values: Sequence[object] = (), deadline: Deadline | None = None
+    ) -> list[Any]:
         """Run one statement and return its rows. Text goes in `values`, never in `sql`."""
-        with self._lock, schema.named_errors(self.path):
-            return self._connection.execute(sql, values).fetchall()
+        if deadline is None:
+            with self._lock, schema.named_errors(self.path):
+                return self._connection.execute(sql, values).fetchall()
+        with self._turn(deadline), schema.named_errors(self.path):
+            # Around this statement alone: a rollback must not be interrupted.
+            self._connection.set_progress_handler(lambda: deadline.expired, _STEPS_A_CHECK)
+            try:
+                return self.query(sql, values)
+            except StoreError:
+                deadline.check()
+                raise
+            finally:
+                self._connection.set_progress_handler(None, 0)
 
     @contextmanager
     def _turn(self, deadline: Deadline | None) -> Iterator[None]:
@@ -107,19 +121,7 @@ class MemoryReader:
         return self._decode(self._rows(clauses, values, deadline), deadline)
 
     def _rows(self, clauses: str, values: Sequence[object], deadline: Deadline | None) -> list[Any]:
-        sql = f'SELECT {COLUMNS} FROM records WHERE {clauses}'
-        if deadline is None:
-            return self.query(sql, values)
-        with self._turn(deadline), schema.named_errors(self.path):
-            # Around this statement alone: a rollback must not be interrupted.
-            self._connection.set_progress_handler(lambda: deadline.expired, _STEPS_A_CHECK)
-            try:
-                return self.query(sql, values)
-            except StoreError:
-                deadline.check()
-                raise
-            finally:
-                self._connection.set_progress_handler(None, 0)
+        return self.query(f'SELECT {COLUMNS} FROM records WHERE {clauses}', values, deadline)
 
     def _decode(self, rows: Sequence[Any], deadline: Deadline | None) -> list[Record]:
         records: list[Record] = []
@@ -163,31 +165,12 @@ class MemoryReader:
 
         A filter that is empty, `types` included, lets everything through.
         """
-        kinds: list[str] = [cls.kind for cls in types] or list(RECORD_TYPES)
-        # The `+` keeps SQLite off the other indexes when the one on labels is the narrowest.
-        prefix = '+' if labels else ''
-        filters = {
-            f'{prefix}kind': kinds,
-            f'{prefix}agent': agents,
-            'label': labels,
-            'place': places,
-        }
-        clauses = ["label != ''"] if labels else []
-        values: list[object] = []
-        for column, wanted in filters.items():
-            if wanted:
-                clauses.append(f'{column} IN ({", ".join("?" * len(wanted))})')
-                values += wanted
-        if start_ns is not None:
-            clauses.append('end_ns >= ? AND start_ns >= ? - (SELECT longest_ns FROM store)')
-            values += [_bounded(start_ns)] * 2
-        if end_ns is not None:
-            clauses.append('start_ns <= ?')
-            values.append(_bounded(end_ns))
+        filters = _filters(types, agents, labels, places)
+        clause, values = _matching(filters, start_ns, end_ns)
         order = 'start_ns DESC, seq DESC' if newest_first else 'start_ns, seq'
         values.append(-1 if limit is None else limit)
         with self.snapshot(deadline):
-            rows = self._rows(f'{" AND ".join(clauses)} ORDER BY {order} LIMIT ?', values, deadline)
+            rows = self._rows(f'{clause} ORDER BY {order} LIMIT ?', values, deadline)
             drafts = [
                 draft
                 for draft in self.drafts()
@@ -201,6 +184,15 @@ class MemoryReader:
             found.sort(key=lambda each: (each.start_ns, not each.seq), reverse=newest_first)
             found = found[:limit]
         return cast('list[_R]', found)
+
+    def count(
+        self, *types: type[Record], scope: Scope, labels: Sequence[str] = (), most: int
+    ) -> int:
+        """Return how many records touch a scope, without the drafts, and no more than `most`."""
+        filters = _filters(types, scope.agents, labels, scope.places)
+        clause, values = _matching(filters, scope.span.start_ns, scope.span.end_ns - 1)
+        sql = f'SELECT count(*) FROM (SELECT 1 FROM records WHERE {clause} LIMIT ?)'
+        return int(self.query(sql, [*values, most], scope.deadline)[0][0])
 
     def by_id(self, ids: Iterable[str]) -> list[Record]:
         """Return those of the records that still exist, in the order asked for."""
@@ -238,28 +230,28 @@ class MemoryReader:
         return None
 
     def agents(self) -> list[str]:
-        """Return the name of every agent that has a record, sorted."""
+        """Return the name of every agent that has a record other than a `Place`, sorted."""
         rows = self.query(
             'WITH RECURSIVE next(name) AS (SELECT min(agent) FROM records UNION ALL '
             'SELECT (SELECT min(agent) FROM records WHERE agent > name) FROM next '
-            'WHERE name IS NOT NULL) SELECT name FROM next WHERE name IS NOT NULL'
+            'WHERE name IS NOT NULL) SELECT name FROM next WHERE '
+            "EXISTS (SELECT 1 FROM records WHERE agent = name AND kind < 'place') OR "
+            "EXISTS (SELECT 1 FROM records WHERE agent = name AND kind > 'place')"
         )
         return sorted({name for (name,) in rows} | {draft.agent for draft in self.drafts()})
 
     def span(self, from_ns: int = 0, to_ns: int = MAX_STAMP_NS) -> tuple[int, int] | None:
         """Return the first start and the last end of the records that start in a range, if any."""
-        within = 'FROM records WHERE kind = ?1 AND start_ns BETWEEN ?2 AND ?3'
+        within = 'FROM records WHERE kind = kinds.value AND start_ns BETWEEN ?2 AND ?3'
+        kinds = [kind for kind in RECORD_TYPES if kind not in ('event', 'place')]
         with self.snapshot():
-            spans = [
-                self.query(
-                    f'SELECT (SELECT min(start_ns) {within}), max(end_ns) FROM records '
-                    f'WHERE kind = ?1 AND start_ns BETWEEN (SELECT max(start_ns) {within}) '
-                    '- (SELECT longest_ns FROM store) AND ?3',
-                    [kind, from_ns, to_ns],
-                )[0]
-                for kind in RECORD_TYPES
-                if kind != 'event'
-            ]
+            spans = self.query(
+                f'SELECT min((SELECT min(start_ns) {within})), max((SELECT max(end_ns) '
+                'FROM records WHERE kind = kinds.value AND start_ns BETWEEN '
+                f'(SELECT max(start_ns) {within}) - (SELECT longest_ns FROM store) AND ?3)) '
+                'FROM json_each(?1) AS kinds',
+                [json.dumps(kinds), from_ns, to_ns],
+            )
             spans += [
                 (d.start_ns, d.end_ns) for d in self.drafts() if from_ns <= d.start_ns <= to_ns
             ]
@@ -273,6 +265,39 @@ class MemoryReader:
         if past and future and future[0] - past[1] <= _LONGEST_PAUSE_NS:
             return past[0], future[1]
         return past or future or self.span()
+
+
+def among(filters: Mapping[str, Sequence[str]]) -> tuple[str, list[object]]:
+    """Return the condition that each column has one of its values, if it has any, and those."""
+    used = {column: wanted for column, wanted in filters.items() if wanted}
+    clauses = (f'{column} IN ({", ".join("?" * len(wanted))})' for column, wanted in used.items())
+    return ' AND '.join(clauses) or '1', [value for wanted in used.values() for value in wanted]
+
+
+def _filters(
+    types: Sequence[type[Record]],
+    agents: Sequence[str],
+    labels: Sequence[str],
+    places: Sequence[str],
+) -> dict[str, Sequence[str]]:
+    kinds: list[str] = [cls.kind for cls in types] or list(RECORD_TYPES)
+    # The `+` keeps SQLite off the other indexes when the one on labels is the narrowest.
+    prefix = '+' if labels else ''
+    return {f'{prefix}kind': kinds, f'{prefix}agent': agents, 'label': labels, 'place': places}
+
+
+def _matching(
+    filters: Mapping[str, Sequence[str]], start_ns: int | None, end_ns: int | None
+) -> tuple[str, list[object]]:
+    clause, values = among(filters)
+    clause += " AND label != ''" * bool(filters['label'])
+    if start_ns is not None:
+        clause += ' AND end_ns >= ? AND start_ns >= ? - (SELECT longest_ns FROM store)'
+        values += [_bounded(start_ns)] * 2
+    if end_ns is not None:
+        clause += ' AND start_ns <= ?'
+        values.append(_bounded(end_ns))
+    return clause, values
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -5,12 +5,21 @@ from itertools import pairwise
 from ego3d_ros.core.records import WINDOW_NS
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.stamps import DAY_NS, FIRST_DATED_NS, is_dated
-from ego3d_ros.memory.store.writer import MemoryStore
+from ego3d_ros.memory.store.runs import HAS_LOST_SOURCES
+from ego3d_ros.memory.store.writer import PRUNED, MemoryStore
 from ego3d_ros.memory.summaries.consolidation import consolidate
+from ego3d_ros.memory.summaries.rollups import roll_up
 
-_DETAIL = "kind IN ('episode', 'sighting', 'visit', 'activity', 'thumbnail') AND NOT imported"
-_DERIVED = "kind IN ('summary', 'event') AND NOT imported"
-_LASTING = f'NOT ({_DETAIL})'
+_RECORDED = "kind IN ('episode', 'sighting', 'visit', 'activity', 'thumbnail') AND NOT imported"
+_DETAIL = f"(({_RECORDED}) OR (kind = 'event' AND NOT imported))"
+_KEYFRAMES = "kind = 'keyframe' AND NOT imported"
+_DERIVED = "kind = 'summary' AND NOT imported"
+_LASTING = f"NOT ({_RECORDED}) AND kind != 'place'"
+_WINDOW = f'start_ns / {WINDOW_NS} * {WINDOW_NS}'
+_WIDEN = (
+    'ON CONFLICT (agent) DO UPDATE SET first_ns = min(first_ns, excluded.first_ns), '
+    'last_ns = max(last_ns, excluded.last_ns)'
+)
 # Going below the limit, rather than to it, makes pruning and the merge after it rare.
 _REFILL = 0.9
 _JUMP_NS = 30 * DAY_NS
@@ -76,7 +85,7 @@ def _prune_by_size(store: MemoryStore, settings: StoreSettings, now_ns: int) -> 
     pruned, limit = 0, settings.max_disk_mb * 1e6
     # The last minutes stay, so that a robot whose disk is full still knows what has just happened.
     spared = f'start_ns NOT BETWEEN {(now_ns // WINDOW_NS - 1) * WINDOW_NS} AND {now_ns}'
-    for tier in (f'{_DETAIL} AND {spared}', f'{_DERIVED} AND {spared}'):
+    for tier in (f'{each} AND {spared}' for each in (_DETAIL, _KEYFRAMES, _DERIVED)):
         if used_bytes(store) <= limit:
             break
         while (excess := 1 - _REFILL * limit / used_bytes(store)) > 0:
@@ -93,4 +102,55 @@ def _prune_by_size(store: MemoryStore, settings: StoreSettings, now_ns: int) -> 
 
 def _erase_before(store: MemoryStore, tier: str, before_ns: int) -> int:
     consolidate(store, until_ns=before_ns)
-    return store.prune(f'{tier} AND start_ns < ?', [before_ns])
+    doomed = f'{tier} AND start_ns < {before_ns}'
+    with store.transaction():
+        _seal_rollups(store, doomed)
+        _note_last_traces(store, doomed)
+        count = store.erase(doomed)
+        if tier.startswith((_LASTING, _DERIVED)):
+            _drop_rollups(store, before_ns)
+        if count:
+            store.query('UPDATE store SET unscrubbed = max(unscrubbed, ?)', [PRUNED])
+    if count:
+        store.scrub()
+    return count
+
+
+def _seal_rollups(store: MemoryStore, doomed: str) -> None:
+    """Keep the rollups of detail that is about to go."""
+    windows = store.query(
+        f'SELECT DISTINCT {_WINDOW}, agent FROM records WHERE {_RECORDED} AND {doomed}'
+    )
+    stale = {window_ns for (window_ns,) in store.query('SELECT start_ns FROM stale_windows')}
+    for window_ns in stale.intersection(window_ns for window_ns, _ in windows):
+        roll_up(store, window_ns)  # Something has arrived just now.
+    for window in windows:
+        store.query('UPDATE rollups SET sealed = 1 WHERE window_ns = ? AND agent = ?', window)
+
+
+def _note_last_traces(store: MemoryStore, doomed: str) -> None:
+    """Note the time of which a summary that is about to go is all that is left."""
+    store.query(
+        'INSERT INTO pruned SELECT agent, min(start_ns), max(end_ns) FROM records '
+        f"WHERE kind = 'summary' AND {doomed} AND {HAS_LOST_SOURCES} GROUP BY agent {_WIDEN}"
+    )
+    # Their rollups hold the names of their places.
+    store.query(
+        f'INSERT OR IGNORE INTO rollup_backlog SELECT DISTINCT {_WINDOW} FROM records '
+        f"WHERE kind IN ('note', 'imported', 'summary') AND {doomed}"
+    )
+
+
+def _drop_rollups(store: MemoryStore, before_ns: int) -> None:
+    """Delete the rollups of pruned detail whose summaries have gone."""
+    orphans = (
+        'FROM rollups WHERE sealed AND window_ns < ? AND NOT EXISTS (SELECT 1 FROM records '
+        "WHERE agent = rollups.agent AND kind = 'summary' AND start_ns >= window_ns "
+        f'AND start_ns < window_ns + {WINDOW_NS})'
+    )
+    store.query(
+        f'INSERT INTO pruned SELECT agent, min(first_ns), max(last_ns) {orphans} GROUP BY agent '
+        + _WIDEN,
+        [before_ns],
+    )
+    store.query(f'DELETE {orphans}', [before_ns])

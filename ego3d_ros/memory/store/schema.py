@@ -3,16 +3,18 @@
 import fcntl
 import os
 import sqlite3
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ego3d_ros.core.errors import StoreError
-from ego3d_ros.memory.store import site_tables
+from ego3d_ros.memory.store import rollup_tables, site_tables
 
 APPLICATION_ID = int.from_bytes(b'Eg3D', 'big')
 _BUSY_TIMEOUT_S = 30.0
+_CHECK_S = 2.0
 _WAL_BYTES = 16 * 2**20
 PAGE_BYTES = 1024
 """A commit writes a whole page of each index that it touches, so small ones spare an SD card."""
@@ -127,7 +129,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         'ALTER TABLE peers ADD COLUMN unerased_here INTEGER NOT NULL DEFAULT 0',
         'UPDATE peers SET heard = cursor, heard_run = run',
     ),
-    (*site_tables.CREATE,),
+    (
+        *site_tables.CREATE,
+        *rollup_tables.CREATE,
+    ),
 )
 
 
@@ -169,8 +174,7 @@ def open_writing(path: Path) -> sqlite3.Connection:
     with named_errors(path):
         with closing(connect_reading(path)) as probe:
             version = _version(probe, path)
-            if (verdict := probe.execute('PRAGMA quick_check(1)').fetchone()[0]) != 'ok':
-                raise StoreError(f'the memory file {path} is damaged: {" ".join(verdict.split())}')
+            _check(probe, path)
         with _closed_on_error(_connect(path, 'mode=rw')) as connection:
             if version == 0:
                 path.chmod(0o600)
@@ -191,6 +195,28 @@ def open_writing(path: Path) -> sqlite3.Connection:
             if version < len(MIGRATIONS):
                 _migrate(connection, path)
             return connection
+
+
+def _check(probe: sqlite3.Connection, path: Path) -> None:
+    """Refuse a damaged file. In a large one, what there is no time to check shows when read."""
+    is_late = threading.Event()
+
+    def give_up() -> None:
+        is_late.set()
+        probe.interrupt()
+
+    alarm = threading.Timer(_CHECK_S, give_up)
+    alarm.start()
+    try:
+        (verdict,) = probe.execute('PRAGMA quick_check(1)').fetchone()
+    except sqlite3.OperationalError:
+        if not is_late.is_set():
+            raise
+    finally:
+        alarm.cancel()
+        alarm.join()
+    if not is_late.is_set() and verdict != 'ok':
+        raise StoreError(f'the memory file {path} is damaged: {" ".join(verdict.split())}')
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from ego3d_ros.memory.store.codec import MAX_TEXT_CHARS
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.summaries import shared_events
 from ego3d_ros.memory.summaries.agent_summary import summarise
+from ego3d_ros.memory.summaries.rollups import roll_up, roll_up_backlog
 
 _log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ def consolidate(
     Returns:
         The start of each window whose events are new.
     """
+    roll_up_backlog(store)
     update_site(store, until_ns // WINDOW_NS * WINDOW_NS)
     stale = store.query(
         'SELECT start_ns FROM stale_windows WHERE start_ns <= ? ORDER BY start_ns DESC',
@@ -58,6 +60,7 @@ def consolidate(
 
 def _rebuild(store: MemoryStore, window_ns: int) -> bool:
     store.add(summarise(store, window_ns), keep_out=())  # It is made only from what is left.
+    roll_up(store, window_ns)
     store.query('DELETE FROM stale_windows WHERE start_ns = ?', [window_ns])
     summaries = _summaries(store, window_ns)
     if store.has_all([_event_id(summaries, 0)]):

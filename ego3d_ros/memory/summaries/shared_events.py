@@ -12,7 +12,7 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.records import Event, Record, Sighting, Summary
 from ego3d_ros.core.vlm import Prompt, Vlm
-from ego3d_ros.memory.object_identity import same_objects
+from ego3d_ros.memory.object_identity import same_objects_of_many
 from ego3d_ros.memory.sentences import listed, things, words
 from ego3d_ros.memory.times import format_time
 
@@ -56,7 +56,7 @@ def extracted(group: Sequence[Summary]) -> Event:
 def shared_sightings(sightings: Sequence[Sighting]) -> list[Event]:
     """Return an event for each set of agents that saw the same objects in one place."""
     shared: dict[tuple[str, frozenset[str]], list[list[Sighting]]] = defaultdict(list)
-    for group in same_objects(sightings):
+    for group in same_objects_of_many(sightings):
         if len(who := frozenset(sighting.agent for sighting in group)) > 1:
             shared[group[-1].place, who].append(group)
     events = []

@@ -34,8 +34,8 @@ from ego3d_ros.query.sources.records.retrieval import (
 )
 from ego3d_ros.query.sources.records.stretches import overlaps
 from ego3d_ros.query.sources.records.windows import Windows
-from ego3d_ros.query.sources.rows import Happening, records_of
-from ego3d_ros.query.subjects import Events, Subject
+from ego3d_ros.query.sources.rows import Happening, Row, records_of
+from ego3d_ros.query.subjects import Events, Selector, Subject
 from ego3d_ros.query.vlm.record_questions import from_records
 
 _DRAWS = 2000
@@ -77,7 +77,7 @@ def _placed(context: Context, query: ir.Order) -> Iterator[tuple[Integers, Seque
     source, generator = context.records, np.random.default_rng(0)
     memory, is_offered = source.memory, bool(query.options)
     for event in query.among:
-        if rows := [] if is_described(event) else source.rows(event):
+        if rows := [] if is_described(event) else _at_end(context, event, query.pick):
             rows = rows[::-1] if (event.pick or query.pick) == 'last' else rows
             yield np.full(_DRAWS, rows[0].start_ns), [row.pieces[0].record for row in rows]
             continue
@@ -93,6 +93,15 @@ def _placed(context: Context, query: ir.Order) -> Iterator[tuple[Integers, Seque
         text = 'The events were placed in time by matching their words.'
         context.notices.warn(NoticeCode.WEAK_EVIDENCE, text)
         yield generator.choice(memory.timeline.start_ns, _DRAWS, p=likelihood(match)), records
+
+
+def _at_end(context: Context, event: Subject, pick: str) -> list[Row]:
+    if event.time is None:
+        return context.records.rows(event)
+    time = replace(event.time, pick='last' if (event.pick or pick) == 'last' else 'first')
+    is_lasting = time.pick == 'last' and isinstance(event, Selector)  # Its start counts here.
+    read = context.records.rows if is_lasting else context.records.from_end
+    return read(replace(event, time=time), grain='times')
 
 
 def _chance(times_ns: Integers, sequence: tuple[int, ...], is_last: bool) -> float:
@@ -128,7 +137,9 @@ def _recorded(context: Context, query: ir.Coincide, windows: Windows) -> Result 
         return None
     shared = []
     for statement in query.among:
-        found = [windows.clip(context.records.rows(part, windows.hull)) for part in statement]
+        found = [
+            windows.clip(context.records.rows(part, windows.hull, 'times')) for part in statement
+        ]
         # Each part stands in for an agent, as one agent may be doing two things at once.
         rows = [replace(row, agent=str(at)) for at, own in enumerate(found) for row in own]
         rows.sort(key=lambda row: row.start_ns)

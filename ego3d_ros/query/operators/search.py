@@ -7,7 +7,7 @@ from ego3d_ros.core.records import Activity, Episode
 from ego3d_ros.query import facts, ir
 from ego3d_ros.query.context import Context
 from ego3d_ros.query.result import Result, nothing
-from ego3d_ros.query.sources.records.mentions import PLAIN, Wanted
+from ego3d_ros.query.sources.records.mentions import PLAIN, Wanted, records_with
 from ego3d_ros.query.sources.records.retrieval import excerpt
 from ego3d_ros.query.sources.rows import Absence, Happening, Piece, Row, records_of
 from ego3d_ros.query.subjects import Time
@@ -20,15 +20,15 @@ def search(context: Context, query: ir.Search) -> Result:
     events, source = query.subject, context.records
     memory, windows = source.memory, source.windows(query.subject.time or Time())
     scope = memory.scope(windows.hull, memory.agents_of(events), events.place)
-    records = memory.recall.containing(
-        Wanted.deed(events.text).groups, scope, (*PLAIN, Episode, Activity)
-    )
-    pieces = [replace(Piece.of(each), quote=excerpt(each, events.text)) for each in records]
-    rows = windows.clip([*map(Row.of, pieces)])[::-1]
+    records = records_with(memory, Wanted.deed(events.text), scope, (*PLAIN, Episode, Activity))
+    rows = windows.clip([Row.of(Piece.of(each)) for each in records])[::-1]
     context.notices.warn(NoticeCode.WEAK_EVIDENCE, 'This is a search for words.')
     if not rows:
         return nothing(Absence(events, agents=memory.agents_of(events), span=scope.span))
-    told = [Happening(events, row, row.latest) for row in rows[:_QUOTED]]
+    told = [
+        Happening(events, row, replace(row.latest, quote=excerpt(row.latest.record, events.text)))
+        for row in rows[:_QUOTED]
+    ]
     return Result(
         facts=(facts.Matches(events.text, len(rows)), *told),
         records=records_of(rows),

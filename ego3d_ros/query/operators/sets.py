@@ -19,7 +19,9 @@ from ego3d_ros.query.phrases import name_and_range
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result, about, nothing
 from ego3d_ros.query.sources.map.surroundings import distance
+from ego3d_ros.query.sources.records.memory import STAND_IN
 from ego3d_ros.query.sources.records.mentions import number_said
+from ego3d_ros.query.sources.records.sightings import is_plain
 from ego3d_ros.query.sources.records.stretches import chosen_row
 from ego3d_ros.query.sources.rows import Absence, Body, Happening, Row, bodies_of, records_of
 from ego3d_ros.query.subjects import (
@@ -93,8 +95,12 @@ def _number(context: Context, subject: Subject, rows: list[Row]) -> tuple[float,
 def exists(context: Context, query: ir.Exists) -> Result:
     """Say whether the number lies within the bounds."""
     subject, source = query.subject, context.source_of(query.subject)
-    rows = source.rows(subject)
     most = math.inf if query.at_most is None else query.at_most
+    is_any = query.least <= 1 and most in (0, math.inf)
+    if is_any and not context.is_on_map(subject):
+        rows = context.records.from_end(subject, grain='times')
+    else:
+        rows = source.rows(subject)
     if not rows and context.is_on_map(subject) and (walls := _unnamed_obstacles(context, subject)):
         if query.least > 1 or query.at_most:
             raise Refusal(
@@ -109,9 +115,8 @@ def exists(context: Context, query: ir.Exists) -> Result:
             if result.value and not query.least
             else result
         )
-    is_plain = query.least <= 1 and most in (0, math.inf)
     number, result = (
-        (1, _found(context, subject, rows)) if is_plain else _number(context, subject, rows)
+        (1, _found(context, subject, rows)) if is_any else _number(context, subject, rows)
     )
     if number < query.least or number <= most < math.inf or not rows[0].body:
         source.require_complete(rows)
@@ -172,7 +177,10 @@ def count(context: Context, query: ir.Count) -> Result:
         )
         return result.valued(len(result.agents or result.words), 'count').led_by(facts.Total())
     source = context.source_of(subject) if query.what == 'objects' else context.records
-    rows = source.rows(subject)
+    if query.what == 'objects':
+        rows = source.rows(subject)
+    else:
+        rows = context.records.rows(subject, grain='places' if query.what == 'places' else 'times')
     source.require_complete(rows)
     if not rows:
         return nothing(source.absence(subject), 'count')
@@ -213,7 +221,9 @@ def listing(context: Context, query: ir.Listing) -> Result:
     is_placed = context.is_on_map(subject) or is_robots(subject)
     if isinstance(subject, Selector) and is_placed and subject.is_singled_out:
         return _the_one(context, subject)
-    rows = source.rows(subject)
+    if not is_placed and (kinds := _kinds_if_uncountable(context, subject)):
+        return kinds
+    rows = context.records.from_end(subject) if subject.pick else source.rows(subject)
     if not rows:
         return nothing(source.absence(subject))
     if not rows[0].body:
@@ -228,6 +238,27 @@ def listing(context: Context, query: ir.Listing) -> Result:
         return result.valued(distance(result.bodies[0], context.around.robot), 'm')
     is_total = result.bodies and context.map.is_complete()
     return replace(result.valued(len(rows), 'count') if is_total else result, at=None)
+
+
+def _kinds_if_uncountable(context: Context, subject: Subject) -> Result | None:
+    """Name the kinds of things that were seen, if their records are too many or were pruned."""
+    if not isinstance(subject, Selector) or not subject.time or subject.pick:
+        return None
+    rows = context.records.rows(subject, grain='times') if is_plain(subject) else []
+    pieces = [piece for row in rows for piece in row.pieces]
+    if not any(piece.record.seq == STAND_IN for piece in pieces):
+        return None
+    memory = context.records.memory
+    with memory.aside():
+        before = len(memory.gaps)
+        context.records.rows(subject)
+        if len(memory.gaps) == before:
+            return None
+    context.records.require_checked(strictly=False)
+    labels = sorted({piece.record.label for piece in pieces} - {''})
+    agents = tuple(dict.fromkeys(row.agent for row in rows))
+    told = facts.Kinds(agents, labels)
+    return Result(facts=(told,), records=records_of(rows[::-1]), words=(' '.join(labels),))
 
 
 def _the_one(context: Context, thing: Selector) -> Result:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Activity, Episode, Imported, Note, Record, Visit
+from ego3d_ros.core.runs import STATES
 from ego3d_ros.query import facts, ir
 from ego3d_ros.query.context import Context
-from ego3d_ros.query.operators.summary import STATES
 from ego3d_ros.query.operators.timing import occasion
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result

@@ -1,43 +1,61 @@
 """When, who, for how long and how far: what is worked out from the times of rows."""
 
 import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from operator import attrgetter
 from typing import Any
 
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import Span
-from ego3d_ros.core.records import Episode, Imported, Sighting, Visit
-from ego3d_ros.core.stamps import DAY_NS, NS_PER_S, to_ns, to_seconds
+from ego3d_ros.core.records import Episode, Imported, Note, Sighting, Summary, Visit
+from ego3d_ros.core.stamps import DAY_NS, NS_PER_S, to_seconds
 from ego3d_ros.query import facts, ir
 from ego3d_ros.query.context import Context
 from ego3d_ros.query.phrases import listed
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result, nothing
 from ego3d_ros.query.sources.records.absence import Absent
-from ego3d_ros.query.sources.records.poses import path_at
+from ego3d_ros.query.sources.records.reads import Grain, note_lost
 from ego3d_ros.query.sources.records.retrieval import paraphrased
 from ego3d_ros.query.sources.records.stretches import chosen_row
+from ego3d_ros.query.sources.records.windows import Window, Windows
 from ego3d_ros.query.sources.rows import Happening, Piece, Row, records_of
 from ego3d_ros.query.subjects import Events, Selector, Subject, Time
 
+_MOST_NAMED = 8
 _PAUSE_NS = 120 * NS_PER_S
 """A stop that is shorter than this is part of a drive."""
 
 
-def rows_or_nearest(context: Context, subject: Subject) -> list[Row]:
-    """Return a subject's rows, or else the record that says it in other words, or raise."""
+def rows_or_nearest(
+    context: Context, subject: Subject, grain: Grain, *, is_whole: bool = False
+) -> list[Row]:
+    """Return a subject's rows, or else the record that says it in other words, or raise.
+
+    Unless they must be whole, they may be only the few at the end that is asked about.
+    """
     source = context.records
-    rows = source.rows(subject)
+    if is_whole or subject.pick in ('most', 'least'):
+        rows = source.rows(subject, grain=grain)
+    else:
+        rows = (source.from_end if subject.pick else source.overview)(subject, grain=grain)
     if not rows and not context.query.options:
         rows = paraphrased(source.memory, subject, source.windows(subject.time or Time()).hull)
     if not rows:
         raise Absent(subject)
     source.require_checked(strictly=getattr(subject, 'article', '') == 'any', rows=rows)
     return rows
+
+
+def grain_of(subject: Subject, least: Grain) -> Grain:
+    """Return what the rows of a subject must have, for whatever its `most` compares."""
+    by = subject.time.by if subject.time and subject.pick in ('most', 'least') else 'times'
+    is_counted = isinstance(subject, Selector) and (by == 'objects' or (subject.plural and not by))
+    return 'records' if is_counted or by == 'closeness' else least
 
 
 def warn_if_text(context: Context, subject: Subject, rows: Sequence[Row]) -> None:
@@ -75,15 +93,12 @@ def when(context: Context, query: ir.When) -> Result:
     subject, calendar = query.subject, context.records.memory.calendar
     if query.ago and not subject.pick:
         subject = replace(subject, time=replace(subject.time or Time(), pick='last'))
-    rows = rows_or_nearest(context, subject)
+    rows = rows_or_nearest(context, subject, grain_of(subject, 'times'), is_whole=bool(query.among))
     spans = [each.span for each in query.among]
     if subject.pick in ('most', 'least'):
         days = dict.fromkeys(calendar.day_of(row.start_ns) for row in rows)
         hours = [calendar.hours(day, hour, hour + 1) for day in days for hour in range(24)]
-        groups: dict[str | Span, list[Row]] = {
-            span: [part for row in rows if (part := row.clipped(span))] for span in spans or hours
-        }
-        return ranked(context, subject, groups)
+        return ranked(context, subject, _by_span(context, rows, spans or hours))
     offered = [row for row in rows if any(s.touches(row.start_ns, row.end_ns) for s in spans)]
     if offered and chosen_row(subject, offered) != chosen_row(subject, rows):
         context.notices.warn(NoticeCode.ASSUMED, 'This is of the times offered; there were others.')
@@ -99,13 +114,30 @@ def when(context: Context, query: ir.When) -> Result:
     return result
 
 
+def _by_span(context: Context, rows: list[Row], spans: list[Span]) -> dict[str | Span, list[Row]]:
+    starts_ns = [row.start_ns for row in rows]
+    reached_ns = list(accumulate((row.end_ns for row in rows), max))
+    return {
+        span: Windows((Window(span),)).clip(
+            rows[bisect_left(reached_ns, span.start_ns) : bisect_left(starts_ns, span.end_ns)]
+        )
+        for span in context.records.memory.in_time(spans)
+    }
+
+
 def who(context: Context, query: ir.Who) -> Result:
     """Name the agents in the order in which they first did it, or the first, last or keenest."""
     subject, memory = query.subject, context.records.memory
     if subject.negated:
         result = robots_without(context, subject)
         return result.judged(query.whether in result.agents) if query.whether else result
-    rows = rows_or_nearest(context, subject)
+    is_whole = bool(query.among) or getattr(subject, 'event', '') == 'text'
+    rows = [] if subject.pick or is_whole else context.records.first_of_each(subject)
+    if rows:
+        context.records.require_checked(
+            strictly=getattr(subject, 'article', '') == 'any', rows=rows
+        )
+    rows = rows or rows_or_nearest(context, subject, grain_of(subject, 'times'), is_whole=is_whole)
     own = [row for row in rows if not row.latest.witness]
     if not own:
         return occasion(context, subject, rows).led_by(facts.Names(['None of the agents']))
@@ -149,7 +181,7 @@ def _first_or_last(context: Context, subject: Subject, rows: list[Row]) -> Resul
 
 def _tie(context: Context, names: Sequence[str], leaders: Sequence[Row]) -> Refusal:
     cited = context.records.memory.cite(row.latest.record for row in leaders)
-    return Refusal('ambiguous', f'{listed(names)} are level.', cited, cited)
+    return Refusal('ambiguous', f'{listed(names, most=_MOST_NAMED)} are level.', cited, cited)
 
 
 def ranked(context: Context, subject: Subject, groups: dict[str | Span, list[Row]]) -> Result:
@@ -196,7 +228,7 @@ def _amount(context: Context, subject: Subject, rows: list[Row]) -> tuple[float,
 
 def robots_without(context: Context, subject: Subject) -> Result:
     """Name the robots that have no record of a subject."""
-    rows = context.records.located(subject := replace(subject, negated=False))
+    rows = context.records.located(subject := replace(subject, negated=False), grain='times')
     did = {row.agent: row for row in rows}
     idle = tuple(a for a in context.records.memory.agents_of(subject) if a not in did)
     table = facts.Table(subject, Counter(row.agent for row in rows).most_common(), 'times')
@@ -206,8 +238,8 @@ def robots_without(context: Context, subject: Subject) -> Result:
 def places_without(context: Context, subject: Subject) -> Result:
     """Name the site's places that have no record of a subject, there or in a place inside."""
     memory = context.records.memory
-    rows = context.records.rows(subject := replace(subject, negated=False))
-    if not any(memory.recall.records(Visit, Imported, scope=memory.scope(), limit=1)):
+    rows = context.records.rows(subject := replace(subject, negated=False), grain='places')
+    if not (rows or memory.recall.records(Visit, Imported, scope=memory.scope(), limit=1)):
         raise Refusal('no_data', 'No robot has recorded being at a named place.')
     been = {piece.place: row for row in rows for piece in row.pieces}
     idle = tuple(p for p in memory.contents.places if been.keys().isdisjoint(memory.places_in(p)))
@@ -218,7 +250,7 @@ def places_without(context: Context, subject: Subject) -> Result:
 def duration(context: Context, query: ir.Duration) -> Result:
     """Add up the time that it lasted, or give that of the one occasion that is asked about."""
     subject, source = query.subject, context.records
-    rows = source.rows(subject)
+    rows = source.rows(subject, grain='times')
     source.require_complete(rows)
     if not rows:
         return nothing(source.absence(subject), 's')
@@ -262,9 +294,12 @@ def _drive_to(context: Context, arrival: Row) -> tuple[Events, list[Row]]:
 
 def driven(context: Context, query: ir.Driven) -> Result:
     """Add up the paths of the stretches in which robots moved."""
-    rows = context.records.rows(query.subject)
+    rows = context.records.rows(query.subject, grain='times')
     if not rows:
-        _driven_m(context, context.records.rows(replace(query.subject, event='any', edge='')))
+        _driven_m(
+            context,
+            context.records.rows(replace(query.subject, event='any', edge=''), grain='times'),
+        )
         return nothing(context.records.absence(query.subject), 'm')
     groups = grouped(rows, lambda row: row.agent)
     shares = [(agent, _driven_m(context, own)) for agent, own in groups.items()]
@@ -276,26 +311,30 @@ def driven(context: Context, query: ir.Driven) -> Result:
 def _driven_m(context: Context, rows: list[Row]) -> float:
     """Return the length of the robots' own paths during some rows, or of the positions in a log."""
     memory, total_m = context.records.memory, 0.0
-    for row in rows:
-        records = memory.recall.records(Episode, scope=memory.scope(row.span, [row.agent]))
-        points: list[Any] = []
-        for episode in records:
-            turns_ns = (episode.start_ns + to_ns(at_s) for at_s, *_ in episode.path)
-            inside = [at_ns for at_ns in turns_ns if row.start_ns < at_ns < row.end_ns]
-            path = path_at(episode, [row.start_ns, *inside, row.end_ns])
-            points += [[] if path is None else path[:, :3]]
-        if not records:
-            points = [[piece.record.position for piece in row.pieces]]
-            if None in points[0]:
+    for own in grouped(rows, lambda row: row.agent).values():
+        scope = memory.scope(Span.around([row.span for row in own]), [own[0].agent])
+        spans_ns = [(row.start_ns, row.end_ns) for row in own]
+        note_lost(memory, 'leg', scope, ['moving for'])
+        total_m += float(memory.recall.runs('leg', scope).amount_in(spans_ns).sum())
+        for row in memory.in_time(own):
+            is_text = row.latest.quote or isinstance(row.latest.record, Imported | Note)
+            if (
+                not is_text
+                or isinstance(row.latest.record, Summary)
+                or memory.newest(row.agent, row.span, Episode)
+            ):
+                continue
+            points: list[Any] = [piece.record.position for piece in row.pieces]
+            if None in points:
                 text = 'Only text tells of that, and it gives no positions.'
                 raise Refusal('no_data', text, evidence=memory.cite(records_of(rows)))
-        total_m += sum(math.dist(*step) for path in points for step in pairwise(path))
-    return total_m
+            total_m += sum(math.dist(*step) for step in pairwise(points))
+    return round(total_m, 3)
 
 
 def approach(context: Context, query: ir.Approach) -> Result:
     """Give the least range at which a thing was seen."""
-    rows = rows_or_nearest(context, query.subject)
+    rows = rows_or_nearest(context, query.subject, 'records', is_whole=True)
     piece = Piece.of(seen := _closest(context, rows))
     told = facts.Total(), Happening(query.subject, Row.of(piece), piece)
     result = Result(facts=told, time_ns=seen.start_ns, records=[seen, *records_of(rows)])

@@ -15,6 +15,7 @@ from ego3d_ros.query.phrases import listed
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.poses import camera_facing, comparable, pose_at
+from ego3d_ros.query.sources.records.reads import read_at
 from ego3d_ros.query.sources.records.source import RecordSource
 from ego3d_ros.query.sources.records.windows import one_occasion
 from ego3d_ros.query.sources.rows import Row, records_of
@@ -85,7 +86,7 @@ def could_see(context: Context, query: ir.Visible) -> Result:
 def _in_view(memory: Memory, agent: str, targets: list[Row], sightings: list[Sighting]) -> _Verdict:
     moments = [
         (sighting, Span(sighting.start_ns, sighting.end_ns + 1) & row.span)
-        for row in targets
+        for row in memory.in_time(targets)
         for sighting in sightings
         if row.span.touches(sighting.start_ns, sighting.end_ns + 1)
     ]
@@ -94,12 +95,12 @@ def _in_view(memory: Memory, agent: str, targets: list[Row], sightings: list[Sig
             return True, facts.Sightline(agent, 'saw', span.start_ns), [sighting]
     hull = Span(targets[0].start_ns, max(row.span.end_ns for row in targets))
     scope = memory.scope(hull.widened(_REACH_WITHIN_NS), [agent])
-    episodes = memory.recall.records(Episode, scope=scope)
+    episodes = read_at(memory, Episode, scope, 'records')
     # No range is configured anywhere: a robot reaches as far as it, or the other, has seen.
     reach_m = max(_LEAST_REACH_M, *(e.range_m for e in episodes), *(s.range_m for s in sightings))
     step_ns = max(_STEP_NS, sum(span.end_ns - span.start_ns for _, span in moments) // _MAX_STEPS)
     nearest: tuple[float, Episode] | None = None
-    for (sighting, span), episode in itertools.product(moments, episodes):
+    for (sighting, span), episode in memory.in_time(itertools.product(moments, episodes)):
         shared = span & Span(episode.start_ns, episode.end_ns)
         for stamp_ns in range(shared.start_ns, shared.end_ns, step_ns):
             memory.deadline.check()

@@ -12,7 +12,7 @@ from ego3d_ros.core.records import Episode, Sighting
 from ego3d_ros.query import facts, ir
 from ego3d_ros.query.context import Context
 from ego3d_ros.query.operators.sets import listing
-from ego3d_ros.query.operators.timing import grouped, places_without, ranked, warn_if_text
+from ego3d_ros.query.operators.timing import grain_of, grouped, places_without, ranked, warn_if_text
 from ego3d_ros.query.phrases import noun_phrase
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result, about
@@ -71,7 +71,8 @@ def _remembered(context: Context, subject: Subject) -> Result:
     source = context.records
     is_visit = isinstance(subject, Events) and subject.event == 'visit'
     if subject.pick in ('most', 'least'):
-        return ranked(context, subject, grouped(source.located(subject), lambda r: r.latest.place))
+        rows = source.located(subject, grain=grain_of(subject, 'places'))
+        return ranked(context, subject, grouped(rows, lambda row: row.latest.place))
     if is_visit and not (subject.pick or subject.place or getattr(subject, 'edge', '')):
         rows = source.located(subject)
         by_agent = grouped(rows, lambda row: row.agent)
@@ -80,7 +81,7 @@ def _remembered(context: Context, subject: Subject) -> Result:
         return Result(facts=tuple(routes), records=records_of(rows), words=words)
     result = _at(context, source.happenings(subject))
     if subject.time and not subject.pick and not is_robots(subject):
-        rows = source.rows(subject)
+        rows = source.overview(subject, 'places')
         if len(places := _places(rows)) > 1:
             result = replace(result, facts=(*result.facts, facts.Route('', places)))
         result = replace(result, records=[*result.records, *records_of(rows[::-1])])

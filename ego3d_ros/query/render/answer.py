@@ -11,6 +11,7 @@ from ego3d_ros.core.records import Record
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.query import facts
 from ego3d_ros.query.context import Context
+from ego3d_ros.query.operators.bounds import within_bounds
 from ego3d_ros.query.phrases import capitalised
 from ego3d_ros.query.render.choices import choose_option
 from ego3d_ros.query.render.map_sentences import map_sentence
@@ -26,6 +27,8 @@ _CAVEATS = (
     NoticeCode.NOT_IN_VIEW,
     NoticeCode.NOT_LOOKED_FOR,
     NoticeCode.UNVERIFIED,
+    NoticeCode.DETAIL_PRUNED,
+    NoticeCode.PARTLY_READ,
     NoticeCode.STALE_MAP,
     NoticeCode.CLOCK_SKEW,
 )
@@ -34,6 +37,7 @@ _CAVEATS = (
 
 def render(context: Context, result: Result) -> Answer:
     """Return the answer that tells a result."""
+    result = within_bounds(context, result)
     pose, value, at = result.pose, result.value, result.at
     if pose is None and at and at.objects and np.isfinite(at.position).all():
         pose = context.around.pose_at(at.position)

@@ -1,7 +1,7 @@
 """The sentences about records, robots and times."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -30,6 +30,7 @@ from ego3d_ros.query.subjects import Selector, Subject, is_robots
 from ego3d_ros.query.units import spoken
 
 _LISTED = 8
+_LABELS = 200
 _TOLD_EDGES = {
     'visit': {'': 'was at', 'start': 'reached', 'end': 'left', 'again': 'came back to'},
     'state': {'': 'was', 'start': 'began', 'end': 'finished', 'again': 'resumed'},
@@ -48,6 +49,12 @@ def record_sentence(context: Context, result: Result, fact: object) -> str:
         case facts.Total(ago) if result.value:
             amount = _amount(result.value.value, result.unit, context.query.say_in)
             return f'{amount} ago.' if ago else f'{amount}.'
+        case facts.Unsettled(least, unit) if least:
+            return (
+                f'At least {_amount(least, unit, context.query.say_in)}; I cannot tell the total.'
+            )
+        case facts.Unsettled():
+            return 'I cannot tell.'
         case Absence(agents=None):
             return f'I know of {tally(fact.subject, 0)}.'
     calendar = context.records.memory.calendar if context.used_memory else None
@@ -155,6 +162,14 @@ def _seen(_: Calendar, fact: facts.Sighted) -> str:
     return f'{listed([*agents])} saw {things(s for s in latest if isinstance(s, Sighting))}.'
 
 
+def _kinds(_: Calendar, fact: facts.Kinds) -> str:
+    return f'{listed(fact.agents)} saw {_plurals(fact.labels)}.'
+
+
+def _plurals(labels: Sequence[str]) -> str:
+    return listed([counted(2, label).removeprefix('2 ') for label in labels], most=_LABELS)
+
+
 def _route(_: Calendar, fact: facts.Route) -> str:
     lead = f'{fact.agent} was at' if fact.agent else 'There are records at'
     return f'{lead} {", then ".join(fact.places)}.'
@@ -172,13 +187,14 @@ def _missed(calendar: Calendar, fact: facts.Missed) -> str:
 
 
 def _account(calendar: Calendar, fact: facts.Account) -> str:
-    rows, places, spent_s, seen, written, more = fact
+    rows, places, spent_s, seen, labels, written, more = fact
     states = sorted(spent_s, key=spent_s.__getitem__, reverse=True)
     parts = [
         places and f'was at {listed(places, most=2 * _LISTED)}',
         states
         and f'was {listed([f"{each} for {say_duration(spent_s[each])}" for each in states])}',
         seen and f'saw {things(seen)}',
+        labels and f'saw {_plurals(labels)}',
         written
         and f'recorded {", ".join(quoted(each.rstrip(".")) for each in written)}'
         + f' and {more} more' * bool(more),
@@ -239,6 +255,7 @@ _WRITERS: dict[type, Callable[[Any, Any], str]] = {
     facts.Names: _names,
     facts.Table: _table,
     facts.Sighted: _seen,
+    facts.Kinds: _kinds,
     facts.Route: _route,
     facts.Occasions: _occasions,
     facts.Missed: _missed,

@@ -116,11 +116,13 @@ class Row:
     @property
     def latest(self) -> Piece:
         """The piece that ends last."""
+        if len(self.pieces) == 1:
+            return self.pieces[0]
         return max(reversed(self.pieces), key=lambda piece: piece.record.end_ns)
 
     def clipped(self, window: Span) -> Row | None:
         """Return the part inside a window."""
-        if window.start_ns <= self.start_ns and self.span.end_ns <= window.end_ns:
+        if window.start_ns <= self.start_ns < window.end_ns and self.end_ns <= window.end_ns:
             return self
         # A sighting ends with a map that still had the object; a state, when the next begins.
         closed = isinstance(self.pieces[0].record, Sighting)

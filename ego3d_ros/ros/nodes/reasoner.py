@@ -32,7 +32,7 @@ from ego3d_ros.query.frontends.english import Reading
 from ego3d_ros.query.history import History
 from ego3d_ros.query.ir_json import read_query
 from ego3d_ros.query.progress import ReportingVlm
-from ego3d_ros.query.reasoner import Reasoner
+from ego3d_ros.query.reasoner import Reasoner, share_interpreter
 from ego3d_ros.query.refusal import is_absence
 from ego3d_ros.query.sources.map.age import needs_fresh_map
 from ego3d_ros.ros import names
@@ -52,7 +52,7 @@ from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
 from ego3d_ros.ros.servers.forward import FleetLink, RobotLinks, read_forwarded
 from ego3d_ros.ros.servers.query_action import QueryServer
 from ego3d_ros.ros.servers.watch import Watching
-from ego3d_ros.ros.services import Workers, serve, timeout_or
+from ego3d_ros.ros.services import Workers, serve, step_aside, timeout_or
 
 _ERASURE_CHECK_S = 0.5
 # The robot already has an answer, which a poor link should not hold up for long.
@@ -168,7 +168,7 @@ class ReasonerNode(Node):
     ) -> tuple[Answer, bool]:
         """Return the answer, and whether it is the robot's own and not the base's."""
         reasoner, fleet, from_base = self._reasoner(scene, self._agent), self._fleet, None
-        reading = reasoner.read(question, deadline)
+        reading = _read(reasoner, question, deadline)
         if fleet and ir.needs_fleet(reading.query, self._agent):
             from_base = fleet.ask(question, scene.latest_map(), deadline)
         # A base that has just been set up has no memory, or none of this robot's yet.
@@ -190,7 +190,7 @@ class ReasonerNode(Node):
 
     def _ask_at_base(self, question: Question, reasoner: Reasoner, deadline: Deadline) -> Answer:
         """Answer from the fleet's memory, unless it is about what one robot sees now."""
-        reading = reasoner.read(question, deadline)
+        reading = _read(reasoner, question, deadline)
         agents = set(reading.query.agents)
         if len(agents) == 1 and agents != {reasoner.robot} and not ir.needs_memory(reading.query):
             return self._robots.ask(agents.pop(), question, deadline)
@@ -248,6 +248,14 @@ class ReasonerNode(Node):
             yield Health('memory', 'error', self._history_problem)
 
 
+def _read(reasoner: Reasoner, question: Question, deadline: Deadline) -> Reading:
+    """Read a question. One about the past may take long, so it makes way for those about now."""
+    reading = reasoner.read(question, deadline)
+    if ir.needs_memory(reading.query):
+        step_aside(deadline)
+    return reading
+
+
 def _warned(answer: Answer, *notices: Notice) -> Answer:
     return replace(answer, warnings=tuple(dict.fromkeys((*answer.warnings, *notices))))
 
@@ -271,4 +279,5 @@ def _may_be_elsewhere(query: ir.Query) -> bool:
 
 def main() -> None:
     """Run the node."""
+    share_interpreter()
     run_node(ReasonerNode)

@@ -130,12 +130,14 @@ def test_a_forgotten_place_or_label_is_no_longer_listed(store, recall_of, finish
     assert (contents.places, contents.labels, contents.inner) == ((), (), {})
 
 
-def test_a_pruned_label_is_no_longer_listed(store, recall_of):
+def test_a_label_is_listed_until_its_summary_is_pruned(store, recall_of):
     stay(live(store), 0, 20, [thing('1', 'ladder', 3)]).flush()
     store.add(episode('Recent.', day * DAY_S) for day in range(3, 34, 3))
     recall = recall_of(store)
     assert recall.contents().labels == ('ladder',)
     prune(store, StoreSettings(), at(40 * DAY_S))
+    assert recall.contents().labels == ('ladder',)
+    prune(store, StoreSettings(keep_summary_days=30), at(40 * DAY_S))
     assert recall.contents().labels == ()
 
 

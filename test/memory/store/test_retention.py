@@ -15,7 +15,7 @@ def test_old_detail_goes_and_its_summary_stays_even_when_more_arrives(store):
     old = episode('Played the xylophone.', 0)
     store.add([old, note('Keys are in the drawer.', 5)])
     month(store)
-    assert prune(store, StoreSettings(), at(40 * DAY_S)) == 1
+    assert prune(store, StoreSettings(), at(40 * DAY_S)) == 2  # With its event.
     assert texts(store)[:2] == ['Keys are in the drawer.', 'Recent.']
     assert b'lophon' not in raw_bytes(store.path)
     store.add([line('Late.', 60)])

@@ -2,20 +2,31 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 
 from ego3d_ros.core.colours import COLOURS, colour_match
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.nouns import labels_for
 from ego3d_ros.core.recall import ALWAYS, Span
-from ego3d_ros.core.records import Activity, Episode, Imported, Note, Summary, Visit
+from ego3d_ros.core.records import Activity, Episode, Imported, Note, Record, Summary, Visit
+from ego3d_ros.core.runs import STATES
 from ego3d_ros.core.stamps import NS_PER_S, to_ns
 from ego3d_ros.memory.intervals import joined
 from ego3d_ros.memory.search.words import words_of
 from ego3d_ros.query.directions import wrapped
-from ego3d_ros.query.sources.records.memory import Memory
+from ego3d_ros.query.sources.records.memory import STAND_IN, Memory
 from ego3d_ros.query.sources.records.mentions import PLAIN, Wanted, telling_words, written
+from ego3d_ros.query.sources.records.reads import (
+    MOST_TEXTS,
+    Grain,
+    bounded_records,
+    note_lost,
+    note_pruned,
+    read_at,
+)
 from ego3d_ros.query.sources.records.sightings import Find
 from ego3d_ros.query.sources.records.stretches import chained, paired, row_of
 from ego3d_ros.query.sources.records.windows import Window, Windows
@@ -24,6 +35,7 @@ from ego3d_ros.query.subjects import Events, Selector, Time
 
 _MINUTE_NS = 60 * NS_PER_S
 _PAUSE_NS = 15 * NS_PER_S
+_SPELLS_TRIED = 16
 _TURNING_RAD_S = math.radians(2)
 _LEAST_TURN_RAD = math.radians(45)
 _TURN_BACK_RAD = math.radians(150)
@@ -33,32 +45,45 @@ _BEGINS = re.compile(r'(?i)\b(?:start|beg[iau]n)')
 _ENDS = re.compile(r'(?i)\b(?:finish|stopped \w+ing|ended|done|complete)')
 
 
-def robot_events(memory: Memory, events: Events, span: Span, find: Find) -> list[Row]:
+def robot_events(memory: Memory, events: Events, span: Span, find: Find, grain: Grain) -> list[Row]:
     """Return the rows of an event within a span, in order of their start."""
     agents = memory.agents_of(events)
     # With a margin, so that something under way at the span's start is not taken to begin there.
     wide = Span(ALWAYS.start_ns, span.end_ns) if events.edge == 'again' else span
     wide = wide.widened(_MINUTE_NS)
-    rows = _ROWS.get(events.event, _activities)(memory, events, wide, find)
+    rows = _ROWS.get(events.event, _activities)(memory, events, wide, find, grain)
     is_own = bool(events.agents) or events.event != 'text'
     rows = [row for row in rows if row.agent in agents and not (is_own and row.latest.witness)]
+    memory.deadline.check()
+    has_ended = _has_ended(memory)
     if events.time is None and not events.edge:
-        rows = [row for row in rows if _goes_on(memory, row)]
+        now_ns = memory.calendar.now_ns
+        rows = [r for r in rows if r.end_ns >= now_ns or r.latest.quote or not has_ended(r)]
     if events.edge == 'again':
         firsts = {(row.agent, row.latest.place): row for row in reversed(rows)}
         rows = [row for row in rows if firsts[row.agent, row.latest.place] is not row]
     elif events.edge == 'end':
-        rows = [row for row in rows if _has_ended(memory, row)]
+        rows = [row for row in rows if has_ended(row)]
     return [row.at_edge(start=events.edge != 'end') for row in rows] if events.edge else rows
 
 
-def _anything(memory: Memory, events: Events, span: Span, _: Find) -> list[Row]:
-    recall, scope = memory.recall, memory.scope(span, memory.agents_of(events), events.place)
-    records = recall.records(Episode, Imported, Note, scope=scope)
-    return chained(map(Piece.of, records or recall.records(Summary, scope=scope)), by_place=True)
+def _anything(memory: Memory, events: Events, span: Span, _: Find, grain: Grain) -> list[Row]:
+    scope = memory.scope(span, memory.agents_of(events), events.place)
+    records: list[Record] = [
+        *read_at(memory, Episode, scope, _coarse(grain)),
+        *bounded_records(memory, Imported, Note, scope=scope, most=MOST_TEXTS),
+    ]
+    note_lost(memory, 'episode', scope)
+    records = records or [*bounded_records(memory, Summary, scope=scope)]
+    return chained(map(Piece.of, records), by_place=True)
 
 
-def _text(memory: Memory, events: Events, span: Span, _: Find) -> list[Row]:
+def _coarse(grain: Grain) -> Grain:
+    """What a robot's own state says is all in its runs."""
+    return 'places' if grain == 'records' else grain
+
+
+def _text(memory: Memory, events: Events, span: Span, _: Find, __: Grain) -> list[Row]:
     """A record "mopped the floor", filed under the lobby, says that the lobby was mopped."""
     types, said = (*PLAIN, Episode, Activity), f' {" ".join(words_of(events.text))} '
     pieces = written(memory, Wanted.deed(events.text), span, events.place, types)
@@ -66,13 +91,18 @@ def _text(memory: Memory, events: Events, span: Span, _: Find) -> list[Row]:
         rest = said.replace(f' {" ".join(words_of(place))} ', ' ')
         if rest != said and telling_words(rest):
             there = written(memory, Wanted.deed(rest), span, place, types)
-            pieces += (each for each in there if each.record not in [p.record for p in pieces])
+            known = {piece.record.id for piece in pieces}
+            pieces += (each for each in there if each.record.id not in known)
     return chained(pieces)
 
 
-def _visits(memory: Memory, events: Events, span: Span, find: Find) -> list[Row]:
+def _visits(memory: Memory, events: Events, span: Span, find: Find, grain: Grain) -> list[Row]:
     scope = memory.scope(span, memory.agents_of(events), events.place)
-    records = memory.recall.records(Visit, Imported, scope=scope)
+    records = [
+        *read_at(memory, Visit, scope, _coarse(grain)),
+        *bounded_records(memory, Imported, scope=scope, most=MOST_TEXTS),
+    ]
+    note_lost(memory, 'visit', scope, scope.places or ['At '])
     pieces = [Piece.of(record) for record in records if record.place]
     if not events.place:
         return chained(pieces, by_place=True)
@@ -80,7 +110,7 @@ def _visits(memory: Memory, events: Events, span: Span, find: Find) -> list[Row]
     name = called[0] if len(called) == 1 else events.place
     # A place inside the one asked about is a part of it.
     pieces = [piece if piece.place in called else replace(piece, place=name) for piece in pieces]
-    for piece in written(memory, Wanted.deed(name), span):
+    for piece in written(memory, Wanted.deed(name), span, beside_runs=True):
         is_summary = isinstance(piece.record, Summary)
         elsewhere = (piece.record.place and not is_summary) or _ON_THE_WAY.search(piece.quote)
         if (_BEEN_THERE.search(piece.quote) or not elsewhere) and (
@@ -90,7 +120,10 @@ def _visits(memory: Memory, events: Events, span: Span, find: Find) -> list[Row]
     if not called:  # It may be a thing, such as a gate.
         passing = replace(events, event='pass', place='', object=Selector(noun=events.place))
         pieces += (
-            p for row in _passes(memory, passing, span, find) for p in row.pieces if not p.quote
+            p
+            for row in _passes(memory, passing, span, find, grain)
+            for p in row.pieces
+            if not p.quote
         )
     return _bridged(memory, chained(pieces, by_place=True))
 
@@ -99,9 +132,15 @@ def _bridged(memory: Memory, rows: list[Row]) -> list[Row]:
     """Where records do not say which places nest, one passed on the way is taken as inside."""
     whole: list[Row] = []
     latest: dict[str, int] = {}
+    apart = 0
     for row in rows:
         last = whole[latest[row.agent]] if row.agent in latest else None
-        if last and _is_inner_spell(memory, last, row):
+        is_tried = last and apart < _SPELLS_TRIED and _may_be_inner_spell(last, row)
+        is_inner = is_tried and last and _is_inner_spell(memory, last, row)
+        # Among thousands, the first few show whether this place holds another.
+        is_sample = is_tried and len(whole) > _SPELLS_TRIED and row.latest.record.seq == STAND_IN
+        apart = -len(rows) if is_inner else apart + bool(is_sample)
+        if last and is_inner:
             whole[latest[row.agent]] = row_of(last.pieces + row.pieces)
         else:
             latest[row.agent] = len(whole)
@@ -109,14 +148,16 @@ def _bridged(memory: Memory, rows: list[Row]) -> list[Row]:
     return whole
 
 
+def _may_be_inner_spell(before: Row, after: Row) -> bool:
+    around_ns = before.end_ns - before.start_ns + after.end_ns - after.start_ns
+    is_unsaid = getattr(after.latest.record, 'within', None) is None
+    return is_unsaid and 0 < after.start_ns - before.end_ns - 1 < around_ns
+
+
 def _is_inner_spell(memory: Memory, before: Row, after: Row) -> bool:
     gap = Span(before.end_ns + 1, after.start_ns)
-    around_ns = before.end_ns - before.start_ns + after.end_ns - after.start_ns
-    if getattr(after.latest.record, 'within', None) is not None or not (
-        0 < gap.end_ns - gap.start_ns < around_ns
-    ):
-        return False
-    records = memory.recall.records(Visit, Imported, scope=memory.scope(gap, [after.agent]))
+    with memory.aside():
+        records = bounded_records(memory, Visit, Imported, scope=memory.scope(gap, [after.agent]))
     spells = chained(map(Piece.of, records), by_place=True)
     if len(spells) != 1 or not spells[0].latest.place or spells[0].span & gap != gap:
         return False
@@ -140,16 +181,23 @@ def _passes_through(memory: Memory, before: Row, spell: Row, after: Row) -> bool
     return max(math.dist(start, middle), math.dist(middle, end)) < math.dist(start, end)
 
 
-def _activities(memory: Memory, events: Events, span: Span, find: Find) -> list[Row]:
+def _activities(memory: Memory, events: Events, span: Span, find: Find, grain: Grain) -> list[Row]:
     scope = memory.scope(span, memory.agents_of(events))
-    own = memory.recall.records(Activity, scope=scope, labels=[events.event])
+    is_plain = events.event in STATES and not events.object
+    if is_plain:
+        own = read_at(memory, Activity, scope, _coarse(grain), [events.event])
+        note_lost(memory, 'activity', scope, [f'{events.event} for'])
+    else:
+        own = bounded_records(memory, Activity, scope=scope, labels=[events.event])
+        note_pruned(memory, 'episode', scope)
     wanted = Wanted.deed({'speech': 'said'}.get(events.event, events.event), role='own')
     if thing := events.object:
         own = [stop for stop in joined(own) if stop.object_id and _is_called(stop.value, thing)]
         named = Wanted.thing('for' if thing.bare == Selector() else thing.noun)
         wanted = replace(wanted, groups=wanted.groups + named.groups)
     rows = _inside(memory, events, chained(map(Piece.of, own)), span, find)
-    told = paired(chained(written(memory, wanted, span, events.place)), _BEGINS, _ENDS)
+    said = written(memory, wanted, span, events.place, beside_runs=is_plain)
+    told = paired(chained(said), _BEGINS, _ENDS)
     return sorted(rows + told, key=lambda row: row.start_ns)
 
 
@@ -172,7 +220,7 @@ def _inside(memory: Memory, events: Events, rows: list[Row], span: Span, find: F
     return [replace(r, pieces=tuple(replace(p, place=name) for p in r.pieces)) for r in parts]
 
 
-def _passes(memory: Memory, events: Events, span: Span, find: Find) -> list[Row]:
+def _passes(memory: Memory, events: Events, span: Span, find: Find, _: Grain) -> list[Row]:
     """A robot passed what it had in view while it drove, or paused."""
     thing = events.object or Selector()
     agents, time = events.agents, Time()
@@ -185,12 +233,14 @@ def _passes(memory: Memory, events: Events, span: Span, find: Find) -> list[Row]
     return sorted(parts + [row for row in seen if row.latest.quote], key=lambda row: row.start_ns)
 
 
-def _turns(memory: Memory, events: Events, span: Span, find: Find) -> list[Row]:
+def _turns(memory: Memory, events: Events, span: Span, find: Find, __: Grain) -> list[Row]:
     """A turn is a run of waypoints over which the heading keeps changing one way."""
     turns: list[Row] = []
     latest: dict[str, int] = {}
     scope = memory.scope(span, memory.agents_of(events))
-    for episode in memory.recall.records(Episode, scope=scope):
+    note_pruned(memory, 'episode', scope)
+    for episode in bounded_records(memory, Episode, scope=scope):
+        memory.deadline.check()
         for (start_s, *_, before), (end_s, *_, after) in pairwise(episode.path):
             turn_rad = wrapped(after - before)
             if abs(turn_rad) <= _TURNING_RAD_S * (end_s - start_s):
@@ -219,16 +269,23 @@ def _is_turn(turn_rad: float, way: str) -> bool:
     return {'left': turn_rad, 'right': -turn_rad}.get(way, abs(turn_rad)) >= least_rad
 
 
-def _goes_on(memory: Memory, row: Row) -> bool:
-    return bool(row.end_ns >= memory.calendar.now_ns or row.latest.quote) or not _has_ended(
-        memory, row
-    )
+def _has_ended(memory: Memory) -> Callable[[Row], bool]:
+    """Return a test of whether the agent's memory goes on after a row, or just stops there."""
+
+    @cache
+    def end_ns(agent: str) -> int:
+        lasts = (memory.newest(agent, ALWAYS, each) for each in (Episode, Imported))
+        ends_ns = [each.end_ns for each in lasts if each]
+        last = None if ends_ns else memory.newest(agent, ALWAYS, Summary)
+        return last.end_ns if last else max(ends_ns, default=0)
+
+    return lambda row: bool(row.latest.quote) or end_ns(row.agent) > row.end_ns
 
 
-def _has_ended(memory: Memory, row: Row) -> bool:
-    """Whether the agent's memory goes on afterwards, rather than just stopping there."""
-    after = memory.scope(Span(row.end_ns + 1, ALWAYS.end_ns), [row.agent])
-    return bool(row.latest.quote or memory.recall.records(Episode, Imported, scope=after, limit=1))
-
-
-_ROWS = {'any': _anything, 'text': _text, 'visit': _visits, 'pass': _passes, 'turn': _turns}
+_ROWS: dict[str, Callable[[Memory, Events, Span, Find, Grain], list[Row]]] = {
+    'any': _anything,
+    'text': _text,
+    'visit': _visits,
+    'pass': _passes,
+    'turn': _turns,
+}

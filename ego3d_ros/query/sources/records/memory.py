@@ -1,17 +1,22 @@
 """A memory as one question sees it: who asks, when, and which records the request allows."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.nouns import singular
 from ego3d_ros.core.pose import Pose, StampedPose
 from ego3d_ros.core.recall import ALWAYS, Contents, Recall, Scope, Span, Timeline
-from ego3d_ros.core.records import Activity, Episode, Record, Visit
+from ego3d_ros.core.records import Activity, Episode, Record, Sighting, Summary, Visit
+from ego3d_ros.core.runs import BLINK_NS
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.search.words import words_of
@@ -20,11 +25,22 @@ from ego3d_ros.query.notices import Notices
 from ego3d_ros.query.sources.records.poses import fixed_from, pose_at
 from ego3d_ros.query.subjects import ME, Subject
 
+_T = TypeVar('_T')
 _CLOCK_SLACK_NS = 5 * NS_PER_S
 _PICTURES = 3
+_MOST_REPEATS = 200
 
 PRESENT_NS = 40 * NS_PER_S
 """How far back "now" reaches in a memory. The fleet gets an episode when it ends."""
+STAND_IN = -1
+"""The `seq` of a record that stands in for a run of them, and has only their times and traits."""
+
+
+class Gap(NamedTuple):
+    """A time that a read did not cover, and why."""
+
+    span: Span
+    code: NoticeCode
 
 
 @dataclass(kw_only=True)
@@ -37,6 +53,8 @@ class Memory:
         asker: Who "I" is, or empty if that is not known.
         current: The asker's map.
         limit: The most records to cite.
+        gaps: What the reads so far have left out.
+        reads_forward: Of too many records, the first are read rather than the last.
     """
 
     recall: Recall
@@ -50,6 +68,28 @@ class Memory:
     deadline: Deadline
     limit: int
     notices: Notices
+    gaps: list[Gap] = field(default_factory=list)
+    reads_forward: bool = False
+
+    def note_gap(self, span: Span | None, code: NoticeCode) -> None:
+        """Note a time that a read did not cover, if there is one."""
+        if span and span.start_ns < span.end_ns:
+            self.gaps.append(Gap(span, code))
+
+    def in_time(self, items: Iterable[_T]) -> Iterator[_T]:
+        """Yield items until the deadline, and then raise `DeadlineError`."""
+        for item in items:
+            self.deadline.check()
+            yield item
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Make reads on which the answer does not rest, so that their gaps do not count."""
+        before = len(self.gaps)
+        try:
+            yield
+        finally:
+            del self.gaps[before:]
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -116,6 +156,24 @@ class Memory:
             iter(self.recall.records(*types, scope=scope, newest_first=True, limit=1)), None
         )
 
+    def exact(self, record: Record, stamp_ns: int) -> Record:
+        """Return the record that a stand-in stands for at a moment, if it is still there."""
+        if record.seq != STAND_IN:
+            return record
+        at_ns = min(max(stamp_ns, record.start_ns), record.end_ns)
+        # A track may have blinked just then.
+        span = Span(at_ns - BLINK_NS * isinstance(record, Sighting), at_ns + 1)
+        scope = Scope((record.agent,), span, (record.place,) * bool(record.place), self.deadline)
+        labels = [record.label] * bool(record.label)
+        alike = [
+            each
+            for each in self.recall.records(type(record), scope=scope, labels=labels)
+            if each.start_ns >= record.start_ns
+            and getattr(record, 'colour', '') in ('', getattr(each, 'colour', ''))
+            and getattr(record, 'motion', '') in ('unknown', getattr(each, 'motion', ''))
+        ]
+        return max(reversed(alike), key=lambda each: each.end_ns, default=record)
+
     def located(self, record: Record, stamp_ns: int) -> Record:
         """Return a record with the position that its robot, or its object, had at a moment."""
         moving = record
@@ -127,10 +185,11 @@ class Memory:
     def cite(self, records: Iterable[Record]) -> tuple[Evidence, ...]:
         """Return evidence for the first distinct records, and pictures for the first few."""
         chosen: dict[str, Record] = {}
-        for record in records:
+        for record in islice(records, _MOST_REPEATS * self.limit):
             if len(chosen) == self.limit:
                 break
-            chosen.setdefault(record.episode or record.id, record)
+            if kept := self._citable(record):
+                chosen.setdefault(kept.episode or kept.id, kept)
         return tuple(
             Evidence(
                 kind='episode',
@@ -145,6 +204,12 @@ class Memory:
             )
             for rank, (key, record) in enumerate(chosen.items())
         )
+
+    def _citable(self, record: Record) -> Record | None:
+        record = self.exact(record, record.start_ns)
+        if record.seq != STAND_IN:
+            return record
+        return self.newest(record.agent, Span(record.start_ns, record.start_ns + 1), Summary)
 
     def pose_of(self, record: Record) -> StampedPose | None:
         """Return a record's position as a goal, unless its frame may since have moved."""

@@ -13,11 +13,12 @@ from typing import Literal
 
 from ego3d_ros.core.colours import COLOUR_WORDS, colour_match
 from ego3d_ros.core.nouns import KNOWN_NOUNS, canonical, head_of, is_a, plural, singular
-from ego3d_ros.core.recall import Span
+from ego3d_ros.core.recall import Scope, Span
 from ego3d_ros.core.records import Episode, Imported, Note, Record, Summary
 from ego3d_ros.memory.search.passages import sentences
 from ego3d_ros.memory.search.words import STOP_WORDS, stem, words_of
 from ego3d_ros.query.sources.records.memory import Memory
+from ego3d_ros.query.sources.records.reads import MOST_TEXTS, note_unread
 from ego3d_ros.query.sources.rows import Piece
 from ego3d_ros.query.tokens import read_number, tokenise, word_set
 
@@ -95,17 +96,41 @@ def telling_words(text: str) -> list[str]:
     return [word for word in words_of(text) if word not in _IDLE or word in ('up', 'off', 'out')]
 
 
+def records_with(
+    memory: Memory,
+    wanted: Wanted,
+    scope: Scope,
+    types: Sequence[type[Record]],
+    *,
+    beside_runs: bool = False,
+) -> list[Record]:
+    """Return the records that have all the words, in order. Of too many, those at one end."""
+    found = memory.recall.containing(
+        wanted.groups,
+        scope,
+        types,
+        beside_runs=beside_runs,
+        newest_first=not memory.reads_forward,
+        limit=MOST_TEXTS,
+    )
+    if len(found) == MOST_TEXTS:
+        note_unread(memory, scope.span, found[-1].start_ns)
+    return sorted(found, key=lambda record: record.start_ns)
+
+
 def written(
     memory: Memory,
     wanted: Wanted,
     span: Span,
     place: str = '',
     types: Sequence[type[Record]] = PLAIN,
+    *,
+    beside_runs: bool = False,
 ) -> list[Piece]:
     """Return what any agent's text says, where the record is of the place or names it."""
-    records = memory.recall.containing(wanted.groups, memory.scope(span), types)
+    records = records_with(memory, wanted, memory.scope(span), types, beside_runs=beside_runs)
     places, pieces = memory.places_in(place), []
-    for piece in _mentions(records, wanted, memory.contents.agents):
+    for piece in _mentions(memory, records, wanted):
         if not piece.place or (places and piece.place not in places):
             said = f' {" ".join(map(stem, words_of(piece.quote)))} '
             for name in places or memory.contents.places:
@@ -144,11 +169,12 @@ def _forms(word: str) -> tuple[str, ...]:
     return (word, singular(word), *forms, *(_nouns(word) if canonical(word) != 'object' else ()))
 
 
-def _mentions(records: Iterable[Record], wanted: Wanted, agents: Sequence[str]) -> Iterator[Piece]:
+def _mentions(memory: Memory, records: Iterable[Record], wanted: Wanted) -> Iterator[Piece]:
     """Yield a piece for each agent that a record's text says it of."""
     stems = [{tuple(map(stem, form.split())) for form in group} for group in wanted.groups]
-    names = {tuple(words_of(agent)): agent for agent in agents if len(agent) > 1}
+    names = {tuple(words_of(agent)): agent for agent in memory.contents.agents if len(agent) > 1}
     for record in records:
+        memory.deadline.check()
         pieces: dict[tuple[str, bool], Piece] = {}
         for sentence in sentences(uncaptioned(record)):
             words = _TOKEN.findall(sentence.lower())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.nouns import ANYTHING, DESCRIPTIVE, canonical, is_a, labels_for
 from ego3d_ros.core.recall import ALWAYS, Integers, Span
 from ego3d_ros.core.records import Episode, Imported, Note, Record, Sighting
+from ego3d_ros.core.runs import Trait
 from ego3d_ros.core.stamps import NS_PER_S
+from ego3d_ros.memory.sentences import counted
 from ego3d_ros.query.directions import SIDES
 from ego3d_ros.query.notices import Notices
 from ego3d_ros.query.refusal import Refusal
@@ -20,6 +23,7 @@ from ego3d_ros.query.sources.map.surroundings import Surroundings
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.mentions import Wanted, written
 from ego3d_ros.query.sources.records.poses import comparable, map_at, object_at, path_at
+from ego3d_ros.query.sources.records.reads import Grain, bounded_records, note_lost, read_at
 from ego3d_ros.query.sources.rows import Body, Piece, Row
 from ego3d_ros.query.subjects import (
     EGO,
@@ -42,26 +46,52 @@ _STILL_NS = 300 * NS_PER_S
 
 
 def candidates(
-    memory: Memory, thing: Selector, span: Span, agents: Sequence[str] = ()
+    memory: Memory,
+    thing: Selector,
+    span: Span,
+    agents: Sequence[str] = (),
+    grain: Grain = 'records',
 ) -> tuple[list[Piece], tuple[str, ...]]:
     """Return what has a selector's noun, colour and place, and its words that were not checked."""
     scope = memory.scope(span, agents, thing.place)
     pieces: list[Piece] = []
     unchecked: list[str] = []
+    has_motion = thing.motion in ('moving', 'still')
+
+    def looks(trait: Trait) -> Trait:
+        colour, state = trait.colour * bool(thing.colour), trait.state * has_motion
+        return trait._replace(colour=colour, state=state)
+
     for noun in (thing.noun, *thing.or_nouns):
         labels, words = labels_for(noun, memory.contents.labels)
-        seen = memory.recall.records(Sighting, scope=scope, labels=[*labels]) if labels else []
+        kept = looks if thing.colour or has_motion else None
+        seen = read_at(memory, Sighting, scope, grain, [*labels], kept) if labels else []
+        note_lost(memory, 'sighting', scope, _as_summarised(noun, labels))
         seen = _of_colour(memory, seen, thing, labels)
         seen = [each for each in seen if thing.id in ('', each.object_id)]
-        if thing.motion in ('moving', 'still'):
+        if has_motion:
             seen = [each for each in seen if each.motion == thing.motion]
-        told, untold = _told_of(memory, replace(thing, noun=noun), span)
+        told, untold = _told_of(memory, replace(thing, noun=noun), span, grain)
         if seen and not (words and told and not untold):  # Text may name what no label does.
             pieces += map(Piece.of, seen)
             unchecked += (*words, *thing.details)
         pieces += (piece for piece in told if not agents or piece.agent in agents)
         unchecked += untold if told else ()
     return pieces, tuple(dict.fromkeys(unchecked))
+
+
+def is_plain(thing: Selector) -> bool:
+    """Whether runs can tell it: by label, colour, place and whether it moved."""
+    is_singled_out = thing.relations or thing.view or thing.id or thing.of or thing.rank
+    return not is_singled_out and thing.motion not in _CLOSING
+
+
+def _as_summarised(noun: str, labels: set[str]) -> list[str]:
+    """Return words of which a summary has one, if such a thing was seen."""
+    if canonical(noun) == ANYTHING:
+        return ['Saw ']
+    counts = (counted(2, label).removeprefix('2 ') for label in labels)
+    return [*Wanted.thing(noun).groups[0], *labels, *counts]
 
 
 def _of_colour(
@@ -72,7 +102,7 @@ def _of_colour(
         return seen
     fits = {name: colour_fit(thing.colour, thing.shade, name) for name in {s.colour for s in seen}}
     if 1 not in fits.values() and 0.5 in fits.values():
-        ever = memory.recall.records(Sighting, scope=memory.scope(), labels=[*labels])
+        ever = memory.recall.runs('sighting', memory.scope(), [*labels], with_looks=True).present()
         if not any(colour_match(thing.colour, each.colour) == 1 for each in ever):
             near = [each for each in seen if fits[each.colour]]
             text = f'Nothing measured as {thing.colour}; this is about a {near[-1].colour} one.'
@@ -83,31 +113,46 @@ def _of_colour(
     return [each for each in seen if fits[each.colour] == 1]
 
 
-def _told_of(memory: Memory, thing: Selector, span: Span) -> tuple[list[Piece], tuple[str, ...]]:
+def _told_of(
+    memory: Memory, thing: Selector, span: Span, grain: Grain
+) -> tuple[list[Piece], tuple[str, ...]]:
     """Return the sentences that name a thing: with all that is said of it, or else by its noun."""
     if thing.id:
         return [], ()
     if canonical(thing.noun) == ANYTHING and not thing.colour:
-        plain = memory.recall.records(Imported, Note, scope=memory.scope(span, (), thing.place))
+        plain = bounded_records(memory, Imported, Note, scope=memory.scope(span, (), thing.place))
         return [replace(Piece.of(each), quote=each.text) for each in plain], thing.details
     optional = (*(word for word in thing.noun.split()[:-1] if word in DESCRIPTIVE), *thing.details)
     bare = ' '.join(word for word in thing.noun.split() if word not in optional) or thing.noun
     for words in dict.fromkeys((optional, ())):
         wanted = Wanted.thing(bare, thing.colour, (*words, thing.motion))
-        if pieces := written(memory, wanted, span, thing.place):
+        if pieces := written(memory, wanted, span, thing.place, beside_runs=grain != 'records'):
             return pieces, () if words else optional
     return [], ()
 
 
-def related(memory: Memory, thing: Selector, pieces: list[Piece], find: Find) -> list[Piece]:
-    """Return the pieces in which a selector's relations held at some moment."""
+def related(
+    memory: Memory, thing: Selector, pieces: list[Piece], find: Find, *, one_in: Span | None = None
+) -> list[Piece]:
+    """Return the pieces in which a selector's relations held at some moment.
+
+    With `one_in`, the first or the last that does in that span is enough.
+    """
     if not pieces or not (thing.relations or thing.view or thing.motion in _CLOSING):
         return pieces
     if thing.view not in ('', 'any', *SIDES):
         raise Refusal('no_data', 'The memory does not keep which camera saw a thing.')
     span = Span(min(p.record.start_ns for p in pieces), max(p.record.end_ns for p in pieces) + 1)
     moments = _Moments(memory, thing, span, find)
-    fits = [(piece, moments.fit(piece)) for piece in pieces]
+    if one_in:
+        edge = attrgetter('record.start_ns' if memory.reads_forward else 'record.end_ns')
+        inside = [p for p in pieces if one_in.touches(p.record.start_ns, p.record.end_ns + 1)]
+        pieces = sorted(inside or pieces, key=edge, reverse=not memory.reads_forward)
+    fits = []
+    for piece in pieces:
+        fits.append((piece, fit := moments.fit(piece)))
+        if one_in and fit.holds and not fit.marginal:
+            break
     if all(fit.absent for _, fit in fits):
         raise Refusal('no_data', f'The records do not give the {fits[0][1].absent[0]} for that.')
     return [piece for piece, fit in fits if fit.holds and not fit.marginal]

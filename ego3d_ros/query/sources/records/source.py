@@ -1,35 +1,33 @@
 """A memory as a source: the rows of any subject, and the one that a subject singles out."""
 
 import math
-import re
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from ego3d_ros.core.arrays import as_vector
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.nouns import DESCRIPTIVE, head_of, is_a, labels_for
+from ego3d_ros.core.nouns import DESCRIPTIVE, head_of, is_a
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.records import Episode, Record, Sighting, Visit
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
-from ego3d_ros.query.phrases import listed, name_of, relation_phrase
+from ego3d_ros.query.phrases import listed, name_of
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.map.surroundings import Surroundings
 from ego3d_ros.query.sources.records.absence import Absent, absence_of
-from ego3d_ros.query.sources.records.events import robot_events
-from ego3d_ros.query.sources.records.memory import PRESENT_NS, Memory
-from ego3d_ros.query.sources.records.mentions import Wanted, written
+from ego3d_ros.query.sources.records.ends import is_long_read, nearest_end
+from ego3d_ros.query.sources.records.finder import RowFinder
+from ego3d_ros.query.sources.records.memory import PRESENT_NS, STAND_IN, Memory
 from ego3d_ros.query.sources.records.poses import NO_FRAME, comparable, fixed_from, object_at
+from ego3d_ros.query.sources.records.reads import Grain, note_unread
 from ego3d_ros.query.sources.records.retrieval import paraphrased
-from ego3d_ros.query.sources.records.sightings import candidates, related, stays_put
-from ego3d_ros.query.sources.records.stays import Stay, journeys, missed_at, object_events, stays_of
-from ego3d_ros.query.sources.records.stretches import chained, chosen_row, overlaps, paired
-from ego3d_ros.query.sources.records.windows import Windows, one_occasion, windows_of
-from ego3d_ros.query.sources.rows import Absence, Body, Happening, Piece, Row, records_of
+from ego3d_ros.query.sources.records.stays import Stay, journeys, stays_of
+from ego3d_ros.query.sources.records.stretches import chosen_row, overlaps
+from ego3d_ros.query.sources.records.windows import Windows, windows_of
+from ego3d_ros.query.sources.rows import Absence, Body, Happening, Row, records_of
 from ego3d_ros.query.subjects import (
     EGO,
     Events,
@@ -44,16 +42,12 @@ from ego3d_ros.query.subjects import (
 )
 
 _MINUTE_NS = 60 * NS_PER_S
-_HOUR_NS = 60 * _MINUTE_NS
-_SPELL_NS = 5 * NS_PER_S
 _APART_M = 10.0
 """Text gives only where its writer was. Mentions this far apart are of two things."""
 _MOST_FOLLOWED = 50
+_MOST_SKIMMED = 100_000
 _LOOSELY = 3.0
 _ROUGHLY_S = 1800
-_CAME = re.compile(r'(?i)\b(?:arriv|came|pulled (?:in|up)|(?:show|turn)ed up)')
-_WENT = re.compile(r'(?i)\b(?:left(?! (?:in|at|on))|depart|drove (?:off|away)|gone)\b')
-_EDGE_WORDS = {'start': 'arrived', 'end': 'left', 'again': 'returned'}
 
 
 class RecordSource:
@@ -71,14 +65,14 @@ class RecordSource:
         self.memory = memory
         self.anchors: list[Row] = []
         self._around = around
-        self._unchecked: dict[Selector, tuple[str, ...]] = {}
+        self._finder = RowFinder(memory, self.rows, self.located, self.anchors)
 
-    def rows(self, subject: Subject, span: Span = ALWAYS) -> list[Row]:
-        """See `Source`."""
+    def rows(self, subject: Subject, span: Span = ALWAYS, grain: Grain = 'records') -> list[Row]:
+        """See `Source`. Any other `grain` may give stand-ins, and reaches what was pruned."""
         memory = self.memory
         memory.deadline.check()
         if isinstance(subject, Selector) and subject.time is None and not is_robots(subject):
-            return self._ranked(subject, self._still_there(subject))
+            return self._ranked(subject, self._finder.still_there(subject))
         if subject.time is None and getattr(subject, 'event', '') != 'presence':
             text = f'I took the present as the last {to_seconds(PRESENT_NS):g} s.'
             memory.notices.warn(NoticeCode.ASSUMED, text)
@@ -88,10 +82,11 @@ class RecordSource:
         if not memory.agents_of(subject) or hull.start_ns >= hull.end_ns:
             return []
         found = (
-            self._events(subject, hull)
+            self._finder.events(subject, hull, grain)
             if isinstance(subject, Events)
-            else self._seen(subject, hull)
+            else self._finder.seen(subject, hull, grain)
         )
+        memory.deadline.check()
         rows = windows.clip(found)
         if subject.joint == 'together':
             same_place = getattr(subject, 'event', '') == 'visit'
@@ -100,30 +95,63 @@ class RecordSource:
 
     def windows(self, time: Time, span: Span = ALWAYS) -> Windows:
         """Return the stretches that a time stands for."""
-        windows = windows_of(self.memory, time, span, self.located)
+        windows = windows_of(self.memory, time, span, partial(self.located, grain='places'))
         self.anchors += windows.anchors
         return windows
 
-    def located(self, subject: Subject, span: Span = ALWAYS) -> list[Row]:
+    def located(self, subject: Subject, span: Span = ALWAYS, grain: Grain = 'records') -> list[Row]:
         """Return a subject's rows, or the one that it picks, or raise `Absent`."""
-        rows = self.rows(subject, span) or paraphrased(self.memory, subject, span)
+        read = self.from_end if subject.pick in ('first', 'last') else self.rows
+        rows = read(subject, span, grain) or paraphrased(self.memory, subject, span)
         if not rows:
             raise Absent(replace(subject, time=subject.time and subject.time.within(span)))
         return [chosen_row(subject, rows)] if subject.pick in ('first', 'last') else rows
 
+    def from_end(
+        self, subject: Subject, span: Span = ALWAYS, grain: Grain = 'records'
+    ) -> list[Row]:
+        """Return the last few rows, or the first if it picks that. See `nearest_end`."""
+        is_long = not getattr(subject, 'of', None) and is_long_read(self.memory, subject)
+        before, self._finder.wanted_once = self._finder.wanted_once, subject if is_long else None
+        try:
+            return nearest_end(self.memory, subject, span, partial(self.rows, subject, grain=grain))
+        finally:
+            self._finder.wanted_once = before
+
+    def overview(self, subject: Subject, grain: Grain) -> list[Row]:
+        """Return all the rows or, if that takes going through a great many records, the last."""
+        memory, span = self.memory, (subject.time or Time()).span
+        if memory.contents.has_rollups or not isinstance(subject, Selector):
+            return self.rows(subject, grain=grain)
+        if memory.recall.count(scope=memory.scope(span), most=_MOST_SKIMMED) < _MOST_SKIMMED:
+            return self.rows(subject, grain=grain)
+        if rows := self.from_end(subject, grain=grain):
+            note_unread(memory, span, rows[0].start_ns)
+        return rows
+
+    def first_of_each(self, subject: Subject) -> list[Row]:
+        """Return the first few rows of each agent, or none if it is as quick to read them all."""
+        if not (subject.time and is_long_read(self.memory, subject)):
+            return []
+        first = replace(subject, others=False, time=replace(subject.time, pick='first'))
+        each = (replace(first, agents=(agent,)) for agent in self.memory.agents_of(subject))
+        rows = [row for one in each for row in self.from_end(one, grain='times')]
+        return sorted(rows, key=lambda row: row.start_ns)
+
     def latest(self, subject: Subject) -> Row | None:
         """Return the row that ends last, reading no further back than it takes."""
         subject = replace(subject, time=subject.time or Time())
-        assert subject.time is not None
-        end_ns = (subject.time.span & self.memory.bounds & self.memory.contents.span).end_ns
-        is_plain = not (
-            subject.time.links or getattr(subject, 'rank', None) or subject.pick == 'first'
-        )
-        for back_ns in (5 * _MINUTE_NS, _HOUR_NS, 24 * _HOUR_NS)[: 3 * is_plain]:
-            if rows := self.rows(subject, Span(end_ns - back_ns, ALWAYS.end_ns)):
-                return chosen_row(subject, rows)
-        rows = self.rows(subject)
-        return chosen_row(subject, rows) if rows else None
+        rows = self.from_end(subject, grain='places')
+        if not rows:
+            return None
+        row = chosen_row(subject, rows)
+        if isinstance(subject, Selector) and row.latest.record.seq == STAND_IN:
+            at_ns = row.start_ns if subject.pick == 'first' else row.end_ns
+            with self.memory.aside():
+                near = self.rows(subject, Span(at_ns, at_ns + 1).widened(_MINUTE_NS))
+            near = [each for each in near if not each.latest.quote]
+            return chosen_row(subject, near) if near else row
+        return row
 
     def members(self, rows: list[Row]) -> list[Row]:
         """Return one row for each distinct object among some."""
@@ -162,7 +190,7 @@ class RecordSource:
         if is_robots(subject):
             rows = self._robots(subject)
         elif subject.pick == 'first' or (isinstance(subject, Events) and subject.time):
-            rows = self.located(subject)
+            rows = self.located(subject, grain='places')
             rows = [chosen_row(subject, rows)]
         else:
             rows = self._meant(subject) or self._loosely_meant(subject)
@@ -225,7 +253,12 @@ class RecordSource:
         elif not lasts:
             piece = row.pieces[len(row.pieces) // 2 if is_last and not is_first else 0]
             stamp_ns = max(piece.record.start_ns, stamp_ns)
-        if isinstance(piece.record, Episode):  # It has only its main place.
+        if piece.record.seq == STAND_IN:
+            record = self.memory.exact(piece.record, stamp_ns)
+            piece = replace(piece, record=record, place=piece.place or record.place)
+        if (
+            isinstance(piece.record, Episode) and piece.record.seq != STAND_IN
+        ):  # It has only its main place.
             at_ns = max(min(stamp_ns, piece.record.end_ns - 1), piece.record.start_ns)
             visit = self.memory.newest(piece.agent, Span(at_ns, at_ns + 1), Visit)
             piece = replace(piece, place=visit.place if visit else '')
@@ -276,7 +309,7 @@ class RecordSource:
 
     def require_checked(self, *, strictly: bool, rows: Sequence[Row] = ()) -> None:
         """Warn of words that no record checks, or refuse if the answer turns on them."""
-        for thing, unchecked in self._unchecked.items():
+        for thing, unchecked in self._finder.unchecked.items():
             words = listed([f"'{word}'" for word in unchecked], 'or')
             is_placed = bool(thing.colour or thing.relations or thing.place) and not strictly
             is_lenient = not strictly or DESCRIPTIVE.issuperset(unchecked)
@@ -291,7 +324,8 @@ class RecordSource:
         anywhere = replace(
             subject, agents=(), others=False, joint='', time=Time(), place=subject.place * is_visit
         )
-        absence = absence_of(self.memory, subject, lambda: bool(self.latest(anywhere)))
+        with self.memory.aside():
+            absence = absence_of(self.memory, subject, lambda: bool(self.latest(anywhere)))
         if getattr(subject, 'event', '') == 'displacement':
             text = 'This counts only the time for which it was in view.'
             self.memory.notices.warn(NoticeCode.ASSUMED, text)
@@ -300,7 +334,8 @@ class RecordSource:
         thing = getattr(subject, 'object', None) or subject
         if subject.place and isinstance(thing, Selector) and is_a(thing.noun, 'person'):
             visits = Events(event='visit', place=subject.place, time=subject.time or Time())
-            rows = self.rows(visits) if subject.time else []
+            with self.memory.aside():
+                rows = self.rows(visits) if subject.time else []
             return replace(absence, visitors=tuple(dict.fromkeys(row.agent for row in rows)))
         return absence
 
@@ -319,129 +354,6 @@ class RecordSource:
             if not self.rows(Events(event='visit', place=subject.place, time=Time()), span):
                 raise Refusal('no_data', f'No robot is at {subject.place} to look.')
 
-    def _events(self, events: Events, span: Span) -> list[Row]:
-        if events.event not in ('presence', 'displacement'):
-            return robot_events(self.memory, events, span, self.rows)
-        thing = replace(events.object or Selector(), agents=events.agents)
-        thing = replace(thing, place=thing.place or events.place, time=Time())
-        events = replace(events, object=thing, place=thing.place)
-        around = span.widened(24 * _HOUR_NS) & Span(ALWAYS.start_ns, self.memory.bounds.end_ns)
-        pieces = [piece for row in self.rows(thing, around) for piece in row.pieces]
-        word = 'moved' if events.event == 'displacement' else _EDGE_WORDS.get(events.edge, '')
-        told = written(
-            self.memory, Wanted.thing(thing.noun, thing.colour, (word,)), span, thing.place
-        )
-        rows = object_events(self.memory, events, pieces)
-        rows += chained(told) if word else paired(chained(told), _CAME, _WENT, by_agent=False)
-        return sorted(rows, key=lambda row: row.start_ns)
-
-    def _seen(self, thing: Selector, span: Span) -> list[Row]:
-        memory = self.memory
-        if is_robots(thing):
-            if thing.colour or thing.details or thing.id or thing.or_nouns or thing.of:
-                raise Refusal('unsupported', 'I know robots only by name, place and motion.')
-            where = Events(event='visit' if thing.place else 'any', place=thing.place)
-            where = replace(where, agents=memory.agents_of(thing), time=thing.time)
-            if thing.motion in ('moving', 'still'):
-                where = replace(where, event='moving' if thing.motion == 'moving' else 'stopped')
-            rows = robot_events(memory, where, span, self.rows)
-            pieces = [piece for row in rows for piece in row.pieces]
-            return chained(related(memory, thing, pieces, self.rows), by_place=True)
-        pieces = self._fitting(thing, span.widened(_MINUTE_NS))
-        if thing.of:
-            pieces = self._of_event(thing, thing.of, pieces)
-        return chained(pieces)
-
-    def _fitting(self, thing: Selector, span: Span) -> list[Piece]:
-        pieces, unchecked = candidates(self.memory, thing, span, self.memory.agents_of(thing))
-        for agent, spell in self._inner_spells(thing, span):
-            inner, words = candidates(self.memory, replace(thing, place=''), spell, [agent])
-            pieces += (piece for piece in inner if piece not in pieces)
-            unchecked += words
-        thing, untested = self._without_unknown_landmarks(thing) if pieces else (thing, ())
-        pieces = related(self.memory, thing, pieces, self.rows)
-        if pieces and (unchecked or untested):
-            self._unchecked[thing] = (*unchecked, *untested)
-        return pieces
-
-    def _inner_spells(self, thing: Selector, span: Span) -> list[tuple[str, Span]]:
-        """Return when a robot was in a place that is only taken to lie inside the thing's."""
-        if not (thing.place and self.memory.places_called(thing.place)):
-            return []
-        there = Events(event='visit', place=thing.place, agents=thing.agents, time=Time())
-        gaps = (
-            (row.agent, Span(before.record.end_ns + 1, after.record.start_ns - 1))
-            for row in self.rows(there, span)
-            for before, after in pairwise(row.pieces)
-        )
-        return [(agent, gap) for agent, gap in gaps if gap.end_ns - gap.start_ns > _SPELL_NS]
-
-    def _without_unknown_landmarks(self, thing: Selector) -> tuple[Selector, tuple[str, ...]]:
-        """Set aside "near the exit" if no robot looks for exits, and take a place for a place."""
-        kept: list[Any] = []
-        untested = []
-        each: Any
-        for each in thing.relations:
-            origin = getattr(each, 'origin', None)
-            if not isinstance(origin, Selector) or is_robots(origin) or self._is_known(origin):
-                kept.append(each)
-            elif self.memory.places_called(origin.noun):
-                kept.append(replace(each, origin=Events(event='visit', place=origin.noun)))
-            else:
-                untested.append(relation_phrase(each))
-        return replace(thing, relations=tuple(kept)), tuple(untested)
-
-    def _is_known(self, thing: Selector) -> bool:
-        memory = self.memory
-        episodes = (memory.newest(agent, ALWAYS, Episode) for agent in memory.contents.agents)
-        labels = {label for each in episodes for label in getattr(each, 'vocabulary', ())}
-        is_tracked = labels_for(thing.noun, labels.union(memory.contents.labels))[0]
-        return bool(is_tracked or candidates(memory, Selector(noun=thing.noun), ALWAYS)[0])
-
-    def _of_event(self, thing: Selector, event: Events, pieces: list[Piece]) -> list[Piece]:
-        """Keep the pieces of the very object that was stopped for or passed."""
-        memory, event = self.memory, replace(event, object=replace(thing.bare, of=None, time=None))
-        row = one_occasion(memory, event, ALWAYS, self.located)
-        self.anchors.append(row)
-        record, then = row.latest.record, row.span.widened(_MINUTE_NS)
-        if row.latest.quote:
-            text = 'Text cannot show that two things were one: time and place agree.'
-            memory.notices.warn(NoticeCode.WEAK_EVIDENCE, text)
-            here = (p for p in pieces if then.touches(p.record.start_ns, p.record.end_ns))
-            return [p for p in here if not row.latest.place or p.place in ('', row.latest.place)]
-        if not record.space.map_id:
-            text = "Without a shared frame, one robot's sightings cannot be matched to another's."
-            memory.notices.warn(NoticeCode.NO_SHARED_FRAME, text)
-        track = record.agent, record.space.epoch, getattr(record, 'object_id', '')
-        near = candidates(memory, Selector(noun=thing.noun), row.span.widened(_HOUR_NS))[0]
-        for stay in stays_of(memory, near):
-            if any((each.agent, each.space.epoch, each.object_id) == track for each in stay.pieces):
-                ids = {each.id for each in stay.pieces}
-                return [piece for piece in pieces if piece.record.id in ids]
-        return []
-
-    def _still_there(self, thing: Selector) -> list[Row]:
-        """Return each thing as it was last seen, unless it was missed since, or walks about."""
-        memory = self.memory
-        anywhere = Selector(noun=thing.noun, or_nouns=thing.or_nouns, colour=thing.colour)
-        stays = stays_of(memory, candidates(memory, anywhere, ALWAYS)[0])
-        if not (thing.is_any or thing.rank):
-            stays = [s for s in stays if not any(s.could_become(later) for later in stays)]
-        last = {stay.last.id: stay for stay in stays}
-        pieces = self._fitting(replace(thing, time=Time()), ALWAYS)
-        rows = [] if stays and not thing.rank else chained(p for p in pieces if p.quote)
-        if not thing.rank:
-            rows = [row for row in rows if memory.lately.touches(row.start_ns, row.end_ns)]
-        for piece in pieces:
-            stay, record = last.get(piece.record.id), piece.record
-            is_recent = memory.lately.touches(record.start_ns, record.end_ns + 1)
-            if stay and (is_recent or (stays_put(piece) and not missed_at(memory, stay))):
-                rows.append(Row.of(piece))
-        if any(not memory.lately.touches(row.start_ns, row.end_ns + 1) for row in rows):
-            text = 'This is as it was last seen. No robot has looked since and missed it.'
-            memory.notices.warn(NoticeCode.ASSUMED, text)
-        return sorted(rows, key=lambda row: row.start_ns)
-
     def _ranked(self, thing: Selector, rows: list[Row]) -> list[Row]:
         rank = thing.rank
         if rank is None or not rows:
@@ -450,7 +362,7 @@ class RecordSource:
         if rank.measure:
             origins = self._origins(rank.origin or EGO) if rank.measure == 'distance' else [None]
             values = {}
-            for at, row in enumerate(rows):
+            for at, row in enumerate(self.memory.in_time(rows)):
                 body = self.body_of(self.moment_of(thing, row, is_last=True))
                 others = [each for each in origins if not each or each.item.id != body.item.id]
                 measured = [self._around().measure(body, rank.measure, each) for each in others]

@@ -6,11 +6,9 @@ from dataclasses import replace
 
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Sighting
-from ego3d_ros.core.stamps import NS_PER_S
+from ego3d_ros.core.runs import BLINK_NS
 from ego3d_ros.query.sources.rows import Piece, Row
 from ego3d_ros.query.subjects import Subject
-
-_BLINK_NS = 5 * NS_PER_S
 
 
 def chained(pieces: Iterable[Piece], *, by_place: bool = False) -> list[Row]:
@@ -20,8 +18,7 @@ def chained(pieces: Iterable[Piece], *, by_place: bool = False) -> list[Row]:
     for piece in sorted(pieces, key=lambda piece: piece.record.start_ns):
         record = piece.record
         key = piece.agent, piece.witness, piece.place if by_place else ''
-        # A track blinks; the pieces of a robot's own state meet exactly.
-        gap_ns = _BLINK_NS if isinstance(record, Sighting) else 0
+        gap_ns = BLINK_NS if isinstance(record, Sighting) else 0
         chain, end_ns = latest.get(key, ([], 0))
         if not chain or record.start_ns > end_ns + gap_ns:
             chain = []
@@ -33,6 +30,8 @@ def chained(pieces: Iterable[Piece], *, by_place: bool = False) -> list[Row]:
 
 def row_of(pieces: Sequence[Piece]) -> Row:
     """Return the stretch from the first of some pieces to the last, as the last one's agent's."""
+    if len(pieces) == 1:
+        return Row.of(pieces[0])
     end_ns = max(piece.record.end_ns for piece in pieces)
     return Row(pieces[-1].agent, pieces[0].record.start_ns, end_ns, tuple(pieces))
 

@@ -1,9 +1,9 @@
 """Turns "while robot_a was charging" and the like into stretches of time."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
+from itertools import accumulate
 
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import ALWAYS, Span
@@ -41,13 +41,17 @@ class Windows:
 
     def clip(self, rows: Sequence[Row]) -> list[Row]:
         """Return the parts of rows that lie inside, in order of their start."""
-        edges = [(part.span.start_ns, part.span.end_ns) for part in self.parts]
-        starts_ns, ends_ns = np.array(edges).reshape(-1, 2).T
+        windows = sorted(self.parts, key=lambda part: part.span.start_ns)
+        starts_ns = [part.span.start_ns for part in windows]
+        reached_ns = list(accumulate((part.span.end_ns for part in windows), max))
         parts = (
             row.clipped(window.span)
             for row in rows
-            for at in np.flatnonzero((starts_ns <= row.end_ns) & (ends_ns > row.start_ns))
-            if (window := self.parts[at]).agent in ('', row.agent)
+            for window in windows[
+                bisect_right(reached_ns, row.start_ns) : bisect_right(starts_ns, row.end_ns)
+            ]
+            if window.span.end_ns > row.start_ns
+            and window.agent in ('', row.agent)
             and (not window.place or window.place == row.latest.place)
         )
         return sorted(filter(None, parts), key=lambda row: row.start_ns)
@@ -62,7 +66,7 @@ def windows_of(memory: Memory, time: Time, span: Span, locate: Locate) -> Window
         anchors += rows
         parts = [
             Window(both, one.agent or other.agent, one.place or other.place)
-            for one in parts
+            for one in memory.in_time(parts)
             for other in allowed
             if (both := one.span & other.span).start_ns < both.end_ns
             and (one.agent == other.agent or not (one.agent and other.agent))
