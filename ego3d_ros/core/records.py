@@ -141,7 +141,7 @@ class Episode(Record):
         frames_s: When frame sets were taken, after the start; about one a second at most.
         walls: Every few metres, what LiDAR or depth found in the way: seconds after the start, and
             the range in each of some equal sectors, anticlockwise from the heading; 0 for nothing.
-        revisited: The ids of earlier keyframes whose views it found unchanged.
+        revisited: The ids of the keyframes whose views it found unchanged.
     """
 
     kind: ClassVar[Kind] = 'episode'
@@ -249,6 +249,7 @@ class Region:
     scale: float = 0.0
     position: Vector | None = None
     stddev_m: float | None = None
+    colour: str = ''
     object_id: str = ''
     moving: bool = False
 

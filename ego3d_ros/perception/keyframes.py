@@ -17,6 +17,7 @@ from ego3d_ros.core.geometry.boxes import iou
 from ego3d_ros.core.nouns import is_person
 from ego3d_ros.core.records import Keyframe, Region
 from ego3d_ros.core.scene import KeyframeRequest
+from ego3d_ros.perception.colour import colour_shares, name_colour
 from ego3d_ros.perception.frame_cache import Still
 from ego3d_ros.perception.nms import Detection
 from ego3d_ros.perception.people import People, blur_heads, find_people
@@ -31,6 +32,8 @@ _SAME_THING_IOU = 0.5
 _REPEAT = 0.7
 """What a box counts for, against the last that was kept of its noun. A row of windows is not to
 crowd out the one hydrant."""
+_TO_MIDDLE = np.kron([[0.8, 0.2], [0.2, 0.8]], np.eye(2))
+"""From a box to the part of it that shows its colour."""
 _LARGEST_PX = 768
 _JPEG_QUALITY = 55
 
@@ -164,6 +167,7 @@ def _of_object(region: Region, item: MapObject) -> Region:
         region,
         position=item.position,
         stddev_m=None if variances is None else round(math.sqrt(max(variances[-1], 0)), 2),
+        colour=item.colour,
         object_id=item.id,
         moving=item.motion == 'moving',
     )
@@ -182,16 +186,19 @@ def _ranged(ranger: Ranger, regions: Sequence[Region], threshold: float) -> list
         for each in regions
     ]
     fixes = {each.detection: each.fix for each in ranger.sight(detections)}
-    return [
-        replace(
-            region,
-            position=as_vector(np.add(fix.origin, np.multiply(fix.ray, fix.range_m))),
-            stddev_m=round(fix.range_m * math.sqrt(fix.log_range_variance), 2),
-        )
-        if (fix := fixes.get(detection))
-        else region
-        for region, detection in zip(regions, detections, strict=True)
-    ]
+    middles = np.reshape([each.box for each in regions], (-1, 4)) @ _TO_MIDDLE
+    ranged = []
+    for region, detection, shares in zip(
+        regions, detections, colour_shares(ranger.shot.upright, middles), strict=True
+    ):
+        ranged.append(replace(region, colour=name_colour(shares)))
+        if fix := fixes.get(detection):
+            ranged[-1] = replace(
+                ranged[-1],
+                position=as_vector(np.add(fix.origin, np.multiply(fix.ray, fix.range_m))),
+                stddev_m=round(fix.range_m * math.sqrt(fix.log_range_variance), 2),
+            )
+    return ranged
 
 
 def _rounded(box: Floats) -> Box:

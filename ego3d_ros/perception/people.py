@@ -7,15 +7,21 @@ import numpy as np
 from PIL import Image
 
 from ego3d_ros.core.arrays import Bools, Floats
-from ego3d_ros.core.geometry.boxes import share_inside
+from ego3d_ros.core.geometry.boxes import areas, share_inside
 from ego3d_ros.perception.tiling import Shot
 
 _BODIES = ('person', 'person walking', 'person sitting')
 _HEADS = ('human face', 'human head')
-# Of the detector's threshold. A blur too many costs little, and small people score low.
-_POSSIBLE = 0.2
-_LIKELY = 0.4
-_HEAD_SHARE = 0.3
+_LOOK_ALIKES = ('car', 'motorcycle', 'bicycle', 'chair', 'traffic cone', 'tree', 'sign')
+_OF_LOOK_ALIKE = 0.25
+# Of the detector's threshold. Small people score low, and a blur too many of their size costs
+# little, so the floor rises with the side of the box.
+_POSSIBLE = 0.1
+_POSSIBLE_PER_SIDE = 0.8
+_PROBABLE = 0.6
+_LIKELY = 0.2
+_HEAD_SHARE, _MOST_HEAD_SHARE = 0.3, 0.65
+_HEAD_OF_WIDTH = 0.55
 _MARGIN = 0.15
 _CELLS = 3
 """Across what is blurred, of which a face is at most a half."""
@@ -26,7 +32,7 @@ class People:
     """Boxes in fractions of the upright image.
 
     Attributes:
-        bodies: Of whoever is likely to be there, and `scores` the detector's for each.
+        bodies: Of whoever is likely to be there, and `scores` how likely.
         heads: Of whoever may be there.
     """
 
@@ -41,20 +47,26 @@ class People:
 
 def find_people(shot: Shot, threshold: float, tracked: Sequence[Floats]) -> People:
     """`tracked` are the boxes of the map's people, in pixels of the upright image."""
-    found = replace(shot, mask=None).match((*_BODIES, *_HEADS), _POSSIBLE * threshold)
-    boxes = np.vstack([found.boxes, *tracked])
-    ones = np.ones(len(tracked))
-    as_body = np.concatenate([found.scores[:, : len(_BODIES)].max(axis=1), ones])
-    as_head = np.concatenate([found.scores[:, len(_BODIES) :].max(axis=1), 0 * ones])
-    scores, size = np.maximum(as_body, as_head), np.tile(shot.bounds[2:], 2)
+    found = replace(shot, mask=None).match(
+        (*_BODIES, *_HEADS, *_LOOK_ALIKES), _POSSIBLE * threshold
+    )
+    groups = np.split(found.scores / threshold, np.cumsum([len(_BODIES), len(_HEADS)]), axis=1)
+    as_body, as_head, as_other = (each.max(axis=1) for each in groups)
+    scores = np.maximum(as_body, as_head)
+    sides = np.sqrt(areas(found.boxes)) / shot.bounds[2:].min()
+    floors = np.maximum(_POSSIBLE + _POSSIBLE_PER_SIDE * sides, _OF_LOOK_ALIKE * as_other)
+    kept = scores >= np.minimum(floors, _PROBABLE)
 
+    boxes = np.vstack([found.boxes[kept], *tracked])
+    scores = np.concatenate([scores[kept], np.ones(len(tracked))])
+    is_head = np.concatenate([(as_head > as_body)[kept], np.zeros(len(tracked), dtype=bool)])
     width, height = (boxes[:, 2:] - boxes[:, :2]).T
-    heads = boxes.copy()
     # Of someone who sits, or is half hidden, the head takes up more of the box.
-    tall = np.minimum(np.maximum(_HEAD_SHARE * height, 0.8 * width), height)
-    heads[:, 3] = boxes[:, 1] + np.where(as_head > as_body, height, tall)
+    tall = np.clip(_HEAD_OF_WIDTH * width, _HEAD_SHARE * height, _MOST_HEAD_SHARE * height)
+    heads = boxes.copy()
+    heads[:, 3] = boxes[:, 1] + np.where(is_head, height, tall)
     heads += _MARGIN * np.tile(heads[:, 2:] - heads[:, :2], 2) * (-1, -1, 1, 1)
-    likely = np.argsort(-scores, kind='stable')[: (scores >= _LIKELY * threshold).sum()]
+    likely, size = scores >= _LIKELY, np.tile(shot.bounds[2:], 2)
     return People((boxes[likely] / size).clip(0, 1), scores[likely], (heads / size).clip(0, 1))
 
 

@@ -1,6 +1,7 @@
 """The `perception` node, with the real detector."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -12,8 +13,10 @@ from visualization_msgs.msg import MarkerArray
 
 from ego3d_ros import msg, srv
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.errors import UnavailableError
+from ego3d_ros.core.errors import StoreError, UnavailableError
+from ego3d_ros.core.records import Keyframe
 from ego3d_ros.core.scene import ViewRequest
+from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.ros import names
 from ego3d_ros.ros.clients.scene import RemoteScene
 from ego3d_ros.ros.conversions.maps import map_from_msg
@@ -122,3 +125,21 @@ def test_it_serves_phrases_views_frames_and_markers(ros, shared_data):
     assert scene.frame_pose(pinned, 'gripper') is None
     with pytest.raises(UnavailableError, match='no longer kept'):
         scene.locate(replace(pinned, epoch='gone'), 'car', deadline)
+
+
+def test_a_memory_node_keeps_keyframes_of_its_images(ros, shared_data, tmp_path):
+    common = {'use_sim_time': True, 'cameras': ['CAM_FRONT/image_raw/compressed']}
+    ros.start('memory', memory_file=tmp_path / 'a.db', use_sim_time=True)
+    ros.start('perception', autostart=True, profile='cpu', vocabulary=['person'], **common)
+    ros.start(
+        'replay', source=shared_data / 'nuscenes', scene='scene-0916', lockstep=True, **common
+    )
+
+    def stored():
+        with suppress(StoreError), MemoryReader(tmp_path / 'a.db') as reader:
+            return reader.records(Keyframe)
+
+    frame = ros.wait(stored, 300)[0]
+    assert frame.jpeg.startswith(b'\xff\xd8')
+    assert frame.regions
+    assert (frame.detector, frame.dimensions) == ('google/owlvit-base-patch32', 512)

@@ -8,8 +8,8 @@ from ego3d_ros.core.records import Keyframe
 from ego3d_ros.memory.keyframes.embeddings import unit_rows
 from ego3d_ros.memory.keyframes.projection import boxes_of, in_picture, ranges_of, rays_through
 
-_PLAIN = 1.7
-"""Of the detector's threshold. Fainter boxes come and go from one image to the next."""
+PLAIN = 1.7
+"""Of the detector's threshold. Fainter boxes, unless they are tracked, come and go."""
 _LEAST_SIDE = 0.03
 _EDGE = 0.04
 _ALIKE = 0.8
@@ -21,7 +21,8 @@ _ANY_RANGES_M = np.array([3.0, 5.0, 8.0, 15.0, 100.0])
 def is_plain(frame: Keyframe) -> Bools:
     """Return which regions stand still, and are clear enough to be found again."""
     sure = [
-        each.score >= _PLAIN * frame.threshold and not (each.moving or wanders(each.label))
+        each.score >= (1 if each.object_id else PLAIN) * frame.threshold
+        and not (each.moving or wanders(each.label))
         for each in frame.regions
     ]
     boxes = boxes_of(frame)

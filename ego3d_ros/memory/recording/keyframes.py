@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -36,10 +37,10 @@ _THRIFT = 0.5
 
 @dataclass
 class _Watch:
-    """When a camera's image was last asked for, and whether it seemed to have changed."""
+    """When a camera's image was last asked for, and what seemed to have changed in it."""
 
     asked_ns: int = -_CHECK_NS
-    suspect: bool = False
+    suspect: frozenset[str] = frozenset()
 
 
 class KeyframePicker:
@@ -98,11 +99,12 @@ class KeyframePicker:
             watch = self._watches[frame.camera]
             near = self._compared(frame.pose, viewpoints, new)
             is_known = bool(near) and near[0][0] < spacing
-            differs = is_known and _differs(frame, [each for _, each in near])
-            is_new = not is_known or (differs and watch.suspect)
-            watch.asked_ns, watch.suspect = now_ns, differs
+            differs = _differences(frame, [each for _, each in near]) if is_known else frozenset()
+            is_new = not is_known or differs & watch.suspect
+            # Traffic differs in every image, and is not to be looked at more often for that.
+            watch.asked_ns, watch.suspect = now_ns, frozenset() if watch.suspect else differs
             if is_new and request.picture_px == self._picture_px:
-                watch.suspect = False
+                watch.suspect = frozenset()
                 new[frame.id] = frame
                 viewpoints.add(Viewpoint.at(frame.id, frame.pose, frame.reach_m))
                 allowance.spend(now_ns, sum(map(len, codec.to_row(frame, 0)[-2:])))
@@ -141,16 +143,17 @@ class KeyframePicker:
         return [(offset, frames[each.id]) for offset, each in near if each.id in frames]
 
 
-def _differs(frame: Keyframe, known: Sequence[Keyframe]) -> bool:
-    """Whether something has come that none of the known shows, or has gone from the nearest."""
+def _differences(frame: Keyframe, known: Sequence[Keyframe]) -> frozenset[str]:
+    """Name what has come that none of the known shows, and what has gone from the nearest."""
     nearest = known[0]
-    if (frame.detector, frame.dimensions) != (nearest.detector, nearest.dimensions):
-        return True
+    if frame.detector != nearest.detector:
+        return frozenset({'detector'})
     in_view, shown = look_for(nearest, frame)
-    if (is_plain(nearest) & in_view & ~shown).any():
-        return True
-    looks = np.array([look_for(frame, each) for each in known])
-    return bool((is_plain(frame) & looks[0, 0] & ~looks[:, 1].any(axis=0)).any())
+    gone = compress(nearest.regions, is_plain(nearest) & in_view & ~shown)
+    looks = [look_for(frame, each) for each in known]
+    is_known = np.any([shown for _, shown in looks], axis=0)
+    come = compress(frame.regions, is_plain(frame) & looks[0][0] & ~is_known)
+    return frozenset([*(f'-{each.label}' for each in gone), *(f'+{each.label}' for each in come)])
 
 
 def _placed(frame: Keyframe, world: CognitiveMap) -> Keyframe:

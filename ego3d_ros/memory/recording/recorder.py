@@ -53,7 +53,6 @@ class _Draft:
     thumbnail_picker: ThumbnailPicker | None
     moments: list[MapDigest] = field(default_factory=list)
     token: str = field(default_factory=secrets.token_hex)
-    taken: set[str] = field(default_factory=set)
     revisited: set[str] = field(default_factory=set)
 
     @property
@@ -218,8 +217,7 @@ class Recorder:
                 self._keyframe_source, self._store, pictures=self._settings.thumbnails
             )
         new, unchanged = self._keyframe_pickers[agent].consider(world)
-        draft.taken.update(each.id for each in new)
-        draft.revisited.update(set(unchanged) - draft.taken)
+        draft.revisited.update(unchanged)
         if new:
             key = episode_records(agent, draft.moments[:1], self._places, None, draft.run)[0].id
             place = draft.moments[-1].place

@@ -1,0 +1,302 @@
+"""Searches the past for a thing that was in no vocabulary, by the embeddings in keyframes.
+
+A detector gives absent things a score too. So a box counts only if the phrase fits it as well as
+any common noun does, and the answer is yes only if some thing is plain to see, and either a second
+keyframe agrees or no other had a view of it.
+"""
+
+import heapq
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ego3d_ros.core.arrays import Box, Vector
+from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.errors import InputError, ModelError
+from ego3d_ros.core.gaussian import fuse
+from ego3d_ros.core.nouns import canonical, head_of, is_person
+from ego3d_ros.core.recall import Scope
+from ego3d_ros.core.records import MAX_NAME_CHARS, Keyframe, Space
+from ego3d_ros.memory.keyframes.difference import PLAIN, is_plain, look_for
+from ego3d_ros.memory.keyframes.embeddings import unit_rows
+from ego3d_ros.memory.keyframes.marking import marked
+from ego3d_ros.memory.keyframes.matches import SAME_PASS_NS, Match, by_thing, holds_against
+from ego3d_ros.memory.store.reader import MemoryReader
+from ego3d_ros.models.detectors.text_towers import TextTowers
+
+EncodePhrase = Callable[[str, str, Deadline], NDArray[np.float32]]
+"""From a detector's name and a phrase to a unit vector."""
+
+_PAGE = 64
+_LONGEST_S = 10.0
+_SHARE_OF_DEADLINE = 0.7
+_MOST_MATCHES = 600
+_MOST_DOUBTS = 60
+_WORTH_A_DOUBT = 0.6
+"""Of the rival's score."""
+_MOST_CHECKED = 10
+_MOST_NEIGHBOURS = 200
+_MOST_EPISODES = 6000
+_SHARED_ERROR = 0.5
+_IN_SCOPE = """kind = ?1 AND start_ns >= ?2 AND start_ns < ?3
+    AND (?4 = '[]' OR agent IN (SELECT value FROM json_each(?4)))
+    AND (?5 = '[]' OR place IN (SELECT value FROM json_each(?5)))"""
+_REVISITS = f"""SELECT seq, max(revisit_ns) FROM (
+        SELECT value, start_ns AS revisit_ns FROM (
+            SELECT detail, start_ns FROM records WHERE {_IN_SCOPE}
+            ORDER BY start_ns DESC LIMIT {_MOST_EPISODES}
+        ), json_each(CASE WHEN instr(detail, '"revisited"') THEN detail END, '$.revisited')
+    ) JOIN records ON id = value GROUP BY seq"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyframeHit:
+    """One physical thing. `agent`, `stamp_ns`, `place`, `keyframe` and `box` are of its best view.
+
+    Attributes:
+        score: The detector's for the phrase, from 0 to 1.
+        rival: The common noun that fits it best, which may be the phrase itself.
+        first_ns: When the first keyframe of it was taken, which may be before the span asked about.
+        last_ns: When it was last seen: in a keyframe, or in a view that was found unchanged.
+        place: Where the robot was.
+        position: In `space`; `None` if nothing ranged it, or the robot had no odometry.
+        seen_from: The camera's position, in `space`.
+        box: In fractions of the keyframe's picture.
+        views: How many keyframes show it.
+    """
+
+    score: float
+    rival: str
+    colour: str
+    agent: str
+    agents: tuple[str, ...]
+    stamp_ns: int
+    first_ns: int
+    last_ns: int
+    place: str
+    space: Space
+    position: Vector | None
+    stddev_m: float | None
+    seen_from: Vector
+    keyframe: str
+    episode: str
+    box: Box
+    views: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyframeHits:
+    """What a search found. With no hits it was not noticed, which is not proof that it was absent.
+
+    Attributes:
+        hits: Best first. Empty unless at least one of them is beyond doubt.
+        doubtful: What is too faint to tell, or is more like its `rival`. Best first.
+        searched: How many keyframes.
+        is_whole: False if time ran out, or a detector was lacking, before all were searched.
+        is_every_hit: False if there were too many, and the faintest were left out.
+    """
+
+    hits: tuple[KeyframeHit, ...] = ()
+    doubtful: tuple[KeyframeHit, ...] = ()
+    searched: int = 0
+    is_whole: bool = True
+    is_every_hit: bool = True
+
+
+class KeyframeSearch:
+    """Thread-safe. It holds nothing of the memory between searches, so erasure needs no notice."""
+
+    def __init__(self, reader: MemoryReader, encode: EncodePhrase | None = None) -> None:
+        """By default each detector's text tower is loaded when a search first needs it."""
+        self._reader = reader
+        self._encode = encode or TextTowers()
+
+    def covers(self, scope: Scope) -> bool:
+        """Whether there is anything to search. Loads no model."""
+        seqs = list(self._in_scope(scope))
+        pages = self._pages(seqs, scope.deadline or Deadline())
+        return any(_is_searchable(each) for page in pages for each in page)
+
+    def search(self, phrase: str, scope: Scope, *, oldest_first: bool = False) -> KeyframeHits:
+        """Look through the keyframes in scope, the newest first, for as long as there is time.
+
+        Raises:
+            InputError: The phrase is empty, too long, or of people.
+            ModelError: No keyframe's detector can be had here. The message says how to get it.
+            DeadlineError: The scope's deadline passed, as it may while the model first loads.
+        """
+        phrase, deadline = _checked(phrase), scope.deadline or Deadline()
+        last_seen = self._in_scope(scope)
+        seqs = list(last_seen)[:: -1 if oldest_first else 1]
+        scorer = _Scorer(phrase, self._encode, deadline)
+        held: list[Match] = []
+        doubted: list[Match] = []
+        budget, unread, found = None, len(seqs), 0
+        for page in self._pages(seqs, deadline):
+            matches = [match for each in page for match in scorer.matches(each)]
+            found += sum(each.holds for each in matches)
+            held = _strongest(_MOST_MATCHES, [*held, *(m for m in matches if m.holds)])
+            doubted = _strongest(_MOST_DOUBTS, [*doubted, *(m for m in matches if not m.holds)])
+            unread -= _PAGE
+            # From now, since the first page waits for the model.
+            budget = budget or Deadline(min(_SHARE_OF_DEADLINE * deadline.remaining_s, _LONGEST_S))
+            if budget.expired:
+                break
+        if scorer.failure and not scorer.searched:
+            raise scorer.failure
+        things = by_thing(held)
+        is_there = any(self._is_beyond_doubt(each, deadline) for each in things[:_MOST_CHECKED])
+        unsure = [] if is_there else by_thing([*held, *doubted])[:_MOST_DOUBTS]
+        return KeyframeHits(
+            hits=tuple(_hit(each, last_seen) for each in things) if is_there else (),
+            doubtful=tuple(_hit(each, last_seen) for each in unsure),
+            searched=scorer.searched,
+            is_whole=unread <= 0 and not scorer.failure,
+            is_every_hit=found <= _MOST_MATCHES,
+        )
+
+    def picture(self, hit: KeyframeHit) -> bytes:
+        """Return a JPEG with the hit's box drawn; nothing if none was kept, or it is erased."""
+        found = self._reader.select('id = ?', [hit.keyframe])
+        return next((marked(each, hit.box) for each in found if isinstance(each, Keyframe)), b'')
+
+    def _in_scope(self, scope: Scope) -> dict[int, int]:
+        """Return when each keyframe's view was last had in the scope, by `seq`, latest first."""
+        span, names = scope.span, (json.dumps(scope.agents), json.dumps(scope.places))
+        values = span.start_ns, span.end_ns, *names
+        with self._reader.snapshot(scope.deadline):
+            taken = f'SELECT seq, start_ns FROM records WHERE {_IN_SCOPE}'
+            latest = dict(self._reader.query(taken, ['keyframe', *values]))
+            revisits = (
+                self._reader.query(_REVISITS, ['episode', *values]) if self._has_any() else []
+            )
+        for seq, stamp_ns in revisits:
+            latest[seq] = max(stamp_ns, latest.get(seq, 0))
+        return dict(sorted(latest.items(), key=lambda pair: -pair[1]))
+
+    def _has_any(self) -> bool:
+        return bool(self._reader.query("SELECT 1 FROM records WHERE kind = 'keyframe' LIMIT 1"))
+
+    def _pages(self, seqs: Sequence[int], deadline: Deadline) -> Iterator[list[Keyframe]]:
+        for first in range(0, len(seqs), _PAGE):
+            deadline.check()
+            page = self._reader.by_seq(seqs[first : first + _PAGE])
+            yield [each for each in page if isinstance(each, Keyframe)]
+
+    def _is_beyond_doubt(self, thing: Sequence[Match], deadline: Deadline) -> bool:
+        best, frame = thing[0], thing[0].keyframe
+        if best.strength < PLAIN or len({each.keyframe.id for each in thing}) > 1:
+            return best.strength >= PLAIN
+        neighbours = self._reader.select(
+            "agent = ? AND kind = 'keyframe' AND start_ns BETWEEN ? AND ? LIMIT ?",
+            [frame.agent, *(frame.start_ns + s * SAME_PASS_NS for s in (-1, 1)), _MOST_NEIGHBOURS],
+            deadline,
+        )
+        return not any(
+            isinstance(other, Keyframe) and _contradicts(other, best) for other in neighbours
+        )
+
+
+class _Scorer:
+    """Scores keyframes for one phrase, each with its own detector's encoding of that."""
+
+    def __init__(self, phrase: str, encode: EncodePhrase, deadline: Deadline) -> None:
+        self.searched = 0
+        self.failure: ModelError | None = None
+        self._phrase = phrase
+        self._encode = encode
+        self._deadline = deadline
+        self._queries: dict[str, NDArray[np.float32] | None] = {}
+
+    def matches(self, frame: Keyframe) -> list[Match]:
+        query = self._query(frame.detector) if _is_searchable(frame) else None
+        if query is None or len(query) != frame.dimensions:
+            return []
+        self.searched += 1
+        cosines = (unit_rows(frame.embeddings, frame.dimensions) @ query).tolist()
+        bare, matches = None, []
+        for index, (region, cosine) in enumerate(zip(frame.regions, cosines, strict=True)):
+            score = (1 + math.tanh((cosine + region.shift) * region.scale / 2)) / 2
+            if score >= frame.threshold:
+                holds = holds_against(self._phrase, score, region)
+                if holds or score >= _WORTH_A_DOUBT * region.score:
+                    bare = bare or replace(frame, jpeg=b'')
+                    matches.append(Match(bare, index, score, holds))
+        return matches
+
+    def _query(self, detector: str) -> NDArray[np.float32] | None:
+        if detector not in self._queries:
+            try:
+                self._queries[detector] = self._encode(detector, self._phrase, self._deadline)
+            except ModelError as error:
+                self._queries[detector], self.failure = None, error
+        return self._queries[detector]
+
+
+def _checked(phrase: str) -> str:
+    if not phrase.strip() or len(phrase) > MAX_NAME_CHARS:
+        raise InputError(f'the phrase to search for must have 1 to {MAX_NAME_CHARS} characters')
+    phrase = canonical(phrase)
+    if not phrase:
+        raise InputError('the phrase to search for has no word in it')
+    if is_person(phrase) or is_person(head_of(phrase)):
+        raise InputError('how people look is not remembered')
+    return phrase
+
+
+def _is_searchable(frame: Keyframe) -> bool:
+    return frame.dimensions > 0 and frame.threshold > 0
+
+
+def _strongest(most: int, matches: list[Match]) -> list[Match]:
+    return matches if len(matches) <= most else heapq.nlargest(most, matches, lambda m: m.strength)
+
+
+def _contradicts(other: Keyframe, match: Match) -> bool:
+    """Whether a keyframe that did not find a thing had a view of it, from a little way off.
+
+    One from the same spot was taken because something changed, which may have been this thing.
+    """
+    frame = match.keyframe
+    apart = math.dist(frame.pose.position, other.pose.position) / max(frame.reach_m, 0.1)
+    is_turned = other.pose.rotation[:, 2] @ frame.pose.rotation[:, 2] < math.cos(0.2)
+    if not frame.space.matches(other.space) or apart > 2 or (apart < 0.3 and not is_turned):
+        return False
+    return _is_searchable(other) and bool(look_for(frame, other)[0][match.index])
+
+
+def _hit(thing: Sequence[Match], last_seen: Mapping[int, int]) -> KeyframeHit:
+    best, frame = thing[0], thing[0].keyframe
+    ranged = [each for each in thing if each.spot and each.keyframe.space.matches(frame.space)]
+    if any(each.region.moving for each in ranged):
+        ranged = ranged[:1]
+    position = stddev_m = None
+    if ranged and (first := ranged[0].region.position):
+        spot = fuse([each.spot for each in ranged if each.spot], least_share=_SHARED_ERROR)
+        position, stddev_m = (round(spot.x, 2), round(spot.y, 2), first[2]), round(spot.stddev_m, 2)
+    # The going of a faint or a moving thing is no change, so a revisit says nothing of it.
+    lasting = [each for each in thing if is_plain(each.keyframe)[each.index]]
+    stamps_ns = [each.keyframe.start_ns for each in thing]
+    return KeyframeHit(
+        score=round(best.score, 3),
+        rival=best.region.label,
+        colour=best.region.colour,
+        agent=frame.agent,
+        agents=tuple(sorted({each.keyframe.agent for each in thing})),
+        stamp_ns=frame.start_ns,
+        first_ns=min(stamps_ns),
+        last_ns=max([*stamps_ns, *(last_seen[each.keyframe.seq] for each in lasting)]),
+        place=frame.place,
+        space=frame.space,
+        position=position,
+        stddev_m=stddev_m,
+        seen_from=frame.pose.position,
+        keyframe=frame.id,
+        episode=frame.episode,
+        box=best.region.box,
+        views=len({each.keyframe.id for each in thing}),
+    )
