@@ -208,10 +208,16 @@ class Recall(Protocol):
     def has_word(self, word: str) -> bool:
         """Whether any record uses a word."""
 
-    def timeline(self) -> Timeline:
+    def timeline(self, deadline: Deadline | None = None) -> Timeline:
         """Return the searchable records as they are now."""
 
-    def relevance(self, timeline: Timeline, texts: Sequence[str], focus: Focus) -> list[Relevance]:
+    def relevance(
+        self,
+        timeline: Timeline,
+        texts: Sequence[str],
+        focus: Focus,
+        deadline: Deadline | None = None,
+    ) -> list[Relevance]:
         """Match each text, by its words and by its meaning."""
 
     def fetch(self, timeline: Timeline, rows: Sequence[int]) -> list[Record]:

@@ -4,12 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
 
 from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.colours import colour_match
+from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.records import Sighting
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.memory.intervals import track_of
@@ -38,14 +40,16 @@ class _Track:
         return np.array([np.interp(times_s, self.points[:, 0], self.points[:, i]) for i in (1, 2)])
 
 
-def same_objects(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
+def same_objects(
+    sightings: Iterable[Sighting], deadline: Deadline | None = None
+) -> list[list[Sighting]]:
     """Group sightings by object, each group and the list in order of time.
 
     Two tracks merge if they have one label, could have one colour, and were in one spot of a
     space that they share: at the same time, or within an hour if both stood still. Tracks that
     one robot saw side by side never merge, and neither do two robots' without a shared frame.
     """
-    return _grouped(sightings, _merged)
+    return _grouped(sightings, partial(_merged, deadline or Deadline()))
 
 
 def same_objects_of_many(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
@@ -136,10 +140,11 @@ def _gate_m(one: _Track, other: _Track) -> float:
     return min(_LEAST_GATE_M + 2 * spread_m, _MOST_GATE_M)
 
 
-def _merged(tracks: list[_Track]) -> list[list[_Track]]:
+def _merged(deadline: Deadline, tracks: list[_Track]) -> list[list[_Track]]:
     group_of = [[track] for track in tracks]
     members = {id(group): [index] for index, group in enumerate(group_of)}
-    for _, first, second in sorted(_pairs(tracks)):
+    for _, first, second in sorted(_pairs(tracks, deadline)):
+        deadline.check()
         one, other = sorted((group_of[first], group_of[second]), key=len, reverse=True)
         if one is other or any(_differ(a, b) for a in one for b in other):
             continue
@@ -150,11 +155,12 @@ def _merged(tracks: list[_Track]) -> list[list[_Track]]:
     return list({id(group): group for group in group_of}.values())
 
 
-def _pairs(tracks: list[_Track]) -> Iterator[tuple[float, int, int]]:
+def _pairs(tracks: list[_Track], deadline: Deadline) -> Iterator[tuple[float, int, int]]:
     """Yield each pair that is within its gate, with its distance. `tracks` is sorted by start."""
     low = np.array([track.points.min(axis=0) for track in tracks])
     high = np.array([track.points.max(axis=0) for track in tracks])
     for first, track in enumerate(tracks):
+        deadline.check()
         gap_s = _STILL_GAP_S if track.still else _MOVING_GAP_S
         later = slice(first + 1, np.searchsorted(low[:, 0], high[first, 0] + gap_s, 'right'))
         near = (low[later, 1:] < high[first, 1:] + _MOST_GATE_M) & (

@@ -9,6 +9,7 @@ from collections import OrderedDict, defaultdict
 
 import numpy as np
 
+from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.recall import Integers
 from ego3d_ros.memory.search.words import index_terms
 from ego3d_ros.memory.store.reader import MemoryReader
@@ -30,7 +31,7 @@ class Postings:
         self._head = 0
         reader.query('CREATE VIRTUAL TABLE temp.postings USING fts5vocab(main, search, instance)')
 
-    def of(self, term: str) -> Integers:
+    def of(self, term: str, deadline: Deadline | None = None) -> Integers:
         """Return `seq << OFFSET_BITS | offset` of each use, sorted. Some may since be removed."""
         self._catch_up()
         if term not in self._lists:
@@ -38,6 +39,7 @@ class Postings:
             ((listed,),) = self._reader.query(
                 'SELECT group_concat(doc << ? | offset) FROM temp.postings WHERE term = ?',
                 [OFFSET_BITS, term],
+                deadline,
             )
             self._lists[term] = np.fromstring(listed or '', dtype=np.int64, sep=',')
             self._entries += len(self._lists[term])

@@ -172,14 +172,14 @@ class StoredRecall:
         clause, values = among(filters)
         values += [scope.span.end_ns, *[scope.span.start_ns] * 2, _match_query(groups)]
         with self._reading(scope.deadline) as reader:
-            # By the index of times: the word of a thing is in every episode, and those are passed.
+            # The words come last, since that of a thing is in every episode.
             found = reader.select(
                 f'{clause} AND start_ns < ? AND end_ns >= ? '
                 'AND start_ns >= ? - (SELECT longest_ns FROM store) '
-                'AND +seq IN (SELECT rowid FROM search WHERE search MATCH ?) '
-                "AND (kind != 'summary' OR NOT EXISTS (SELECT 1 FROM records AS source "
+                "AND CASE WHEN (kind != 'summary' OR NOT EXISTS (SELECT 1 FROM records AS source "
                 "WHERE source.id = json_extract(nullif(records.detail, ''), '$.sources[0]')) "
                 f'{runs.not_sealed(reader, "records") if beside_runs else ""}) '
+                'THEN seq IN (SELECT rowid FROM search WHERE search MATCH ?) END '
                 f'ORDER BY start_ns {"DESC" * newest_first}, seq LIMIT ?',
                 [*values, -1 if limit is None else limit],
                 scope.deadline,
@@ -206,19 +206,25 @@ class StoredRecall:
             found = reader.query(indexed, [_match_query(groups)])
             return bool(found or _matching(reader.drafts(), groups))
 
-    def timeline(self) -> Timeline:
+    def timeline(self, deadline: Deadline | None = None) -> Timeline:
         """Return the searchable records as they are now."""
-        with self._reader.snapshot():
-            return self._timelines.latest()
+        with self._reader.snapshot(deadline):
+            return self._timelines.latest(deadline)
 
-    def relevance(self, timeline: Timeline, texts: Sequence[str], focus: Focus) -> list[Relevance]:
+    def relevance(
+        self,
+        timeline: Timeline,
+        texts: Sequence[str],
+        focus: Focus,
+        deadline: Deadline | None = None,
+    ) -> list[Relevance]:
         """Match each text, by its words and by its meaning."""
         if not len(timeline) or not texts:
             nothing = np.zeros(0)
             return [Relevance(score=nothing, coverage=nothing, similarity=nothing) for _ in texts]
         found = []
         for text, similarity in zip(texts, self._semantic.similarity(timeline, texts), strict=True):
-            score, coverage = self._by_words(timeline, text, focus)
+            score, coverage = self._by_words(timeline, text, focus, deadline)
             weights = 1 + _PAIRS[focus] + sum(_SURROUNDINGS[focus].values())
             embedded = ~np.isnan(similarity)
             if embedded.any():
@@ -231,10 +237,12 @@ class StoredRecall:
             found.append(Relevance(score=score / weights, coverage=coverage, similarity=similarity))
         return found
 
-    def _by_words(self, timeline: Timeline, text: str, focus: Focus) -> tuple[Floats, Floats]:
+    def _by_words(
+        self, timeline: Timeline, text: str, focus: Focus, deadline: Deadline | None
+    ) -> tuple[Floats, Floats]:
         said = terms_of(text)[:_MAX_TERMS]
-        with self._reader.snapshot():
-            uses = {term: self._postings.of(term) for term in said}
+        with self._reader.snapshot(deadline):
+            uses = {term: self._postings.of(term, deadline) for term in said}
         pairs = [(uses[a], uses[b]) for a, b in dict.fromkeys(pairwise(said)) if a != b]
         with self._scoring:
             if self._scorer is None or self._scorer.timeline is not timeline:
@@ -262,17 +270,19 @@ class StoredRecall:
 
     def last_heard(self, agent: str) -> int | None:
         """Return when a robot last answered the base, on the base's clock; `None` elsewhere."""
-        return next((peer.contact_ns for peer in peers(self._reader) if peer.name == agent), None)
+        with self._reading() as reader:
+            return next((peer.contact_ns for peer in peers(reader) if peer.name == agent), None)
 
     def expected(self) -> tuple[str, ...]:
         """Return the robots that the base knows of or expects, and has no record of."""
-        with self._reader.snapshot():
-            recorded = self._reader.agents()
-            return tuple(peer.name for peer in peers(self._reader) if peer.name not in recorded)
+        with self._reading() as reader:
+            recorded = reader.agents()
+            return tuple(peer.name for peer in peers(reader) if peer.name not in recorded)
 
     def agent_notices(self, now_ns: int, agents: Sequence[str]) -> tuple[Notice, ...]:
         """Name those of the agents (empty: of all) whose copy is out of date or in doubt."""
-        return sync_notices(self._reader, now_ns, agents, self._settings.out_of_date_s)
+        with self._reading() as reader:
+            return sync_notices(reader, now_ns, agents, self._settings.out_of_date_s)
 
     def index_notices(self, timeline: Timeline) -> tuple[Notice, ...]:
         """Say so if `relevance` has to go by words alone for some of the records."""

@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.recall import Integers, Timeline
 from ego3d_ros.core.records import WINDOW_NS
 from ego3d_ros.memory.store.reader import MemoryReader
+
+_SEARCHABLE_KINDS = ('episode', 'activity', 'note', 'imported', 'summary')
 
 
 class Timelines:
@@ -15,9 +18,9 @@ class Timelines:
         self._names: dict[str, int] = {}
         self._columns: Integers = np.empty((7, 0), dtype=np.int64)
         self._head = self._removal = 0
-        self._latest = self._build()
+        self._latest, self._built_from = self._build(), self._columns
 
-    def latest(self) -> Timeline:
+    def latest(self, deadline: Deadline | None = None) -> Timeline:
         """Return the timeline, which is the same object for as long as nothing changes."""
         ((head, oldest, newest),) = self._reader.query(
             'SELECT head, (SELECT coalesce(min(number), 0) FROM removals), '
@@ -25,23 +28,25 @@ class Timelines:
         )
         if (head, newest) == (self._head, self._removal):
             return self._latest
-        before = self._columns
         if oldest > self._removal + 1:  # The file no longer lists all that it removed.
             self._columns, self._head = self._columns[:, :0], 0
         elif self._head and newest > self._removal:
             gone = self._reader.query('SELECT seq FROM removals WHERE number > ?', [self._removal])
             self._columns = self._columns[:, ~np.isin(self._columns[0], gone)]
-        self._read_after(self._head)
+        self._read_after(self._head, deadline)
         self._head, self._removal = head, newest
-        if self._columns is not before:
-            self._latest = self._build()
+        if self._columns is not self._built_from:
+            self._latest, self._built_from = self._build(), self._columns
         return self._latest
 
-    def _read_after(self, seq: int) -> None:
+    def _read_after(self, seq: int, deadline: Deadline | None) -> None:
+        # At first, an index spares going through every sighting.
+        new = 'seq > ?' if seq else f'+seq > ? AND kind IN {_SEARCHABLE_KINDS}'
         rows = self._reader.query(
             "SELECT seq, agent, place, start_ns, end_ns, length(text), kind = 'summary' "
-            'FROM records WHERE seq > ? AND searchable ORDER BY seq',
+            f'FROM records WHERE {new} AND searchable ORDER BY +seq',
             [seq],
+            deadline,
         )
         if rows:
             seqs, agents, places, *rest = zip(*rows, strict=True)

@@ -46,7 +46,7 @@ def _retrieved(context: Context, query: ir.Describe, text: str) -> tuple[list[Re
         counts = np.maximum(counts, _OTHER_DAYS * (daily & timeline.within(memory.scope())))
     if not counts.any():
         return [], []
-    found = memory.recall.relevance(timeline, [text, *options], 'topic')
+    found = memory.recall.relevance(timeline, [text, *options], 'topic', memory.deadline)
     asked, *offered = (Match.of(each, counts) for each in found)
 
     def standard(score: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from ego3d_ros.core.answer import Evidence
@@ -94,7 +94,7 @@ class Memory:
     @cached_property
     def timeline(self) -> Timeline:
         """The searchable records. Asking for them also warns if they are not all embedded."""
-        timeline = self.recall.timeline()
+        timeline = self.recall.timeline(self.deadline)
         self.notices += self.recall.index_notices(timeline)
         return timeline
 
@@ -152,9 +152,9 @@ class Memory:
     def newest(self, agent: str, span: Span, *types: type[Record]) -> Record | None:
         """Return the last of an agent's records to start."""
         scope = self.scope(span, [agent])
-        return next(
-            iter(self.recall.records(*types, scope=scope, newest_first=True, limit=1)), None
-        )
+        # One type at a time, which an index has in order.
+        lasts = (self.recall.records(t, scope=scope, newest_first=True, limit=1) for t in types)
+        return max(chain(*lasts), key=lambda r: (r.start_ns, not r.seq, r.seq), default=None)
 
     def exact(self, record: Record, stamp_ns: int) -> Record:
         """Return the record that a stand-in stands for at a moment, if it is still there."""

@@ -67,7 +67,9 @@ def match_events(memory: Memory, events: Sequence[Subject], span: Span = ALWAYS)
     # An agent writes of itself as "I".
     texts = [f'{"I " * bool(e.agents)}{getattr(e, "text", "") or gerund(e)}' for e in events]
     matches = []
-    for each, found in zip(events, memory.recall.relevance(timeline, texts, 'event'), strict=True):
+    for each, found in zip(
+        events, memory.recall.relevance(timeline, texts, 'event', memory.deadline), strict=True
+    ):
         weight = timeline.within(memory.scope(span & (each.time or Time()).span)).astype(float)
         if each.agents:
             weight[~timeline.within(memory.scope(agents=memory.agents_of(each)))] *= _HEARSAY

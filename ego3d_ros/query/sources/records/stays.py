@@ -61,7 +61,7 @@ def stays_of(memory: Memory, pieces: Iterable[Piece], *, broken: bool = False) -
     sightings = {p.record.id: p.record for p in pieces if isinstance(p.record, Sighting)}
     stays: list[Stay] = []
     by_cell: dict[Hashable, list[Stay]] = defaultdict(list)
-    for group in same_objects(sightings.values()):
+    for group in same_objects(sightings.values(), memory.deadline):
         memory.deadline.check()
         new, path = Stay(group), path_at(group[0], [group[0].start_ns])
         near = [] if path is None else _cells(new.first, as_vector(path[0, :3]))
