@@ -6,16 +6,20 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.errors import InputError, TransformError
 from ego3d_ros.core.frames import FrameSet
-from ego3d_ros.core.geometry.transforms import RecordedTransforms
+from ego3d_ros.core.geometry.transforms import RecordedTransforms, ancestry
+from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.inputs import InputSettings
+from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.datasets.bag import Bag, RawMessage
 from ego3d_ros.sensors.assembler import Assembler
 from ego3d_ros.sensors.messages import pose_of, stamp_ns
 from ego3d_ros.sensors.rig import CAMERA_INFO, TRANSFORMS, find_rig
 
 _log = logging.getLogger(__name__)
+
+_LOCALISATION_TOLERANCE_NS = 10 * NS_PER_S
 
 
 class BagRecording:
@@ -36,6 +40,8 @@ class BagRecording:
             raise InputError(f'{path} has no messages on {listed}')
         found = [topic for topic, kind in topics.items() if kind == TRANSFORMS]
         self._tf_topics = [t for t in found if t.endswith(('/tf', '/tf_static'))] or found
+        self._transforms = RecordedTransforms()
+        self._newest_ns: dict[str, int] = {}
 
     def frame_sets(self) -> Iterator[FrameSet]:
         """Yield the frame sets. If there is none, raise `InputError` saying why."""
@@ -60,6 +66,7 @@ class BagRecording:
         self, assembler: Assembler, transforms: RecordedTransforms, until_ns: int | None = None
     ) -> Iterator[tuple[int, FrameSet]]:
         """Like `timed_frame_sets`, through a given assembler that looks in `transforms`."""
+        self._transforms, self._newest_ns = transforms, {}
         self._read_ahead(assembler, transforms)
         read_ns = self.bag.start_ns
         for raw in self.bag.messages({*self.rig.topics, *self._tf_topics}):
@@ -73,6 +80,32 @@ class BagRecording:
             else:
                 self._add(raw, assembler, raw.time_ns)
         yield from ((read_ns, ready) for ready in assembler.flush())
+
+    def has_frame(self, frame: str) -> bool:
+        """Whether TF ever has a frame. The bag is read only as far as its first mention."""
+        name = frame.encode()
+        with closing(self.bag.messages(set(self._tf_topics))) as messages:
+            for raw in (each for each in messages if name in each.data):
+                with suppress(InputError):
+                    for each in self.bag.decode(raw).transforms:
+                        link = each.header.frame_id, each.child_frame_id
+                        if frame in (end.lstrip('/') for end in link):
+                            return True
+        return False
+
+    def localisation(self, frame: str, frame_set: FrameSet) -> Pose | None:
+        """Return `frame_from_fixed` for the frame set that was yielded last, if TF has it.
+
+        A localiser is slower than odometry, so as on a robot its newest transform will do.
+        """
+        fixed, at_ns, parents = frame_set.frame_id, frame_set.stamp_ns, self._transforms.parents()
+        between = set(ancestry(parents, fixed)) ^ set(ancestry(parents, frame))
+        newest_ns = min((self._newest_ns[c] for c in between & {*self._newest_ns}), default=at_ns)
+        for each_ns in (at_ns, newest_ns):
+            if abs(each_ns - at_ns) <= _LOCALISATION_TOLERANCE_NS:
+                with suppress(TransformError):
+                    return self._transforms.lookup(frame, fixed, each_ns)
+        return None
 
     def _read_ahead(self, assembler: Assembler, transforms: RecordedTransforms) -> None:
         """Take in what is sent only once, and may have been recorded after the first images."""
@@ -106,6 +139,8 @@ class BagRecording:
             with suppress(InputError):
                 pose = pose_of(each.transform)
                 transforms.add(each.header.frame_id, each.child_frame_id, pose, at_ns)
+                if at_ns is not None:
+                    self._newest_ns[each.child_frame_id.lstrip('/')] = at_ns
 
 
 def _one_robots_topics(topics: dict[str, str], settings: InputSettings) -> dict[str, str]:

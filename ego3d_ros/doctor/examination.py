@@ -8,7 +8,12 @@ from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.settings.inputs import MAX_CAMERAS
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.doctor.findings import Diagnosis, Finding
-from ego3d_ros.doctor.frames import check_frames, check_ground
+from ego3d_ros.doctor.frames import (
+    check_frames,
+    check_ground,
+    check_shared_frame,
+    shared_frame_values,
+)
 from ego3d_ros.doctor.notices import check_notices
 from ego3d_ros.doctor.survey import Survey, fullness
 from ego3d_ros.doctor.timing import check_timing
@@ -58,9 +63,10 @@ def examine(listen: Callable[[Values], Survey], given: Values) -> Diagnosis:
         for key, each in problems.items()
     ]
     remedies = {name: value for each in found for name, value in each.parameters.items()}
+    discovered = _cameras(survey) | _ranges(survey) | _frames(survey, given)
     return Diagnosis(
         findings=(*(each for each in latest if each.level == 'ok'), *found),
-        parameters=_cameras(survey) | _ranges(survey) | _frames(survey) | dict(given) | remedies,
+        parameters=discovered | dict(given) | remedies,
     )
 
 
@@ -72,6 +78,7 @@ def _check(survey: Survey, values: Values, given: Values) -> list[Finding]:
         found += check_views(survey.samples, {each.name: each.topic for each in survey.rig.cameras})
         found += check_ranges(sample)
         found += check_frames(sample, survey.poses)
+        found += check_shared_frame(sample, survey.poses, given)
         found += check_ground(survey.samples, survey.poses, ground_z_m)
     elif all(each.level != 'fail' for each in (*found, *survey.findings)):
         fix = 'Listen for longer with --seconds.'
@@ -126,9 +133,10 @@ def _ranges(survey: Survey) -> dict[str, object]:
     return values
 
 
-def _frames(survey: Survey) -> dict[str, object]:
+def _frames(survey: Survey, given: Values) -> dict[str, object]:
     """Name the frames only if both were found: the others are stopgaps, until TF is mended."""
     sample = max(survey.samples.values(), key=fullness, default=None)
     if sample is None or sample.frame_id == sample.base_frame:
         return {}
-    return {'base_frame': sample.base_frame, 'fixed_frame': sample.frame_id}
+    shared = {} if 'shared_frame' in given else shared_frame_values(sample, survey.poses)
+    return {'base_frame': sample.base_frame, 'fixed_frame': sample.frame_id, **shared}

@@ -1,5 +1,7 @@
 """Checks the base and fixed frames, and where the ground is."""
 
+import re
+import socket
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
@@ -9,6 +11,7 @@ from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.errors import InputError, TransformError
 from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.geometry.transforms import PoseLookup, ancestry
+from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.doctor.findings import Finding
 from ego3d_ros.doctor.notices import static_transform
 from ego3d_ros.doctor.survey import fullness
@@ -46,6 +49,39 @@ def check_frames(sample: FrameSet, poses: PoseLookup) -> Iterator[Finding]:
     else:
         text = f"distances are from '{base}', and tracking is in '{sample.frame_id}'"
         yield Finding('tf', 'ok', 'frames', text)
+
+
+def shared_frame_values(sample: FrameSet, poses: PoseLookup) -> dict[str, object]:
+    """Return `shared_frame` and `map_id`, if TF has a map frame at or above the fixed frame."""
+    above = ancestry(poses.parents(), sample.frame_id) * (sample.frame_id != sample.base_frame)
+    frame = next((each for each in above if re.fullmatch(r'(.*[/_])?map', each)), None)
+    if frame is None:
+        return {}
+    # This machine's own: whether two robots have one map is not something to guess.
+    host = re.sub(r'\W', '_', socket.gethostname().partition('.')[0])
+    return {'shared_frame': frame, 'map_id': f'site_of_{host}'}
+
+
+def check_shared_frame(
+    sample: FrameSet, poses: PoseLookup, given: Mapping[str, object]
+) -> Iterator[Finding]:
+    """Say whether places and objects will outlast a restart, and on what condition."""
+    frame = str((shared_frame_values(sample, poses) | dict(given)).get('shared_frame', ''))
+    frame, parents = frame.lstrip('/'), poses.parents()
+    if not frame:
+        if sample.frame_id != sample.base_frame:
+            text = "with no map frame as 'shared_frame', places and positions last for one run"
+            yield Finding('tf', 'ok', 'shared_frame', text)
+    elif ancestry(parents, frame)[-1] != ancestry(parents, sample.frame_id)[-1]:
+        text = f"'shared_frame' is '{frame}', which TF does not join to '{sample.frame_id}'"
+        fix = "Start localisation, or correct 'shared_frame'."
+        yield Finding('tf', 'warn', NoticeCode.NOT_LOCALISED, text, fix)
+    else:
+        text = (
+            f"places and objects are kept in '{frame}', as 'shared_frame'. It must be the same map "
+            "after a restart, and robots on one site need one 'map_id'"
+        )
+        yield Finding('tf', 'ok', 'shared_frame', text)
 
 
 def check_ground(

@@ -24,6 +24,13 @@ _WORTH_SETTING = {
     'vocabulary': ['person', 'forklift', 'pallet'],
 }
 _GUESSES = ('fallback_fov_deg', 'fallback_yaw_deg', 'fallback_height_m')
+_CONDITIONS = {
+    'shared_frame': (
+        ' It must be the same map after a restart. If SLAM starts afresh each time, delete this '
+        'and `map_id`.'
+    ),
+    'map_id': ' Robots on one site need one `map_id`, and a new map needs a new one.',
+}
 
 
 def parameter_text(diagnosis: Diagnosis) -> str:
@@ -38,7 +45,8 @@ def parameter_text(diagnosis: Diagnosis) -> str:
     lines = []
     for name in (each for each in values if checked[each] != []):  # ROS cannot type [].
         guess = ' A GUESS: measure it.' if name in _GUESSES and name in remedies else ''
-        lines += [*_comment(meanings[name] + guess), _entry(name, checked[name])]
+        meaning = meanings[name] + guess + _CONDITIONS.get(name, '')
+        lines += [*_comment(meaning), _entry(name, checked[name])]
     lines += ['', *_comment('Only you can know these.')]
     for name, example in _WORTH_SETTING.items():
         if name not in values:

@@ -20,6 +20,7 @@ def rig_bag(
     period_ms=100,
     odometry=True,
     axle_m=0.0,
+    localised_ms=(),
 ):
     """The rear images are stamped `offset_ms` after the front ones, and come `lag_ms` late."""
     records = []
@@ -42,4 +43,6 @@ def rig_bag(
     for at_ms in range(0, 5000, 50) if odometry else ():
         stamp_ns = T0 + at_ms * MS
         records.append(('/tf', stamp_ns, transform('odom', 'base_link', stamp_ns=stamp_ns)))
+    for stamp_ns in (T0 + at_ms * MS for at_ms in localised_ms):
+        records.append(('/tf', stamp_ns, transform('map', 'odom', (7, 2, 0), stamp_ns=stamp_ns)))
     return write_bag(path, sorted(records, key=lambda record: record[1]))

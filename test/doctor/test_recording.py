@@ -2,11 +2,14 @@
 
 import pytest
 
+from ego3d_ros.core.cognitive_map import CognitiveMap
+from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.datasets.source import open_recording
 from ego3d_ros.doctor.parameter_file import parameter_text, write_new
 from ego3d_ros.doctor.recording import examine_recording
 from ego3d_ros.pipeline.parameters import load_parameters
+from ego3d_ros.pipeline.playback import play
 from test.doctor.rigs import rig_bag
 from test.sensors.ros_messages import T0, transform, write_bag
 
@@ -28,6 +31,39 @@ def test_a_healthy_rig_is_described_and_has_no_problem(tmp_path):
     )
     assert diagnosis.parameters['camera_names'] == ['front', 'rear']
     assert diagnosis.parameters['fixed_frame'] == 'odom'
+    assert 'shared_frame' not in diagnosis.parameters
+
+
+class Blind:
+    """Stands in for perception: its maps have only the robot in them."""
+
+    def process(self, frames):
+        where = {'frame_id': frames.frame_id, 'ego': frames.fixed_from_base}
+        return CognitiveMap(stamp_ns=frames.stamp_ns, agent='a', objects=(), **where)
+
+
+def test_a_map_frame_becomes_the_shared_frame_and_the_file_works_offline(tmp_path):
+    bag = rig_bag(tmp_path / 'bag', localised_ms=(1050, 2050))
+    diagnosis = examine(bag)
+    text = parameter_text(diagnosis)
+    assert problems(diagnosis) == {}
+    for said in (' '.join(text.replace('#', '').split()), str(diagnosis.findings)):
+        assert 'same map after a restart' in said
+        assert 'on one site need one' in said
+
+    values = load_parameters(write_new(text, tmp_path / 'rig.yaml'))
+    recording = open_recording(bag, settings=InputSettings.pick(values))
+    first, *_, last = (built for _, built in play(recording, Blind(), values))
+    assert (first.shared_from_fixed, first.warnings[0].code) == (None, 'not_localised')
+    assert (last.frame_id, last.shared_frame, last.map_id) == ('odom', 'map', values['map_id'])
+    assert last.shared_from_fixed.position == (7, 2, 0)
+
+    own = {'shared_frame': 'world', 'map_id': 'north'}
+    diagnosis = examine(bag, **own)
+    assert own.items() <= diagnosis.parameters.items()
+    assert 'not_localised' in problems(diagnosis)
+    with pytest.raises(InputError, match='never has it'):
+        next(play(recording, Blind(), own))
 
 
 @pytest.mark.parametrize(
