@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import Point, PoseStamped
 
 import ego3d_ros.msg as msg
 import ego3d_ros.srv as srv
@@ -26,6 +26,7 @@ from ego3d_ros.ros.background_node import BackgroundNode
 from ego3d_ros.ros.clients.query_action import QueryClient
 from ego3d_ros.ros.conversions import answers, basic
 from ego3d_ros.ros.conversions.maps import map_from_msg, object_from_msg
+from ego3d_ros.ros.conversions.places import NamedPlace, place_from_msg
 from ego3d_ros.ros.graph import namespaces_serving
 from ego3d_ros.ros.services import Caller, timeout_or
 
@@ -36,6 +37,7 @@ __all__ = [
     'CognitiveMap',
     'Ego3dError',
     'Found',
+    'NamedPlace',
     'Progress',
     'pose_of',
 ]
@@ -73,6 +75,7 @@ class Client:
                 names.RUN_QUERY: srv.RunQuery,
                 names.LOCATE: srv.Locate,
                 names.REMEMBER: srv.Remember,
+                names.PLACE: srv.Place,
                 names.FORGET: srv.Forget,
                 names.WATCH: srv.Watch,
             }.items()
@@ -155,8 +158,44 @@ class Client:
         return map_from_msg(self._map)
 
     def remember(self, text: str) -> str:
-        """Add a note to the robot's memory, and return its id once it is on disk."""
+        """Add a note to the robot's memory, and return its id once it is on disk.
+
+        A sentence such as "This is the kitchen" names the place instead.
+        """
         return str(self._request(names.REMEMBER, text=text).id)
+
+    def name_place(
+        self,
+        name: str,
+        outline: Sequence[Sequence[float]] = (),
+        *,
+        radius_m: float = 0.0,
+        map_id: str = '',
+        frame_id: str = '',
+    ) -> NamedPlace:
+        """Name the spot where the robot is, or an outline of x, y corners, for the whole fleet."""
+        try:
+            corners = [Point(x=float(x), y=float(y)) for x, y, *_ in outline]
+        except (TypeError, ValueError):
+            raise InputError('an outline is a list of x, y corners') from None
+        request = srv.Place.Request(
+            command='add',
+            name=name,
+            outline=corners,
+            radius_m=float(radius_m),
+            map_id=map_id,
+            frame_id=frame_id,
+        )
+        return place_from_msg(self._send(names.PLACE, request).places[0])
+
+    def remove_place(self, name: str, *, map_id: str = '') -> None:
+        """Remove a place that was named, for the whole fleet."""
+        self._send(names.PLACE, srv.Place.Request(command='remove', name=name, map_id=map_id))
+
+    def places(self, *, map_id: str = '') -> tuple[NamedPlace, ...]:
+        """Return the places of a site: by default the robot's, or at the base every site's."""
+        listed = self._request(names.PLACE, command='list', map_id=map_id).places
+        return tuple(map(place_from_msg, listed))
 
     def forget(
         self, start_ns: int | None, end_ns: int | None, *, agents: Sequence[str] = ()
@@ -221,8 +260,11 @@ class Client:
         self._background.run(lambda: self._node.create_subscription(*arguments))
 
     def _request(self, name: str, accept: Sequence[str] = ('ok',), **fields: object) -> Any:
+        return self._send(name, self._callers[name][0].Request(**fields), accept)
+
+    def _send(self, name: str, request: object, accept: Sequence[str] = ('ok',)) -> Any:
         timeout_s = max(self._timeout_s, _FORGETTING_S * (name == names.FORGET))
-        response = self._call(name, self._callers[name][0].Request(**fields), timeout_s)
+        response = self._call(name, request, timeout_s)
         if response.status not in accept:
             refusal = Ego3dError(response.text)
             refusal.status = response.status

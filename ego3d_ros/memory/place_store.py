@@ -14,12 +14,16 @@ from weakref import WeakKeyDictionary
 
 from ego3d_ros.core.place_names import name_key
 from ego3d_ros.core.records import Episode, Place, Space
+from ego3d_ros.core.stamps import FIRST_DATED_NS, NS_PER_S
 from ego3d_ros.memory.outline import Outline
 from ego3d_ros.memory.places import Places, holds_in
 from ego3d_ros.memory.store.reader import MemoryReader
 
 Slot = tuple[str, Space, str]
 """What records compete for: a name, its space, and the agent if they come from its file."""
+
+_RECENT_EPISODES = 120
+_LAST_SECOND = 2**31 - 2**21
 
 _cache: WeakKeyDictionary[MemoryReader, tuple[object, Places]] = WeakKeyDictionary()
 
@@ -37,6 +41,11 @@ def lasting(space: Space) -> Space:
 def rank_of(place: Place) -> tuple[int, int, str]:
     """Return what orders the records of a slot."""
     return place.revision, place.start_ns, place.id
+
+
+def revision_at(stamp_ns: int) -> int:
+    """Return the revision for a moment on the base's clock: the seconds since 2001."""
+    return min(max(stamp_ns - FIRST_DATED_NS, 0) // NS_PER_S, _LAST_SECOND)
 
 
 def ranked_after(place: Place, earlier: Place | None) -> Place:
@@ -62,6 +71,17 @@ def places_version(reader: MemoryReader) -> tuple[int, int]:
     sql = "SELECT count(*), coalesce(max(seq), 0) FROM records WHERE kind = 'place'"
     count, last = reader.query(sql)[0]
     return count, last
+
+
+def site_of(reader: MemoryReader, agent: str) -> Space | None:
+    """Return the shared frame that an agent was last localised in, if it was of late."""
+    rows = reader.query(
+        "SELECT json_extract(detail, '$.space.frame_id'), json_extract(detail, '$.space.map_id') "
+        "AS site FROM (SELECT nullif(detail, '') AS detail FROM records WHERE agent = ? AND "
+        "kind = 'episode' ORDER BY start_ns DESC LIMIT ?) WHERE site != '' LIMIT 1",
+        [agent, _RECENT_EPISODES],
+    )
+    return Space(rows[0][0] or '', '', rows[0][1]) if rows else None
 
 
 def stored_places(reader: MemoryReader) -> Places:

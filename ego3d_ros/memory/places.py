@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +28,7 @@ _KEYS = ('frame', 'map_id', 'places')
 _SLACK_M = 1.0
 _SLACK_OF_WIDTH = 0.4
 _POINTS_AN_EDGE = 32
+_SAME_AREA = 1.01
 
 
 def holds_in(place: Place, space: Space) -> bool:
@@ -54,7 +56,13 @@ class _Layout:
 
     def in_space(self, space: Space) -> list[tuple[Place, Outline]]:
         if space not in self._by_space:
-            self._by_space[space] = [each for each in self.shaped if holds_in(each[0], space)]
+            here = [each for each in self.shaped if holds_in(each[0], space)]
+            named = {name_key(record.place) for record, _ in here if not record.from_file}
+            self._by_space[space] = [
+                (record, outline)
+                for record, outline in here
+                if not (record.from_file and name_key(record.place) in named)
+            ]
         return self._by_space[space]
 
     @cached_property
@@ -91,8 +99,12 @@ class Places:
     def of(records: Iterable[Place], lapsed: Iterable[Place] = ()) -> 'Places':
         """Return the places of some records, each in its own space."""
         places = Places({})
-        places._layout, places.lapsed = _Layout(records), tuple(lapsed)
+        places._hold(records)
+        places.lapsed = tuple(lapsed)
         return places
+
+    def _hold(self, records: Iterable[Place]) -> None:
+        self._layout = _Layout(records)  # In one step, since other threads may be reading.
 
     @property
     def records(self) -> tuple[Place, ...]:
@@ -140,10 +152,17 @@ class Places:
 
     def at(self, point: Sequence[float], space: Space) -> str:
         """Return the name of the place around a point, or an empty string."""
+        found, nearest_m, area_m2 = '', math.inf, math.inf
         for record, outline in self._layout.in_space(space):
+            if outline.area_m2 > area_m2 * _SAME_AREA:
+                break
             if outline.contains(point):
-                return record.place
-        return ''
+                if record.position is None:
+                    return found or record.place
+                # Spots are all of one size, so neighbours share what lies between them.
+                if (apart_m := math.dist(record.position[:2], point[:2])) < nearest_m:
+                    found, nearest_m, area_m2 = record.place, apart_m, outline.area_m2
+        return found
 
 
 def _drawn(name: str, corners: Corners, space: Space) -> Place:

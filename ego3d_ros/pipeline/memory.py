@@ -12,6 +12,8 @@ from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.scene import KeyframeSource
 from ego3d_ros.core.settings.memory import MemorySettings, StoreSettings
 from ego3d_ros.core.vlm import Vlm
+from ego3d_ros.memory.followed_places import FollowedPlaces
+from ego3d_ros.memory.place_store import place_records
 from ego3d_ros.memory.places import Places, load_places
 from ego3d_ros.memory.recording.captions import Captioner
 from ego3d_ros.memory.recording.recorder import Recorder
@@ -44,6 +46,16 @@ def shared(world: CognitiveMap, map_id: str) -> CognitiveMap:
     return replace(world, shared_frame=world.frame_id, map_id=map_id, shared_from_fixed=Pose())
 
 
+class _OfflineRecorder(Recorder):
+    """With no clock and no name of its own, it keeps up with the places at each map."""
+
+    def add(self, world: CognitiveMap) -> None:
+        """Take the next map."""
+        if isinstance(self._places, FollowedPlaces):
+            self._places.follow(self._store, world.agent, world.stamp_ns, world.map_id)
+        super().add(world)
+
+
 @contextmanager
 def remembering(
     path: Path,
@@ -55,10 +67,10 @@ def remembering(
 ) -> Iterator[Recorder]:
     """Record into a file. Leaving flushes it, waits for captions, and builds the summaries."""
     settings = settings or MemorySettings()
-    places = places or places_of(settings)
+    places = FollowedPlaces(places or (places_of(settings) if settings.places_file else None))
     with MemoryStore(path) as store:
         captioner = Captioner(store, vlm) if vlm and settings.captions else None
-        recorder = Recorder(store, settings, places, scene=scene, captioner=captioner)
+        recorder = _OfflineRecorder(store, settings, places, scene=scene, captioner=captioner)
         finished = False
         try:
             yield recorder
@@ -84,8 +96,11 @@ def sync_fleet(fleet: Path, agents: Mapping[str, Path], *, vlm: Vlm | None = Non
     with ExitStack() as stack:
         base = stack.enter_context(MemoryStore(fleet))
         stores = {agent: stack.enter_context(MemoryStore(path)) for agent, path in agents.items()}
-        now_ns = max((span[1] for store in stores.values() if (span := store.span())), default=0)
-        # The second round fetches the summaries that forgetting made the agents rebuild.
+        ends_ns = [span[1] for store in stores.values() if (span := store.span())]
+        ends_ns += [place.end_ns for store in stores.values() for place in place_records(store)]
+        now_ns = max(ends_ns, default=0)
+        # The second round fetches the summaries that forgetting made the agents rebuild, and
+        # brings each the places of those that came after it.
         for agent, store in [*stores.items()] * 2:
             more = True
             while more:

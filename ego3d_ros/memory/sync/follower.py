@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.errors import DeadlineError, UnavailableError
+from ego3d_ros.core.errors import DeadlineError, InputError, UnavailableError
 from ego3d_ros.core.settings.memory import FleetSettings
 from ego3d_ros.core.worker import BackgroundWorker
 from ego3d_ros.memory.store.writer import MemoryStore
-from ego3d_ros.memory.sync import replication
-from ego3d_ros.memory.sync.wire import Reply
+from ego3d_ros.memory.sync import links, replication
+from ego3d_ros.memory.sync.wire import FormatError, Reply, format_in_refusal
 
 _LARGEST_BATCH = 128 * 1024
 _SMALLEST_BATCH = 2048
@@ -86,6 +86,12 @@ class Follower:
             # A link that loses every large message may still carry small ones.
             self._batch_bytes = min(self._largest, max(_SMALLEST_BATCH, self._batch_bytes // 2))
             raise UnavailableError(f'no reply in {self._settings.sync_timeout_s:g} s') from None
+        except InputError as refusal:
+            if (theirs := format_in_refusal(str(refusal))) is None:
+                raise
+            links.note_format(store, self._agent, theirs, self._clock())
+            raise FormatError(theirs, by_base=True) from None
+        links.clear_format(store, self._agent)
         self._batch_bytes = min(self._largest, self._batch_bytes + _SMALLEST_BATCH)
         self.transferred += len(request) + len(reply)
         debt_s = self._bandwidth.spend(len(request) + len(reply), time.monotonic())

@@ -7,6 +7,7 @@ from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.stamps import DAY_NS, NS_PER_S, to_seconds
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.store.writer import MemoryStore
+from ego3d_ros.memory.sync.links import format_notices
 
 MAX_LEAD_NS = DAY_NS
 """How far ahead of the fleet's clock a record may be stamped."""
@@ -101,10 +102,10 @@ def expect(store: MemoryStore, agents: Sequence[str]) -> None:
 def sync_notices(
     reader: MemoryReader, now_ns: int, agents: Sequence[str] = (), out_of_date_s: float = 60.0
 ) -> tuple[Notice, ...]:
-    """Say which of these agents (empty: all) are out of date, share a name or have a bad clock."""
+    """Say which of these agents (empty: all) are behind, share a name or have a bad clock."""
     concerned = (peer for peer in peers(reader) if not agents or peer.name in agents)
     found = (each for peer in concerned for each in notices_of(peer, now_ns, out_of_date_s))
-    return tuple(dict.fromkeys(found))
+    return tuple(dict.fromkeys((*format_notices(reader, now_ns, agents), *found)))
 
 
 def notices_of(peer: Peer, now_ns: int, out_of_date_s: float) -> list[Notice]:

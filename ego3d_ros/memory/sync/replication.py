@@ -1,4 +1,4 @@
-"""Copies an agent's log into the fleet's store, and tombstones both ways.
+"""Copies an agent's log into the fleet's store, and tombstones and places both ways.
 
 The fleet pulls, and the agent keeps no state about it. A batch and the cursor past it are stored
 in one transaction, and storing a record twice changes nothing. So requests and replies may be
@@ -9,11 +9,12 @@ import json
 import logging
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 
-from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.records import Record, Tombstone
+from ego3d_ros.core.errors import InputError, StoreError
+from ego3d_ros.core.records import Place, Record, Tombstone
 from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS, NS_PER_S, is_dated
 from ego3d_ros.memory.store import codec
 from ego3d_ros.memory.store.tombstones import (
@@ -23,7 +24,7 @@ from ego3d_ros.memory.store.tombstones import (
     would_lose,
 )
 from ego3d_ros.memory.store.writer import SIMULATED_RUN, MemoryStore
-from ego3d_ros.memory.sync import peers
+from ego3d_ros.memory.sync import peers, shared_places
 from ego3d_ros.memory.sync.name_clashes import separate_namesakes
 from ego3d_ros.memory.sync.peers import MAX_LEAD_NS, Peer
 from ego3d_ros.memory.sync.wire import MAX_TOMBSTONES, Cursor, Position, Reply, Request
@@ -61,9 +62,15 @@ def answer(store: MemoryStore, request: Request, now_ns: int, terms: Terms) -> R
         ahead_ns = now_ns - request.now_ns
         _redate_if_agreed(store, now_ns, ahead_ns, terms)
         cursor = _own_cursor(store, request)
+    # Before erasing, so that a copy of what the base has forgotten is no reason to refuse.
+    lacking: list[str] = []
+    if cursor.places:
+        with suppress(StoreError), store.transaction():  # A full disk must not stop the copying.
+            lacking = shared_places.take_offer(store, cursor.places, cursor.records[0])
+    with store.transaction():
         stones = [_arrived(stone, ahead_ns, now_ns) for stone in cursor.tombstones]
         refused = not _obey(store, stones, terms, now_ns)
-    if stones:
+    if stones or cursor.places:
         store.scrub()
     with store.snapshot():
         # Tombstones have a cursor of their own, so that erasure does not wait behind a backlog.
@@ -78,7 +85,14 @@ def answer(store: MemoryStore, request: Request, now_ns: int, terms: Terms) -> R
             now_ns=now_ns,
             tombstones=list(own.values()),
             records=records,
+            copies=shared_places.digests(store) if _is_news(cursor, reached) else {},
+            lacking=lacking,
         )
+
+
+def _is_news(asked: Cursor, reached: int) -> bool:
+    """Whether a reply tells of the robot's copies of places. Any change to them moves its log."""
+    return asked.places is not None or reached != asked.records[0]
 
 
 def _is_behind(store: MemoryStore, now_ns: int, fleet_now_ns: int) -> bool:
@@ -145,8 +159,8 @@ def _records_after(store: MemoryStore, after: int, request: Request) -> tuple[li
     records: list[object] = []
     size = 0
     clauses = (
-        "seq > ? AND kind != 'event' AND (? OR coalesce((SELECT token FROM runs "
-        'WHERE first_seq <= seq '
+        "seq > ? AND kind != 'event' AND (kind != 'place' OR origin = '') "
+        'AND (? OR coalesce((SELECT token FROM runs WHERE first_seq <= seq '
         f"ORDER BY first_seq DESC LIMIT 1), '') NOT LIKE '{SIMULATED_RUN}%') "
         'ORDER BY seq LIMIT ?'
     )
@@ -190,6 +204,7 @@ def ask(store: MemoryStore, agent: str, now_ns: int, max_bytes: int, terms: Term
                     for stone in untold.values()
                     if stone.agent in ('', peer.name)
                 ],
+                places=shared_places.offer(store, peer, max_bytes) if is_alive else None,
             )
     request = Request(
         cursors=cursors, max_bytes=max_bytes, now_ns=now_ns, simulated=terms.simulated
@@ -211,11 +226,13 @@ def receive(store: MemoryStore, pull: Pull, reply: Reply, now_ns: int, terms: Te
             peers.save(store, peer)  # Which clock is wrong is not known, so its log waits.
             return False
         _redate_if_agreed(store, now_ns, peer.skew_ns, terms)
-        heard = peer.heard
+        heard, has_places = peer.heard, False
         follows_on = (asked.records[0], asked.heard[0]) == (peer.cursor, peer.heard)
         if follows_on or not any(asked.records):
             peer = _take_tombstones(store, peer, reply, now_ns, terms)
             peer = _take_records(store, peer, reply, now_ns, terms)
+            if _is_news(asked, reply.reached[0]):
+                has_places = shared_places.note_copies(store, peer, asked.places, reply)
             told = peer.told if reply.refused else pull.telling.get(reply.store, 0)
             peer = replace(
                 peer,
@@ -228,7 +245,7 @@ def receive(store: MemoryStore, pull: Pull, reply: Reply, now_ns: int, terms: Te
     if peer.heard != heard:
         store.scrub()
     is_taken = peer.cursor == reply.reached[0]
-    return reply.more or bool(untold) or peer.heard != heard or not is_taken
+    return reply.more or bool(untold) or peer.heard != heard or not is_taken or has_places
 
 
 def _take_tombstones(
@@ -251,7 +268,10 @@ def _take_records(store: MemoryStore, peer: Peer, reply: Reply, now_ns: int, ter
         replace(stone, made_ns=stone.made_ns + peer.skew_ns * (stone.made_ns <= now_ns))
         for stone in store.tombstones()
     ]
-    store.add(records, origin=reply.store, keep_out=keep_out)
+    places = [record for record in records if isinstance(record, Place)]
+    others = [record for record in records if not isinstance(record, Place)]
+    store.add(others, origin=reply.store, keep_out=keep_out)
+    shared_places.take_namings(store, peer, places, now_ns, keep_out)
     rejected = peer.rejected + len(reply.records) - len(records)
     return replace(peer, cursor=reply.reached[0], run=reply.reached[1], rejected=rejected)
 
@@ -267,6 +287,8 @@ def _valid(peer: Peer, received: Sequence[object], latest_ns: int) -> list[Recor
                 raise InputError(f'one is under the name {record.agent!r}')
             if record.end_ns > latest_ns:
                 raise InputError('one ends in the future')
+            if isinstance(record, Place):
+                shared_places.check(record)
             records.append(replace(record, agent=peer.name))
         except InputError as error:
             reason = str(error)

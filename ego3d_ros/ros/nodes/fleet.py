@@ -4,6 +4,7 @@ import logging
 import re
 from array import array
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import ego3d_ros.srv as srv
 from ego3d_ros.core.deadline import Deadline
@@ -11,6 +12,7 @@ from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.settings.memory import FleetSettings
 from ego3d_ros.core.stamps import MAX_STAMP_NS, to_seconds
 from ego3d_ros.core.worker import BackgroundWorker
+from ego3d_ros.memory.place_editor import PlaceEditor
 from ego3d_ros.memory.sync import peers
 from ego3d_ros.memory.sync.follower import Bandwidth, Follower
 from ego3d_ros.ros import names
@@ -19,6 +21,7 @@ from ego3d_ros.ros.conversions.basic import raise_if_error
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import every, run_node
 from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
+from ego3d_ros.ros.servers.place import running_clock_ns, serve_places
 from ego3d_ros.ros.services import Caller
 from ego3d_ros.ros.store_node import StoreNode, store_health
 
@@ -29,7 +32,7 @@ _NAMESPACE = re.compile(r'([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?', re.ASCII)
 
 
 class FleetNode(StoreNode):
-    """Follows each agent that it discovers or is given, and serves `forget` for all of them."""
+    """Follows each agent that it discovers or is given, and serves `forget` and `place`."""
 
     def __init__(self) -> None:
         super().__init__('fleet')
@@ -53,6 +56,7 @@ class FleetNode(StoreNode):
         if not listed:
             every(self, _LOOK_S, self._discover)
         self.serve_forget(self._memory, owner='')
+        serve_places(self, self._editing)
         Diagnostics(self, self._health)
 
     def destroy_node(self) -> None:
@@ -65,6 +69,10 @@ class FleetNode(StoreNode):
         except StoreError as error:
             _log.error('%s', error)
         super().destroy_node()
+
+    @contextmanager
+    def _editing(self) -> Iterator[PlaceEditor]:
+        yield PlaceEditor(self._memory.store, running_clock_ns(self))
 
     def _discover(self) -> None:
         for name, kinds in self.get_service_names_and_types():

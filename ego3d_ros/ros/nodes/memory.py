@@ -4,23 +4,26 @@ import logging
 import time
 from array import array
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
 import ego3d_ros.srv as srv
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.errors import Ego3dError, InputError, StoreError, UnavailableError
-from ego3d_ros.core.records import Space
+from ego3d_ros.core.errors import Ego3dError, InputError, StoreError
+from ego3d_ros.core.place_names import place_named_by
+from ego3d_ros.core.records import Record, Space
 from ego3d_ros.core.settings.memory import MemorySettings
 from ego3d_ros.core.stamps import to_ns, to_seconds
+from ego3d_ros.memory.followed_places import FollowedPlaces
+from ego3d_ros.memory.place_editor import PlaceEditor
 from ego3d_ros.memory.recording.background_recorder import BackgroundRecorder
 from ego3d_ros.memory.recording.captions import Captioner
 from ego3d_ros.memory.recording.clock_steps import ClockSteps
 from ego3d_ros.memory.recording.recorder import Recorder
 from ego3d_ros.memory.summaries.consolidation import consolidate
-from ego3d_ros.memory.sync import replication
-from ego3d_ros.memory.sync.wire import Request
+from ego3d_ros.memory.sync import links, replication
+from ego3d_ros.memory.sync.wire import FormatError, Request
 from ego3d_ros.pipeline.memory import places_of
 from ego3d_ros.ros import names
 from ego3d_ros.ros.clients.scene import RemoteScene
@@ -29,6 +32,7 @@ from ego3d_ros.ros.conversions.basic import error_to_msg, time_to_msg
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name, run_node
 from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
+from ego3d_ros.ros.servers.place import running_clock_ns, serve_places
 from ego3d_ros.ros.services import Workers, serve
 from ego3d_ros.ros.store_node import StoreNode, store_health
 from ego3d_ros.ros.subscribers.activity import ActivityInputs
@@ -40,22 +44,25 @@ _REPLAY_S = 600.0
 _YIELD_S = 0.2
 _REFUSAL_YIELD_S = 1.0
 _LOSS_REPORTED_S = 60.0
+_FORMAT_REPORTED_S = 60.0
 
 
 class MemoryNode(StoreNode):
-    """Records, and serves `remember`, `forget` and, once it has joined a fleet, its base."""
+    """Records, and serves `remember`, `place`, `forget` and, in a fleet, its base."""
 
     def __init__(self) -> None:
         super().__init__('memory')
         self._agent = agent_name(self)
         self._settings = settings = declare(self, MemorySettings)
-        self._places = places_of(settings)
+        self._places = FollowedPlaces(places_of(settings))
+        self._world: CognitiveMap | None = None
         self._vlm = connect_vlm(self)
         self._scene = RemoteScene(self, self._on_map)
         self._captioner: Captioner | None = None
         self._clock_steps: ClockSteps | None = None
         self._map_problem = ''
         self._refusing = False
+        self._upgrade, self._upgrade_reported = '', Deadline(0)
         self._skipped = self._dropped = 0
         self._loss_reported = Deadline(0)
         self._activity = ActivityInputs(
@@ -88,6 +95,7 @@ class MemoryNode(StoreNode):
             workers=Workers(1, 64),
             timeout_s=lambda _: _TIMEOUT_S,
         )
+        serve_places(self, self._editing)
         Diagnostics(self, self._health)
 
     def destroy_node(self) -> None:
@@ -121,6 +129,20 @@ class MemoryNode(StoreNode):
             moved = self._clock_steps.restamp(now_ns, uptime_ns)
             _log.warning('The clock has jumped; %d records were moved with it', moved)
         recorder.advance(self._agent, now_ns)
+        self._follow_places()
+
+    def _follow_places(self) -> None:
+        if now_ns := self.now_ns():
+            map_id = self._world.map_id if self._world else ''
+            self._places.follow(self._memory.store, self._agent, now_ns, map_id)
+
+    @contextmanager
+    def _editing(self) -> Iterator[PlaceEditor]:
+        with self._recording.recorder():  # Its thread follows the places too.
+            self._follow_places()
+            yield PlaceEditor(self._memory.store, running_clock_ns(self), self._agent, self._world)
+            with suppress(StoreError):  # The edit is stored, and the next tick tries again.
+                self._follow_places()
 
     def _on_map(self, world: CognitiveMap) -> None:
         off_s = abs(to_seconds(self.now_ns() - world.stamp_ns))
@@ -131,6 +153,7 @@ class MemoryNode(StoreNode):
                 "and kept out of the robot's memory. Set use_sim_time, or memory_file."
             )
             return
+        self._world = world
         self._map_problem = self._places.mismatch(Space.of(world)[0])
         self._recording.submit_map(replace(world, agent=self._agent), replayed=replayed)
 
@@ -140,15 +163,22 @@ class MemoryNode(StoreNode):
             recorder.flush()
 
     def _remember(self, request: srv.Remember.Request, _: object) -> srv.Remember.Response:
-        if not (now_ns := self.now_ns()):
-            raise UnavailableError('use_sim_time is set, and nothing has published /clock')
+        now_ns, unnamed = running_clock_ns(self), ''
+        if name := place_named_by(request.text):
+            try:
+                with self._editing() as editor:
+                    report = editor.name_spot(name)
+            except Ego3dError as error:
+                unnamed = f' No place was named. {error.sentence}'
+            else:
+                return _acknowledge(report.text, report.places[0])
         with self._recording.recorder() as recorder:
             note = recorder.note(self._agent, request.text, now_ns)
         text = f'Noted at {note.place}.' if note.place else 'Noted.'
-        return srv.Remember.Response(status='ok', text=text, id=note.id, time=time_to_msg(now_ns))
+        return _acknowledge(text + unnamed, note)
 
     def _sync(self, message: srv.Sync.Request, _: object) -> srv.Sync.Response:
-        request = Request.decode(bytes(message.payload))
+        request = self._decode(bytes(message.payload))
         if self.terms.allow_forget and any(each.tombstones for each in request.cursors.values()):
             self._flush()
         # If two robots have this name both are asked, and the first reply wins. So one that
@@ -162,6 +192,20 @@ class MemoryNode(StoreNode):
         if reply.store in request.cursors and not reply.more:
             time.sleep(_YIELD_S / (1 + list(request.cursors).index(reply.store)))
         return srv.Sync.Response(payload=array('B', reply.encode()))
+
+    def _decode(self, payload: bytes) -> Request:
+        try:
+            request = Request.decode(payload)
+        except FormatError as error:
+            self._upgrade = links.upgrade_advice(links.THE_BASE, error.theirs)
+            self._upgrade_reported = Deadline(_FORMAT_REPORTED_S)
+            with suppress(StoreError):
+                links.note_format(self._memory.store, links.THE_BASE, error.theirs, self.now_ns())
+            raise
+        self._upgrade_reported.cancel()
+        with suppress(StoreError):  # A full disk must not stop the copying.
+            links.clear_format(self._memory.store, links.THE_BASE)
+        return request
 
     def _health(self) -> Iterator[Health]:
         recording = self._recording
@@ -183,6 +227,8 @@ class MemoryNode(StoreNode):
         if self._refusing:
             text = 'The base asks for an erasure, which needs allow_forget:=true'
             yield Health('erasure', 'warn', text)
+        if not self._upgrade_reported.expired:
+            yield Health('fleet', 'warn', self._upgrade)
         if self._captioner and self._captioner.problem:
             yield Health('captions', 'warn', f'Episodes get no caption: {self._captioner.problem}')
         yield from self._activity.health()
@@ -190,6 +236,11 @@ class MemoryNode(StoreNode):
 
 def _uptime_ns() -> int:
     return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+
+
+def _acknowledge(text: str, record: Record) -> srv.Remember.Response:
+    stamp = time_to_msg(record.start_ns)
+    return srv.Remember.Response(status='ok', text=text, id=record.id, time=stamp)
 
 
 def _refuse_note(error: Ego3dError) -> srv.Remember.Response:

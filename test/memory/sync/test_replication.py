@@ -288,9 +288,9 @@ def test_a_peers_bad_records_are_counted_and_do_not_block_the_rest(fleet):
         (b'', 'damaged'),
         (b'rubbish', 'damaged'),
         (zlib.compress(b'[]'), 'damaged'),
-        (zlib.compress(b'{"format": 2, "x": "' + b' ' * 2**24 + b'"}'), 'too large'),
-        (zlib.compress(b'{"format": 3}'), 'format 3'),
-        (zlib.compress(b'{"format": 2, "max_bytes": -1}'), 'max_bytes'),
+        (zlib.compress(b'{"format": 3, "x": "' + b' ' * 2**24 + b'"}'), 'too large'),
+        (zlib.compress(b'{"format": 4}'), 'format 4.*upgrade ego3d_ros on the robot'),
+        (zlib.compress(b'{"format": 3, "max_bytes": -1}'), 'max_bytes'),
     ],
     ids=range(6),
 )
