@@ -23,6 +23,7 @@ from ego3d_ros.ros.rclpy_workarounds import complete_from_thread
 _log = logging.getLogger(__name__)
 
 _T = TypeVar('_T')
+_Job = tuple['futures.Future[Any]', Callable[[], Any]]
 _this_thread = threading.local()
 
 _POLL_S = 0.1
@@ -43,7 +44,7 @@ class Workers:
         self._capacity = threads + queue_size
         self._pool = futures.ThreadPoolExecutor(threads + self._capacity)
         self._lock = threading.Lock()
-        self._waiting: deque[tuple[futures.Future[Any], Callable[[], Any]]] = deque()
+        self._waiting: deque[_Job] = deque()
         self._running = self._aside = 0
         self._slow_turns = threading.Semaphore(threads)
 
@@ -67,9 +68,10 @@ class Workers:
             if job.set_running_or_notify_cancel():
                 self._running += 1
                 with suppress(RuntimeError):  # The interpreter is shutting down.
-                    self._pool.submit(self._run, job, work)
+                    self._pool.submit(self._run, [(job, work)])
 
-    def _run(self, job: 'futures.Future[_T]', work: Callable[[], _T]) -> None:
+    def _run(self, handed: list[_Job]) -> None:
+        job, work = handed.pop()  # An error's frames would reach them through the pool's call.
         try:
             with ExitStack() as turn:
                 turn.callback(self._leave)

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
 from typing import Literal, Protocol
 
 from ego3d_ros.core.arrays import Floats
@@ -14,6 +17,7 @@ from ego3d_ros.core.records import Record, Sighting
 from ego3d_ros.query.subjects import Subject
 
 _STILL_MPS = 0.3
+_MANY_PIECES = 32
 _ROBOT = MapObject(id='', label='robot', score=1.0, position=(0.0, 0.0, 0.0))
 
 
@@ -130,11 +134,26 @@ class Row:
             return None
         pieces = tuple(
             piece
-            for piece in self.pieces
+            for piece in self._pieces_near(window)
             if window.touches(piece.record.start_ns, piece.record.end_ns + closed)
         )
         part = Span(self.start_ns, self.end_ns) & window
         return Row(self.agent, part.start_ns, part.end_ns, pieces or self.pieces[:1])
+
+    def _pieces_near(self, window: Span) -> tuple[Piece, ...]:
+        """Spare a long row, which many windows may cut, going through its pieces for each."""
+        if len(self.pieces) < _MANY_PIECES:
+            return self.pieces
+        ends_ns, starts_ns = self._reach_ns
+        first = bisect_left(ends_ns, window.start_ns)
+        return self.pieces[first : bisect_left(starts_ns, window.end_ns)]
+
+    @cached_property
+    def _reach_ns(self) -> tuple[list[int], list[int]]:
+        """For each piece, the latest end up to it, and the earliest start from it on."""
+        ends_ns = accumulate((piece.record.end_ns for piece in self.pieces), max)
+        starts_ns = accumulate((piece.record.start_ns for piece in reversed(self.pieces)), min)
+        return [*ends_ns], [*starts_ns][::-1]
 
     def at_edge(self, *, start: bool) -> Row:
         """Return the moment at which it began, or ended. A line of text has no such edges."""

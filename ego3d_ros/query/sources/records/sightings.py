@@ -221,6 +221,7 @@ class _Moments:
                 best.add(int(np.linalg.norm((path - theirs)[:, :3], axis=1).argmin()))
         fits = []
         for at in best if np.ptp(path, axis=0).any() or observer or len(best) > 2 else [0]:
+            self._memory.deadline.check()
             fits.append(self._fit_at(piece, observer or record, others, stamps_ns[at]))
             if fits[-1].holds and not fits[-1].marginal:
                 break
