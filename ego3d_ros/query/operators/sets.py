@@ -19,11 +19,18 @@ from ego3d_ros.query.phrases import name_and_range
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result, about, nothing
 from ego3d_ros.query.sources.map.surroundings import distance
-from ego3d_ros.query.sources.records.memory import STAND_IN
 from ego3d_ros.query.sources.records.mentions import number_said
 from ego3d_ros.query.sources.records.sightings import is_plain
 from ego3d_ros.query.sources.records.stretches import chosen_row
-from ego3d_ros.query.sources.rows import Absence, Body, Happening, Row, bodies_of, records_of
+from ego3d_ros.query.sources.rows import (
+    STAND_IN,
+    Absence,
+    Body,
+    Happening,
+    Row,
+    bodies_of,
+    records_of,
+)
 from ego3d_ros.query.subjects import (
     EGO,
     Bound,

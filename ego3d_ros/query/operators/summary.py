@@ -14,11 +14,11 @@ from ego3d_ros.query.context import Context
 from ego3d_ros.query.operators.timing import grouped
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.records.absence import Absent
-from ego3d_ros.query.sources.records.memory import STAND_IN, Memory
+from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.reads import bounded_records
 from ego3d_ros.query.sources.records.stays import stays_of
 from ego3d_ros.query.sources.records.windows import Window, Windows
-from ego3d_ros.query.sources.rows import Piece, Row
+from ego3d_ros.query.sources.rows import STAND_IN, Piece, Row
 from ego3d_ros.query.subjects import Time
 
 _AGENTS = 8

@@ -16,6 +16,8 @@ from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.records import Record, Sighting
 from ego3d_ros.query.subjects import Subject
 
+STAND_IN = -1
+"""The `seq` of a record that stands in for a run of them, and has only their times and traits."""
 _STILL_MPS = 0.3
 _MANY_PIECES = 32
 _ROBOT = MapObject(id='', label='robot', score=1.0, position=(0.0, 0.0, 0.0))
@@ -45,6 +47,14 @@ class Piece:
     def of(cls, record: Record) -> Piece:
         """Take a record at its word."""
         return cls(record, record.agent, record.place)
+
+    def trimmed(self, window: Span) -> Piece:
+        """Return it, or of a stand-in the part in a window, so that what is cited is of then."""
+        record = self.record
+        start_ns, end_ns = max(record.start_ns, window.start_ns), min(record.end_ns, window.end_ns)
+        if record.seq != STAND_IN or (start_ns, end_ns) == (record.start_ns, record.end_ns):
+            return self
+        return replace(self, record=replace(record, start_ns=start_ns, end_ns=end_ns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +143,7 @@ class Row:
         if not window.touches(self.start_ns, self.end_ns + closed):
             return None
         pieces = tuple(
-            piece
+            piece.trimmed(window)
             for piece in self._pieces_near(window)
             if window.touches(piece.record.start_ns, piece.record.end_ns + closed)
         )

@@ -17,7 +17,7 @@ from ego3d_ros.core.stamps import NS_PER_S, to_ns
 from ego3d_ros.memory.intervals import joined
 from ego3d_ros.memory.search.words import words_of
 from ego3d_ros.query.directions import wrapped
-from ego3d_ros.query.sources.records.memory import STAND_IN, Memory
+from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.mentions import PLAIN, Wanted, telling_words, written
 from ego3d_ros.query.sources.records.reads import (
     MOST_TEXTS,
@@ -30,7 +30,7 @@ from ego3d_ros.query.sources.records.reads import (
 from ego3d_ros.query.sources.records.sightings import Find
 from ego3d_ros.query.sources.records.stretches import chained, paired, row_of
 from ego3d_ros.query.sources.records.windows import Window, Windows
-from ego3d_ros.query.sources.rows import Piece, Row
+from ego3d_ros.query.sources.rows import STAND_IN, Piece, Row
 from ego3d_ros.query.subjects import Events, Selector, Time
 
 _MINUTE_NS = 60 * NS_PER_S

@@ -23,6 +23,7 @@ from ego3d_ros.memory.search.words import words_of
 from ego3d_ros.query.calendar import Calendar
 from ego3d_ros.query.notices import Notices
 from ego3d_ros.query.sources.records.poses import fixed_from, pose_at
+from ego3d_ros.query.sources.rows import STAND_IN
 from ego3d_ros.query.subjects import ME, Subject
 
 _T = TypeVar('_T')
@@ -32,8 +33,6 @@ _MOST_REPEATS = 200
 
 PRESENT_NS = 40 * NS_PER_S
 """How far back "now" reaches in a memory. The fleet gets an episode when it ends."""
-STAND_IN = -1
-"""The `seq` of a record that stands in for a run of them, and has only their times and traits."""
 
 
 class Gap(NamedTuple):
@@ -168,7 +167,7 @@ class Memory:
         alike = [
             each
             for each in self.recall.records(type(record), scope=scope, labels=labels)
-            if each.start_ns >= record.start_ns
+            if (each.start_ns < record.end_ns or each.end_ns == record.end_ns)
             and getattr(record, 'colour', '') in ('', getattr(each, 'colour', ''))
             and getattr(record, 'motion', '') in ('unknown', getattr(each, 'motion', ''))
         ]

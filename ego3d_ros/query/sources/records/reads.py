@@ -12,9 +12,9 @@ from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.recall import Scope, Span
 from ego3d_ros.core.records import Record, Sighting, Visit
 from ego3d_ros.core.runs import NESTED, RunKind, Runs, Trait
-from ego3d_ros.query.sources.records.memory import STAND_IN, Memory
+from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.windows import Window, Windows
-from ego3d_ros.query.sources.rows import Piece, Row
+from ego3d_ros.query.sources.rows import STAND_IN, Piece, Row
 
 _R = TypeVar('_R', bound=Record)
 

@@ -20,14 +20,14 @@ from ego3d_ros.query.sources.map.surroundings import Surroundings
 from ego3d_ros.query.sources.records.absence import Absent, absence_of
 from ego3d_ros.query.sources.records.ends import is_long_read, nearest_end
 from ego3d_ros.query.sources.records.finder import RowFinder
-from ego3d_ros.query.sources.records.memory import PRESENT_NS, STAND_IN, Memory
+from ego3d_ros.query.sources.records.memory import PRESENT_NS, Memory
 from ego3d_ros.query.sources.records.poses import NO_FRAME, comparable, fixed_from, object_at
 from ego3d_ros.query.sources.records.reads import Grain, note_unread
 from ego3d_ros.query.sources.records.retrieval import paraphrased
 from ego3d_ros.query.sources.records.stays import Stay, journeys, stays_of
 from ego3d_ros.query.sources.records.stretches import chosen_row, overlaps
 from ego3d_ros.query.sources.records.windows import Windows, windows_of
-from ego3d_ros.query.sources.rows import Absence, Body, Happening, Row, records_of
+from ego3d_ros.query.sources.rows import STAND_IN, Absence, Body, Happening, Row, records_of
 from ego3d_ros.query.subjects import (
     EGO,
     Events,
