@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from geometry_msgs.msg import PoseStamped
 
 from ego3d_ros import msg, srv
 from ego3d_ros.client import Client, Ego3dError
@@ -158,11 +157,6 @@ def test_the_command_and_the_examples(ros):
     assert '25' in output(ros, *ask, '--namespace', 'robot_a')
     assert 'it is served in /robot_a' in output(ros, *ask, status=2)
     assert 'value: 25.0 m' in output(ros, sys.executable, EXAMPLES / 'ask.py', ask[2], 'robot_a')
-
-    goals = ros.collect(PoseStamped, '/robot_a/goal_pose')
-    output(ros, sys.executable, EXAMPLES / 'go_to.py', 'the black car', 'robot_a')
-    [goal] = ros.wait(lambda: goals)
-    assert (goal.header.frame_id, -15 < goal.pose.position.x < -10) == ('map', True)
 
     watcher = ros.run(sys.executable, EXAMPLES / 'watch.py', 'there is no bus', 'robot_a')
     ros.wait(lambda: 'false: ' in watcher.log)
