@@ -3,14 +3,16 @@
 import io
 from dataclasses import replace
 
-from PIL import Image
+from PIL import Image, ImageStat
 
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject, View
 from ego3d_ros.core.pose import Pose
+from ego3d_ros.core.records import Region, record_id
 from ego3d_ros.core.stamps import NS_PER_S
-from ego3d_ros.core.vlm import Picture
+from ego3d_ros.memory.keyframes.projection import in_picture
 from ego3d_ros.memory.places import Places
 from ego3d_ros.pipeline.memory import remembering, shared
+from test.memory.samples import keyframe
 from test.query.maps import moved, rig
 
 START_S = 1_772_524_800
@@ -42,7 +44,7 @@ def patrol(things, start_s, agent='robot_a', map_id='yard', epoch=None):
 def _seen(name, spot, epoch, stamp_ns):
     colour, label = name.split(' ', 1)
     return MapObject(
-        id=f'{label[:5]}{epoch[-6:]}',
+        id=record_id(name, epoch),
         label=label,
         colour=colour,
         score=0.8,
@@ -64,15 +66,33 @@ def jpeg_of(world):
 
 
 def shows_truck(jpeg):
-    red, _, blue = Image.open(io.BytesIO(jpeg)).convert('RGB').getpixel((8, 8))
+    red, _, blue = ImageStat.Stat(Image.open(io.BytesIO(jpeg)).convert('RGB')).median
     return red > blue
 
 
 class PlainScene:
     """A stand-in for perception's images."""
 
-    def views(self, pinned, requests, deadline):
-        return tuple(Picture('', jpeg_of(pinned)) for _ in requests)
+    def keyframes(self, pinned, requests, deadline):
+        poses = {each.name: each.pose for each in pinned.cameras}
+        return tuple(_keyframe(pinned, each, poses[each.camera]) for each in requests)
+
+
+def _keyframe(world, request, pose):
+    frame = keyframe(camera=request.camera, jpeg=jpeg_of(world) if request.picture_px else b'')
+    frame = replace(frame, position=pose.position, orientation=pose.orientation, threshold=0.2)
+    regions = tuple(
+        Region(
+            box=(u - 0.05, v - 0.05, u + 0.05, v + 0.05),
+            label=each.label,
+            score=0.8,
+            position=each.position,
+        )
+        for each in world.objects
+        for u, v in in_picture(frame, [each.position]).tolist()
+        if 0.05 < u < 0.95 and 0.05 < v < 0.95
+    )
+    return replace(frame, regions=regions)
 
 
 def record(memory, *patrols):

@@ -1,4 +1,4 @@
-"""What the `memory` and `fleet` nodes have in common: a store, its health, and `forget`."""
+"""What the `memory` and `fleet` nodes have in common: a store, its site map, and `forget`."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -19,6 +19,7 @@ from ego3d_ros.ros.conversions.basic import optional_time_from_msg
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name, now_ns
 from ego3d_ros.ros.publishers.diagnostics import Health
+from ego3d_ros.ros.publishers.site_topics import SiteTopics
 from ego3d_ros.ros.services import Workers, serve
 
 _log = logging.getLogger(__name__)
@@ -32,6 +33,17 @@ _WITHOUT = {
     'events': 'Shared events are extractive',
     'embeddings': 'New records are searched by their words alone',
 }
+
+
+class PublishedStore(MaintainedStore):
+    """A store whose site map is on the node's topics for as long as it is open."""
+
+    topics: SiteTopics
+
+    def close(self) -> None:
+        """The reader goes first, since only a file's last connection folds its log into it."""
+        self.topics.close()
+        super().close()
 
 
 class StoreNode(Node):
@@ -48,9 +60,9 @@ class StoreNode(Node):
         """Read the ROS clock, which is zero until simulated time begins."""
         return now_ns(self) or 0
 
-    def open_store(self, settled_ns: Callable[[], int], vlm: Vlm | None = None) -> MaintainedStore:
-        """Open the store, and start its upkeep."""
-        memory = MaintainedStore(
+    def open_store(self, settled_ns: Callable[[], int], vlm: Vlm | None = None) -> PublishedStore:
+        """Open the store, and start its upkeep and its topics."""
+        memory = PublishedStore(
             memory_path(self.store_settings, agent_name(self), sim_time=self.sim_time),
             self.store_settings,
             self.now_ns,
@@ -59,6 +71,7 @@ class StoreNode(Node):
             vlm=vlm,
             simulated=self.sim_time,
         )
+        memory.topics = SiteTopics(self, memory, agent_name(self))
         if not memory.problem:
             _log.info('Remembering in %s', memory.path)
         return memory
@@ -99,10 +112,12 @@ class StoreNode(Node):
         )
 
 
-def store_health(memory: MaintainedStore, write_problem: str = '') -> Iterator[Health]:
+def store_health(memory: PublishedStore, write_problem: str = '') -> Iterator[Health]:
     """Report on a store and on the models that serve it."""
     values = {'file': memory.path, 'size_mb': round(memory.size_bytes / 1e6, 1)}
     problem = memory.problem or write_problem
     yield Health('store', 'error' if problem else 'ok', problem or 'Open', values)
+    if not problem and memory.topics.problem:
+        yield Health('site map', 'warn', f'Its topics are out of date: {memory.topics.problem}')
     for name, reason in memory.model_problems.items():
         yield Health(name, 'warn', f'{_WITHOUT[name]}: {reason}')

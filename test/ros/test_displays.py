@@ -124,10 +124,11 @@ def test_every_display_in_the_rviz_configuration_has_a_publisher_that_suits_it(
     config = Path(get_package_share_directory('ego3d_ros'), 'config', 'ego3d.rviz')
     shown = yaml.safe_load(config.read_text())['Visualization Manager']['Displays']
     AnswerMarkers(ros.node)
+    ros.start('memory', vlm='none', embedding_model='none')
     displays.objects.show(street)
     displays.pictures.show((frame_set(100), street))
     topics = {d['Topic']['Value']: d for d in shown if 'Topic' in d}
-    assert len(topics) == 4
+    assert len(topics) == 5
     for topic, display in topics.items():
         (publisher,) = ros.wait(lambda t=topic: ros.node.get_publishers_info_by_topic(t))
         assert publisher.topic_type.split('/')[-1] == display['Class'].split('/')[-1]

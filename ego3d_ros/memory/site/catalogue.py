@@ -2,7 +2,7 @@
 
 from ego3d_ros.core.site import SiteChange
 from ego3d_ros.core.stamps import MAX_STAMP_NS
-from ego3d_ros.memory.places import Places
+from ego3d_ros.memory.place_store import stored_places
 from ego3d_ros.memory.site.entries import ChangeEntry, ObjectEntry, change_entry, object_entries
 from ego3d_ros.memory.site.reader import SiteReader
 from ego3d_ros.memory.store.reader import MemoryReader
@@ -19,10 +19,10 @@ class SiteCatalogue:
         """Return each thing once, oldest first, as it is known to stand now or to have stood."""
         until_ns = min(MAX_STAMP_NS if at_ns is None else at_ns, MAX_STAMP_NS - 1)
         stays = self._site.latest().objects(since_ns=-1)
-        return object_entries(stays, Places({}), until_ns)
+        return object_entries(stays, stored_places(self._reader), until_ns)
 
     def changes(self, since_ns: int | None = None) -> list[tuple[ChangeEntry, SiteChange]]:
         """Return the changes that were found after a time, in order, each with its evidence."""
         after_ns = -1 if since_ns is None else min(max(since_ns, -1), MAX_STAMP_NS)
-        found, places = self._site.latest().changes(since_ns=after_ns), Places({})
+        found, places = self._site.latest().changes(since_ns=after_ns), stored_places(self._reader)
         return [(change_entry(each, places), each) for each in found]

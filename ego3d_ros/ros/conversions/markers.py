@@ -1,4 +1,4 @@
-"""The cognitive map and an answer as markers, for RViz and Foxglove."""
+"""The cognitive map, the site map and an answer as markers, for RViz and Foxglove."""
 
 import textwrap
 import unicodedata
@@ -13,7 +13,10 @@ from ego3d_ros.core.answer import Answer, Evidence
 from ego3d_ros.core.arrays import Floats, Vector, as_vector
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
 from ego3d_ros.core.pose import Pose
+from ego3d_ros.core.terminal import printable
 from ego3d_ros.core.text_labels import ALARM, FAINT, HIGHLIGHT, PAPER, Colour
+from ego3d_ros.memory.site.entries import ObjectEntry
+from ego3d_ros.memory.site.monitor import SiteOverview
 from ego3d_ros.ros.conversions.basic import (
     header_to_msg,
     point_to_msg,
@@ -28,6 +31,11 @@ _NO_MAP_LETTER_M = 0.6
 _SECTOR_LETTERS = 4
 _ANSWER_COLUMNS = 48
 _ANSWER_LINES = 4
+_MOST_NAMED = 300
+"""RViz slows down with each marker, so the site objects beyond these share one, as dots."""
+_LETTERS_A_THING = 5
+_SITE_LETTER_M = 0.1, 0.6
+_USUAL_SIZE_M = 0.5, 0.5, 0.5
 _BOX_EDGES = [0, 1, 1, 2, 2, 3, 3, 0, 4, 5, 5, 6, 6, 7, 7, 4, 0, 4, 1, 5, 2, 6, 3, 7]
 
 
@@ -69,6 +77,25 @@ def answer_markers_of(answer: Answer, cognitive_map: CognitiveMap | None) -> Mar
     return MarkerArray(markers=pen.markers)
 
 
+def site_markers_of(overview: SiteOverview) -> MarkerArray:
+    """Return one site's places and objects. What has gone leaves only a cross on the ground."""
+    things = [each for each in overview.objects if each.site == overview.here]
+    things.sort(key=lambda each: -(each.gone_ns or each.last_seen_ns))
+    named, others = things[:_MOST_NAMED], things[_MOST_NAMED:]
+    letters_m = [max(each.size) / _LETTERS_A_THING for each in named if each.size]
+    letter_m = float(np.clip(np.mean(letters_m or _NO_MAP_LETTER_M), *_SITE_LETTER_M))
+    pen = _Pen(overview.here[0] if overview.here else '', 0, letter_m)
+    for place in overview.places_here:
+        corners = np.array([(x, y, 0.0) for x, y in place.outline])
+        pen.line('places', np.vstack([corners, corners[0]]), PAPER, 0.6)
+        pen.text('places', as_vector(corners.mean(axis=0)), _short(place.place), PAPER)
+    for thing in named:
+        _draw_site_object(pen, thing)
+    if spots := [each.position for each in others if each.state == 'present']:
+        pen.dots('objects', np.array(spots), FAINT)
+    return MarkerArray(markers=pen.markers)
+
+
 def _letter_m(cognitive_map: CognitiveMap) -> float:
     """Return the height of text, which every stroke follows, to suit a room as well as a street."""
     return shapes.reach_m(cognitive_map) / _REACH_IN_LETTERS
@@ -85,6 +112,12 @@ class _Pen:
 
     def box(self, group: str, pose: Pose, size: Vector, colour: Colour, alpha: float) -> None:
         self._add(group, Marker.CUBE, size, colour, alpha, pose=pose_to_msg(pose))
+
+    def post(self, group: str, centre: Vector, size: Vector, colour: Colour, alpha: float) -> None:
+        self._add(group, Marker.CYLINDER, size, colour, alpha, pose=pose_to_msg(Pose(centre)))
+
+    def dots(self, group: str, points: Floats, colour: Colour) -> None:
+        self._add(group, Marker.POINTS, (self.letter_m, self.letter_m, 0), colour, 1.0, points)
 
     def line(self, group: str, points: Floats, colour: Colour, alpha: float = 1.0) -> None:
         self._add(group, Marker.LINE_STRIP, (self.letter_m / 10, 0, 0), colour, alpha, points)
@@ -155,6 +188,25 @@ def _draw_object(pen: _Pen, thing: MapObject, label: str) -> None:
     if velocity := shapes.travel(thing):
         front = pose.apply((size[0] / 2, 0, 0))
         pen.arrow('velocity', front, front + velocity, colour)
+
+
+def _draw_site_object(pen: _Pen, thing: ObjectEntry) -> None:
+    """It has no heading, so it is round."""
+    length, width, height = (max(each, pen.letter_m) for each in thing.size or _USUAL_SIZE_M)
+    across, name = min(length, width), _short(f'{thing.colour} {thing.label}')
+    if thing.state == 'gone':
+        ground = _raised(thing.position, -height / 2)
+        cross = np.array([(-1, -1, 0), (1, 1, 0), (-1, 1, 0), (1, -1, 0)]) * across / 2
+        pen.strokes('gone', ground + cross, ALARM)
+        pen.text('gone', _raised(ground, pen.letter_m), f'gone: {name}', ALARM)
+        return
+    colour = label_colour(thing.label)
+    pen.post('objects', thing.position, (across, across, height), colour, 0.4 * thing.probability)
+    pen.text('labels', _raised(thing.position, height / 2 + pen.letter_m), name, colour)
+
+
+def _short(name: str) -> str:
+    return ' '.join(printable(name).split())[:_ANSWER_COLUMNS]
 
 
 def _draw_evidence(
