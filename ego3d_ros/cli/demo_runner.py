@@ -13,6 +13,7 @@ from rich.text import Text
 from ego3d_ros.cli.console import PrintableConsole
 from ego3d_ros.cli.outputs import open_output
 from ego3d_ros.cli.progress import track
+from ego3d_ros.cli.site_tables import print_changes, print_objects
 from ego3d_ros.core.answer import Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.map_json import map_to_line
@@ -23,10 +24,14 @@ from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.datasets.source import open_recording
 from ego3d_ros.demo.drive import Drive, drive
 from ego3d_ros.demo.fleet_questions import fleet_cases
-from ego3d_ros.demo.poster import draw_poster
+from ego3d_ros.demo.patrol_questions import PatrolTruth, patrol_cases
+from ego3d_ros.demo.poster import PicturedChange, draw_poster
 from ego3d_ros.demo.questions import Case, present_cases
-from ego3d_ros.demo.street import ROUTES, Street
+from ego3d_ros.demo.street import ROUTES, SECOND_PATROL_S, Street
 from ego3d_ros.memory.places import Places
+from ego3d_ros.memory.site.catalogue import SiteCatalogue
+from ego3d_ros.memory.site.pictures import change_pictures
+from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.pipeline.memory import remembering, shared, sync_fleet
 from ego3d_ros.pipeline.perceiver import build_perceiver
@@ -73,39 +78,68 @@ class Show:
             self._report(recording.name, [driven], memory)
 
     def street(self, seed: int) -> None:
-        """Show two robots on the generated street, and then their fleet."""
+        """Show two robots on the generated street, their fleet, and what a later patrol finds."""
         self._out.mkdir(parents=True, exist_ok=True)
-        # These cameras are the size of the detector's input, so tiles would only double the time.
-        settings = PerceptionSettings.pick({'tiling': False, **self._values})
-        drives, fleet = [], self._out / 'demo-fleet.db'
+        first, second = (
+            Street(seed, self._frames, agent, period_s=_STREET_PERIOD_S) for agent in ROUTES
+        )
+        again = Street(seed, self._frames, period_s=_STREET_PERIOD_S, later_s=SECOND_PATROL_S)
+        fleet = self._out / 'demo-fleet.db'
         with TemporaryDirectory() as robots:
             memories = {agent: Path(robots, f'{agent}.db') for agent in ROUTES}
-            for agent, memory in memories.items():
-                street = Street(seed, self._frames, agent, period_s=_STREET_PERIOD_S)
-                places = Places(street.places)
-                perceiver = build_perceiver(settings, agent=agent)
-                drives.append(self._drive_and_remember(street, perceiver, memory, places))
-                if len(drives) == 1:
-                    self._ask_about_the_present(drives[0], perceiver)
+            drives = [self._patrol(first, memories, ask=True), self._patrol(second, memories)]
             for suffix in ('', '-wal', '-shm'):
                 Path(f'{fleet}{suffix}').unlink(missing_ok=True)
             sync_fleet(fleet, memories)
-        asker = MapScene(shared(drives[-1].last.map, _SITE))
-        cases = fleet_cases(drives, places, self._zone)
-        title = f'{drives[-1].agent} asks the fleet, which has copied both memories'
-        with closing(build_reasoner(self._values, scene=asker, memory=fleet)) as reasoner:
-            self._ask(title, cases, reasoner)
-        self._save(drives, [shared(frame.map, _SITE) for frame in drives[0].frames])
-        self._suggest(f'What did {drives[0].agent} see?', '--memory', fleet)
-        self._report('Two robots on a generated street', drives, fleet)
+            cases = fleet_cases(drives, Places(first.places), self._zone)
+            title = f'{second.agent} asks the fleet, which has copied both memories'
+            self._ask_the_fleet(title, cases, drives[-1], fleet)
+            drives.append(self._patrol(again, memories))
+            sync_fleet(fleet, memories)
+        truth = PatrolTruth.of(drives)
+        changes = self._show_the_site(fleet, truth)
+        title = f'{again.agent} asks the fleet again'
+        self._ask_the_fleet(title, patrol_cases(truth, self._zone), drives[-1], fleet)
+        self._save(drives, [shared(frame.map, _SITE) for frame in drives[0].frames], changes)
+        self._suggest('ask', f'What did {first.agent} see?', '--memory', fleet)
+        self._suggest('site', 'changes', '--memory', fleet)
+        self._report('Two robots patrol a generated street', drives, fleet)
 
-    def _drive_and_remember(
-        self, street: Street, perceiver: Perceiver, memory: Path, places: Places
-    ) -> Drive:
+    def _patrol(self, street: Street, memories: Mapping[str, Path], *, ask: bool = False) -> Drive:
+        """Drive with a newly started perception, and remember it."""
+        # These cameras are the size of the detector's input, so tiles would only double the time.
+        settings = PerceptionSettings.pick({'tiling': False, **self._values})
+        perceiver = build_perceiver(settings, agent=street.agent)
+        memory, places = memories[street.agent], Places(street.places)
         with remembering(memory, scene=perceiver, places=places) as recorder:
-            return drive(
+            driven = drive(
                 street, perceiver, self._frames, track, lambda m: recorder.add(shared(m, _SITE))
             )
+        if ask:
+            self._ask_about_the_present(driven, perceiver)
+        return driven
+
+    def _ask_the_fleet(self, title: str, cases: Iterable[Case], asker: Drive, fleet: Path) -> None:
+        scene = MapScene(shared(asker.last.map, _SITE))
+        with closing(build_reasoner(self._values, scene=scene, memory=fleet)) as reasoner:
+            self._ask(title, cases, reasoner)
+
+    def _show_the_site(self, fleet: Path, truth: PatrolTruth) -> list[PicturedChange]:
+        with MemoryReader(fleet) as reader:
+            site = SiteCatalogue(reader)
+            objects = site.objects()
+            changes = [(entry, *change_pictures(reader, each)) for entry, each in site.changes()]
+        self._heading('The site map, after the second patrol')
+        self._console.print()
+        print_objects(objects, self._zone)
+        self._row('truth', truth.objects_text, 'green')
+        self._heading('What changed')
+        self._console.print()
+        print_changes([entry for entry, *_ in changes], self._zone)
+        if not changes:
+            self._row('site map', 'No change was found.', 'cyan')
+        self._row('truth', truth.changes_text, 'green')
+        return changes
 
     def _ask_about_the_present(self, driven: Drive, perceiver: Perceiver) -> None:
         reasoner = build_reasoner(self._values, scene=perceiver, vlm=self._vlm)
@@ -113,9 +147,12 @@ class Show:
         title = f'{driven.name}: {len(driven.last.map.objects)} objects on the map'
         self._ask(title + ('' if driven.last.truth else ', and no annotations'), cases, reasoner)
 
-    def _ask(self, title: str, cases: Iterable[Case], reasoner: Reasoner) -> None:
+    def _heading(self, title: str) -> None:
         self._console.print()
         self._console.rule(Text(title, 'bold'), align='left')
+
+    def _ask(self, title: str, cases: Iterable[Case], reasoner: Reasoner) -> None:
+        self._heading(title)
         for case in cases:
             self._console.print(f'\n{case.question}', style='bold')
             answer = reasoner.ask(Question(text=case.question, timeout_s=_PATIENCE_S))
@@ -135,15 +172,20 @@ class Show:
                 Text.assemble((f'  {"" if index else name:<12}', 'dim'), (line, style))
             )
 
-    def _save(self, drives: Sequence[Drive], worlds: Sequence[CognitiveMap]) -> None:
+    def _save(
+        self,
+        drives: Sequence[Drive],
+        worlds: Sequence[CognitiveMap],
+        changes: Sequence[PicturedChange] = (),
+    ) -> None:
         picture, maps = self._out / 'demo.jpg', self._out / 'demo-map.jsonl'
         with replacing(picture) as new:
-            draw_poster(drives).save(new, quality=92, subsampling=0)
+            draw_poster(drives, changes).save(new, quality=92, subsampling=0)
         with open_output(maps) as lines:
             lines.writelines(f'{map_to_line(world)}\n' for world in worlds)
         self._console.print(f'The views and the map are in {picture}', soft_wrap=True)
         self._console.print('Ask your own questions:')
-        self._suggest('What is on my left?', '--map', maps)
+        self._suggest('ask', 'What is on my left?', '--map', maps)
 
     def _report(self, title: str, drives: Sequence[Drive], memory: Path) -> None:
         drawn = [
@@ -161,8 +203,8 @@ class Show:
             html.write(page)
         self._console.print(f'Open the report: {file.resolve().as_uri()}', soft_wrap=True)
 
-    def _suggest(self, question: str, option: str, file: Path) -> None:
-        command = shlex.join([_program(), 'ask', question, option, str(file)])
+    def _suggest(self, *arguments: str | Path) -> None:
+        command = shlex.join([_program(), *map(str, arguments)])
         self._console.print(f'  {command}', soft_wrap=True)
 
 

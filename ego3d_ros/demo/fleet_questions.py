@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 
 from ego3d_ros.core.records import Space
-from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.demo.drive import Drive, in_sight
-from ego3d_ros.demo.questions import Case, name_of, nameable
+from ego3d_ros.demo.questions import Case, clock, name_of, nameable
 from ego3d_ros.memory.places import Places
 
 
@@ -15,9 +14,6 @@ def fleet_cases(drives: Sequence[Drive], places: Places, zone: tzinfo) -> Iterat
     """Yield questions for the robot of the last drive to ask. All drives share one frame."""
     asker = drives[-1].last
     space, _ = Space.of(asker.map)
-
-    def clock(stamp_ns: int) -> str:
-        return datetime.fromtimestamp(to_seconds(stamp_ns), zone).strftime('%H:%M:%S')
 
     last_seen: dict[str, dict[str, int]] = {thing.id: {} for thing in asker.truth}
     arrivals: dict[str, dict[str, int]] = {}
@@ -37,7 +33,7 @@ def fleet_cases(drives: Sequence[Drive], places: Places, zone: tzinfo) -> Iterat
         place = places.at(thing.pose.position, space) or 'no named place'
         yield Case(
             f'Where did anyone last see the {name_of(thing)}?',
-            f'{place}, at ({x:.1f}, {y:.1f}); {last} at {clock(seers[last])}',
+            f'{place}, at ({x:.1f}, {y:.1f}); {last} at {clock(seers[last], zone)}',
         )
     for drive in drives:
         for thing in [each for each in landmarks if set(last_seen[each.id]) == {drive.agent}][:1]:
@@ -50,5 +46,5 @@ def fleet_cases(drives: Sequence[Drive], places: Places, zone: tzinfo) -> Iterat
     for place, visitors in arrivals.items():
         if len(visitors) > 1:
             first = min(visitors, key=visitors.__getitem__)
-            truth = f'{first}, at {clock(visitors[first])}'
+            truth = f'{first}, at {clock(visitors[first], zone)}'
             yield Case(f'Which robot reached the {place} first?', truth)

@@ -7,9 +7,11 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
 
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.pose import Pose
+from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.core.text_map import named
 from ego3d_ros.datasets.ground_truth import TrueObject
 from ego3d_ros.demo.drive import in_sight
@@ -35,6 +37,11 @@ class Case:
 def name_of(thing: TrueObject) -> str:
     """Return a phrase such as `white car`."""
     return named(f'{thing.colour} {thing.label}'.strip())
+
+
+def clock(stamp_ns: int, zone: tzinfo) -> str:
+    """Return the time of day."""
+    return datetime.fromtimestamp(to_seconds(stamp_ns), zone).strftime('%H:%M:%S')
 
 
 def nameable(things: Iterable[TrueObject], among: Iterable[TrueObject]) -> list[TrueObject]:

@@ -12,11 +12,13 @@ from ego3d_ros.core.stamps import NS_PER_S, to_ns, to_seconds
 from ego3d_ros.datasets.ground_truth import TrueObject
 from ego3d_ros.demo.simulator.raster import Lens
 from ego3d_ros.demo.simulator.stage import Path, Snapshot
-from ego3d_ros.demo.simulator.town import build_town
+from ego3d_ros.demo.simulator.town import CHANGE_S, build_town
 from ego3d_ros.sensors.camera_info import assumed_intrinsics
 
 START_NS = 1_748_854_800 * NS_PER_S
 """When generated recordings start by default: 2 June 2025, 09:00 UTC."""
+SECOND_PATROL_S = 2 * CHANGE_S
+"""A robot that sets out this much later finds the truck gone, and a green car that is new."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Street:
         route: One of `ROUTES`.
         start_ns: When the world starts, and `robot_a` with it.
         period_s: The time between frame sets.
+        later_s: How long after its usual time the robot sets out.
 
     Attributes:
         places: The outline of each named place, as x, y corners.
@@ -72,12 +75,16 @@ class Street:
         *,
         start_ns: int = START_NS,
         period_s: float = 0.5,
+        later_s: float = 0.0,
     ) -> None:
         if route not in _ROUTES:
             raise InputError(f"unknown route '{route}': use {' or '.join(ROUTES)}")
         if frames < 1 or not period_s > 0:
             raise InputError('a street needs at least one frame set, and a period above zero')
-        self.name = f'street ({route})'
+        self.name = (
+            f'street ({route}, {later_s / 3600:g} h later)' if later_s else f'street ({route})'
+        )
+        self.agent = route
         self.count = frames
         self.places: dict[str, tuple[tuple[float, float], ...]] = {
             name: ((west, south), (east, south), (east, north), (west, north))
@@ -87,12 +94,13 @@ class Street:
         self._route = _ROUTES[route]
         self._start_ns = start_ns
         self._period_s = period_s
+        self._delay_s = self._route.delay_s + later_s
 
     def frame_sets(self) -> Iterator[FrameSet]:
         """Yield the frame sets. An image is rendered each time that it is decoded."""
         for index in range(self.count):
             driven_s = index * self._period_s
-            stamp_ns = self._start_ns + to_ns(self._route.delay_s + driven_s)
+            stamp_ns = self._start_ns + to_ns(self._delay_s + driven_s)
             map_from_base = self._route.path.pose(driven_s)
             moment = self._moment(stamp_ns)
             frames = []

@@ -8,22 +8,27 @@ from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
 from ego3d_ros.datasets.nuscenes_to_bag import convert_nuscenes
 from ego3d_ros.demo.drive import Drive
 from ego3d_ros.demo.fleet_questions import fleet_cases
+from ego3d_ros.demo.patrol_questions import PatrolTruth, patrol_cases
 from ego3d_ros.demo.poster import draw_poster
 from ego3d_ros.demo.questions import present_cases
-from ego3d_ros.demo.street import ROUTES, Street
+from ego3d_ros.demo.street import ROUTES, SECOND_PATROL_S, Street
 from ego3d_ros.memory.places import Places
+from ego3d_ros.memory.site.catalogue import SiteCatalogue
+from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.pipeline.memory import remembering, shared, sync_fleet
 from ego3d_ros.pipeline.reasoner import MapScene, build_reasoner
 from ego3d_ros.pipeline.truth_matching import CLASSES, match_map
 from test.cli.command import ego3d
+from test.patrols import jpeg_of
 
 
-def true_drive(agent):
+def true_drive(agent, later_s=0):
     """A drive whose maps are the truth, so that every answer should equal the demo's."""
-    street, frames = Street(0, 3, agent, period_s=2.5), []
+    street, frames = Street(0, 6, agent, period_s=1, later_s=later_s), []
     for frame_set in street.frame_sets():
         truth = street.truth(frame_set)
         empty = {'frame_id': 'map', 'agent': agent, 'ego': frame_set.fixed_from_base}
+        empty['epoch'] = f'{agent}{later_s}'
         blank = CognitiveMap(stamp_ns=frame_set.stamp_ns, objects=(), **empty)
         views = match_map(frame_set, blank, truth, CLASSES).targets
         objects = tuple(
@@ -61,26 +66,49 @@ def test_on_a_true_map_every_number_equals_the_truth(drives):
     assert answers == pytest.approx({case.question: case.value for case in cases}, abs=0.05)
 
 
-def test_on_true_memories_the_fleet_agrees_with_the_truth(drives, tmp_path):
-    places = Places(Street().places)
-    memories = {drive.agent: tmp_path / f'{drive.agent}.db' for drive in drives}
+def fleet_of(drives, folder):
+    memories = {drive.agent: folder / f'{drive.agent}.db' for drive in drives}
     for drive in drives:
-        with remembering(memories[drive.agent], places=places) as recorder:
+        with remembering(memories[drive.agent], places=Places(Street().places)) as recorder:
             for frame in drive.frames:
                 recorder.add(shared(frame.map, 'street'))
-    sync_fleet(tmp_path / 'fleet.db', memories)
-    scene = MapScene(shared(drives[-1].last.map, 'street'))
-    reasoner = build_reasoner(
-        {'embedding_model': 'none'}, scene=scene, memory=tmp_path / 'fleet.db'
-    )
-    cases = list(fleet_cases(drives, places, timezone.utc))
-    assert len(cases) >= 5
+    sync_fleet(folder / 'fleet.db', memories)
+    return folder / 'fleet.db'
+
+
+def assert_true_answers(cases, asker, fleet):
+    scene = MapScene(shared(asker.last.map, 'street'))
+    reasoner = build_reasoner({'embedding_model': 'none'}, scene=scene, memory=fleet)
     for case in cases:
         answer = reasoner.ask(Question(text=case.question))
         if case.value is None:
             assert case.truth.partition(',')[0] in answer.text, case
         else:
             assert answer.value == pytest.approx(case.value, abs=0.1), case
+
+
+def test_on_true_memories_the_fleet_agrees_with_the_truth(drives, tmp_path):
+    cases = list(fleet_cases(drives, Places(Street().places), timezone.utc))
+    assert len(cases) >= 5
+    assert_true_answers(cases, drives[-1], fleet_of(drives, tmp_path))
+
+
+def test_on_true_maps_the_second_patrol_finds_what_changed(drives, tmp_path):
+    drives = [*drives, true_drive('robot_a', SECOND_PATROL_S)]
+    truth, fleet = PatrolTruth.of(drives), fleet_of(drives, tmp_path)
+    assert [each.id for each in truth.gone + truth.appeared] == ['red-truck', 'green-car']
+    with MemoryReader(fleet) as reader:
+        changes = [entry for entry, _ in SiteCatalogue(reader).changes()]
+    assert sorted((each.kind, each.colour, each.label, each.place) for each in changes) == [
+        ('appeared', 'green', 'car', 'road works'),
+        ('gone', 'red', 'truck', 'loading bay'),
+    ]
+    cases = patrol_cases(truth, timezone.utc)
+    assert cases
+    assert_true_answers(cases, drives[-1], fleet)
+    pictured = [(each, jpeg_of(drives[0].last.map), b'') for each in changes]
+    plain, whole = draw_poster(drives[:1]), draw_poster(drives[:1], pictured)
+    assert (whole.width, whole.height > plain.height) == (plain.width, True)
 
 
 def test_the_picture_has_a_band_for_each_robot(drives):
@@ -94,6 +122,7 @@ def test_the_street_from_end_to_end(tmp_path):
     assert done.returncode == 0, done.stderr
     sources = {line.split()[0] for line in done.stdout.splitlines() if line.startswith('  ')}
     assert {'geometry', 'not_found', 'vlm', 'memory', 'truth'} <= sources
+    assert 'gone: red truck' in done.stdout
     assert Image.open(tmp_path / 'my results' / 'demo.jpg').width > 1000
     assert done.stdout.endswith(f'{(tmp_path / "my results" / "demo.html").as_uri()}\n')
 

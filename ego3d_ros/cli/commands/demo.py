@@ -25,15 +25,16 @@ def demo(
     scene: SceneOption = None,
     profile: ProfileOption = None,
     lidar: LidarOption = False,
-    frames: Annotated[int, typer.Option(min=1, help='How many frame sets, for each robot.')] = 6,
+    frames: Annotated[int, typer.Option(min=1, help='How many frame sets, for each drive.')] = 6,
     seed: Annotated[int, typer.Option(help='Varies the generated street.')] = 0,
     out: Annotated[Path, typer.Option(help='The folder for the results.')] = Path('ego3d-demo'),
     no_vlm: NoVlmOption = False,
     params_file: ParamsOption = None,
     overrides: SetOption = None,
 ) -> None:
-    """Map a short drive, answer questions beside the truth, and write a report.
+    """Map a short patrol, answer questions beside the truth, and write a report.
 
+    On the generated street, a second patrol finds what has changed.
     The profile is cpu unless you choose another.
     """
     from ego3d_ros.cli.demo_runner import Show

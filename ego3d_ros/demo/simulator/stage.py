@@ -50,13 +50,19 @@ class Path:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Actor:
-    """An annotated thing. `shape` is its mesh, or makes one from the distance it has travelled."""
+    """An annotated thing.
+
+    Attributes:
+        shape: Its mesh, or what makes one from the distance that it has travelled.
+        stay_s: When it comes on stage, and when it leaves.
+    """
 
     id: str
     label: str
     colour: str
     shape: Mesh | Callable[[float], Mesh]
     path: Path
+    stay_s: Span = (-math.inf, math.inf)
 
     def mesh(self, time_s: float) -> Mesh:
         """Return its shape in its own frame."""
@@ -80,6 +86,7 @@ class Snapshot:
     def __init__(self, stage: Stage, time_s: float) -> None:
         self._stage = stage
         self._time_s = time_s
+        self._actors = [each for each in stage.actors if each.stay_s[0] <= time_s < each.stay_s[1]]
 
     def image(self, lens: Lens) -> Rgb:
         """Return what a camera sees."""
@@ -114,7 +121,7 @@ class Snapshot:
     def truth(self, visible_shares: Floats) -> tuple[TrueObject, ...]:
         """Return the tightest box around each actor."""
         found = []
-        for actor, share in zip(self._stage.actors, visible_shares, strict=True):
+        for actor, share in zip(self._actors, visible_shares, strict=True):
             points = actor.mesh(self._time_s).quads.reshape(-1, 3)
             low, high = points.min(axis=0), points.max(axis=0)
             found.append(
@@ -132,7 +139,7 @@ class Snapshot:
 
     @cached_property
     def _figures(self) -> list[Mesh]:
-        return [a.mesh(self._time_s).placed(a.path.pose(self._time_s)) for a in self._stage.actors]
+        return [a.mesh(self._time_s).placed(a.path.pose(self._time_s)) for a in self._actors]
 
     @cached_property
     def _mesh(self) -> Mesh:

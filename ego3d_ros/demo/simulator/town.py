@@ -1,5 +1,6 @@
 """The generated street's world: a main street along x, crossed by a side street at x = 24 m."""
 
+import math
 import random
 from collections.abc import Iterator
 from functools import partial
@@ -23,6 +24,9 @@ from ego3d_ros.demo.simulator.mesh import (
 )
 from ego3d_ros.demo.simulator.raster import shadow_of
 from ego3d_ros.demo.simulator.stage import Actor, Path, Stage
+
+CHANGE_S = 2 * 3600.0
+"""When the truck leaves the loading bay, and a green car parks at the road works."""
 
 _FAR = (-2000.0, 2000.0)
 _ASPHALT = (104, 107, 114)
@@ -91,7 +95,10 @@ def _actors(rng: random.Random) -> Iterator[Actor]:
     )
     for label, shape, colour, path in vehicles:
         mesh = shape(PAINTS[colour])
-        yield Actor(id=f'{colour}-{label}', label=label, colour=colour, shape=mesh, path=path)
+        stay_s = -math.inf, CHANGE_S if label == 'truck' or path.speed_m_s else math.inf
+        yield Actor(
+            id=f'{colour}-{label}', label=label, colour=colour, shape=mesh, path=path, stay_s=stay_s
+        )
     walks = (
         ('red', Path((15.5, -8), 90, 1.3, 19.5, returns=True, head_start_m=11.5)),
         ('purple', Path((-10, -7.8), 0, 1.2, 24, returns=True, head_start_m=12)),
@@ -106,6 +113,14 @@ def _actors(rng: random.Random) -> Iterator[Actor]:
         yield Actor(
             id=f'cone-{number}', label='traffic cone', colour='orange', shape=cone, path=path
         )
+    yield Actor(
+        id='green-car',
+        label='car',
+        colour='green',
+        shape=figures.car(PAINTS['green']),
+        path=parked(3.6, -5.1, 0),
+        stay_s=(CHANGE_S, math.inf),
+    )
 
 
 def _ground() -> Iterator[tuple[Floats, Paint]]:
