@@ -90,9 +90,9 @@ def test_the_going_and_coming_of_an_unlisted_thing_are_stored(perceiver, works, 
     left = only(works[0], 'CAM_FRONT_RIGHT')
     (frame,) = left.frames
     cone = next(r for r in keyframe_of(perceiver, left).regions if r.label == 'traffic cone')
-    x0, y0, x1, y1 = np.rint(np.multiply(cone.box, (1600, 900) * 2) + (-12, -12, 12, 12)).astype(
-        int
-    )
+    x0, y0, x1, y1 = np.rint(
+        np.multiply(cone.box, (1600, 900) * 2) + np.repeat((-12, 12), 2)
+    ).astype(int)
     image = frame.decode()
     without = image.copy()
     without[y0:y1, x0:x1] = image[y0:y1, x1 + 60 : 2 * x1 - x0 + 60]
