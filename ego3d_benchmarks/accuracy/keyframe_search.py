@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from ego3d_benchmarks.accuracy.annotations import AnnotatedFrame, match_in_images
+from ego3d_benchmarks.accuracy.annotations import AnnotatedFrame, Annotation, match_in_images
 from ego3d_benchmarks.accuracy.appearance_scores import score_appearances
+from ego3d_ros.core.arrays import Box
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.geometry.boxes import iou
@@ -22,7 +24,7 @@ from ego3d_ros.core.records import Keyframe
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.datasets.recording import Recording
-from ego3d_ros.memory.keyframes.search import KeyframeHit, KeyframeSearch
+from ego3d_ros.memory.keyframes.search import KeyframeSearch
 from ego3d_ros.memory.recording.allowance import BURST_BYTES, BYTES_A_DAY
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.models.detectors.text_towers import TextTowers
@@ -80,9 +82,11 @@ class SearchBenchmark:
                 label: self._left_out(folder / f'{number}.db', label, live[label], unlisted)
                 for number, label in enumerate(labels or sorted(live))
             }
-        found, wanted = (sum(each[key] for each in classes.values()) for key in ('of_live', 'live'))
+        keys = 'live', 'found', 'found_in_best_view'
+        wanted, found, best = (sum(each[key] for each in classes.values()) for key in keys)
         return {
             'share_of_live': found / wanted if wanted else None,
+            'share_in_best_view': best / wanted if wanted else None,
             'classes': classes,
             'absent': absences,
             'storage': storage,
@@ -161,40 +165,38 @@ class SearchBenchmark:
         with remembering(path, scene=self._perceiver) as recorder:
             for world in self._maps(f'without {label}'):
                 recorder.add(world)
-        errors_m: dict[str, float] = {}
-        right = 0
         with MemoryReader(path) as reader:
             hits = KeyframeSearch(reader, self._towers).search(label, Scope()).hits
-            for hit in hits:
-                if match := self._match(reader, hit, label):
-                    right += 1
-                    errors_m.setdefault(*match)
-        ranged_m = [each for each in errors_m.values() if math.isfinite(each)]
+            frames = {each.id: each for each in reader.records(Keyframe)}
+        shown = [[self._shown(frames[key], box, label) for key, box in hit.views] for hit in hits]
+        errors_m = [
+            math.dist(hit.position[:2], views[0].position[:2])
+            for hit, views in zip(hits, shown, strict=True)
+            if hit.position and views[0]
+        ]
+        # As a track does, a hit finds what any of its views shows; but one thing at most.
+        ids = [{true.id for true in views if true} for views in shown]
+        fits = np.reshape([[each in own for each in live] for own in ids], (len(ids), len(live)))
         return {
             'live': len(live),
-            'of_live': len(errors_m.keys() & live),
-            'found': len(errors_m),
+            'found': int(fits[linear_sum_assignment(fits, maximize=True)].sum()),
+            'found_in_best_view': len({views[0].id for views in shown if views[0]} & set(live)),
             'hits': len(hits),
-            'repeats': right - len(errors_m),
-            'median_error_m': float(np.median(ranged_m)) if ranged_m else None,
+            'hits_of_nothing_annotated': ids.count(set()),
+            'median_error_m': float(np.median(errors_m)) if errors_m else None,
         }
 
-    def _match(
-        self, reader: MemoryReader, hit: KeyframeHit, label: str
-    ) -> tuple[str, float] | None:
-        """Return the true object in the hit's picture, and how far from it the hit is placed."""
-        (frame,) = (each for each in reader.by_id([hit.keyframe]) if isinstance(each, Keyframe))
-        margins = np.roll(np.abs(np.subtract(hit.box, (0, 0, 1, 1))), frame.turns)
+    def _shown(self, frame: Keyframe, upright: Box, label: str) -> Annotation | None:
+        """Return the true object in a box of a keyframe."""
+        margins = np.roll(np.abs(np.subtract(upright, (0, 0, 1, 1))), frame.turns)
         box = np.abs(margins - (0, 0, 1, 1)) * ((frame.lens.width, frame.lens.height) * 2)
         overlaps = [
             (float(iou(box, true.boxes[frame.camera]).item()), true)
-            for true in self._truth[hit.stamp_ns]
+            for true in self._truth[frame.start_ns]
             if true.label == label and frame.camera in true.boxes
         ]
         overlap, true = max(overlaps, key=lambda pair: pair[0], default=(0.0, None))
-        if true is None or overlap < _MATCH_IOU:
-            return None
-        return true.id, math.dist(hit.position[:2], true.position[:2]) if hit.position else math.inf
+        return true if overlap >= _MATCH_IOU else None
 
 
 def _sizes(path: Path) -> tuple[int, float]:

@@ -39,6 +39,11 @@ def look_for(frame: Keyframe, other: Keyframe) -> tuple[Bools, Bools]:
     return inside & ~hidden, shown
 
 
+def may_be_one(frame: Keyframe, index: int, other: Keyframe, other_index: int) -> bool:
+    """Whether one keyframe's region lies where another has one."""
+    return bool(_lie_on(_spots_in(other, frame), boxes_of(other))[index, other_index])
+
+
 def _spots_in(other: Keyframe, frame: Keyframe) -> Floats:
     """Return where each region's centre would be, were it at each of some plausible ranges."""
     boxes, ranges_m = boxes_of(frame), ranges_of(frame)[:, None]

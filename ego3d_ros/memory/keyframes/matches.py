@@ -1,7 +1,8 @@
 """A region that scores for a phrase, and whether two such are of one thing."""
 
 import math
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ego3d_ros.core.gaussian import Gaussian
-from ego3d_ros.core.nouns import canonical, head_of, is_a, may_be_a
+from ego3d_ros.core.nouns import LOOK_ALIKES, head_of, is_a, may_be_a
 from ego3d_ros.core.records import Keyframe, Region
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.keyframes.embeddings import unit_rows
@@ -19,7 +20,10 @@ _LEVEL = 0.9
 """Of the rival's score: what a thing's own name gets, against another word that fits it as well."""
 _LEAD = 1.25
 """The same for a kind of the rival. Any car scores nearly as well for "police car" as for "car"."""
-_GATE = 9.0
+_MOST_LEAD = 3.0
+_GATE = 6.0
+"""Of the squared distance: 19 in 20 pairs of views of one thing are within it."""
+_GATE_ALONE = 9.0
 _RANGE_ERROR = 0.12
 _ALIKE, _VERY_ALIKE = 0.6, 0.8
 
@@ -30,13 +34,18 @@ class Match:
 
     Attributes:
         score: The detector's, for the phrase.
-        holds: Whether the phrase fits the region as well as the common noun that fits it best.
+        lead: See `lead_over`.
     """
 
     keyframe: Keyframe
     index: int
     score: float
-    holds: bool
+    lead: float
+
+    @property
+    def holds(self) -> bool:
+        """Whether the phrase fits the region as well as the common noun that fits it best."""
+        return self.lead >= 0
 
     @property
     def region(self) -> Region:
@@ -70,16 +79,19 @@ class Match:
         return Gaussian.along(x, y, math.atan2(y - from_y, x - from_x), along_m, across_m)
 
 
-def holds_against(phrase: str, score: float, rival: Region) -> bool:
-    """Whether a phrase's score for a region stands up to that of the region's own noun."""
-    return score >= _share_needed(phrase, rival.label) * rival.score
+def lead_over(rival: Region, phrase: str, score: float) -> float:
+    """Return the log of a phrase's score over what it needs against a region's own noun."""
+    needed = _share_needed(phrase, rival.label) * rival.score
+    return math.log(score / max(needed, score / _MOST_LEAD))
 
 
 @lru_cache(maxsize=4096)
 def _share_needed(phrase: str, label: str) -> float:
     if is_a(label, phrase):
         return 0.0
-    is_kind = may_be_a(label, phrase) or is_a(label, head_of(canonical(phrase)))
+    head = head_of(phrase)
+    is_qualified = head != phrase and (is_a(label, head) or label in LOOK_ALIKES.get(head, ()))
+    is_kind = is_qualified or may_be_a(label, phrase)
     return _LEAD if is_kind else _LEVEL
 
 
@@ -87,11 +99,15 @@ def by_thing(matches: Iterable[Match]) -> list[list[Match]]:
     """Return the matches of each physical thing. Both are in order of strength."""
     things: list[list[Match]] = []
     tracks: dict[tuple[str, str], list[Match]] = {}
-    for match in sorted(matches, key=lambda each: -each.strength):
+    ordered = sorted(matches, key=lambda each: -each.strength)
+    crowds = Counter(each.keyframe.id for each in ordered)
+    for match in ordered:
+        # Among many of a kind, what is near enough may well be the next one.
+        gate = _GATE_ALONE / math.sqrt(crowds[match.keyframe.id])
         track = match.keyframe.agent, match.region.object_id
         thing = tracks.get(track)
         if thing is None:
-            near = [(cost, each) for each in things if (cost := _cost(each[0], match)) < _GATE]
+            near = [(cost, each) for each in things if (cost := _cost(each[0], match)) < gate]
             free = (each for _, each in sorted(near, key=lambda pair: pair[0]))
             thing = next((each for each in free if not _is_beside(each, match)), None)
         if thing is None:
@@ -100,6 +116,15 @@ def by_thing(matches: Iterable[Match]) -> list[list[Match]]:
         if match.region.object_id:
             tracks[track] = thing
     return things
+
+
+def is_outvoted(thing: Sequence[Match], doubted: Iterable[Match]) -> bool:
+    """Whether its keyframes, taken together, have a thing for something else than was asked."""
+    against = [each for each in doubted if _cost(thing[0], each) < _GATE]
+    votes = {
+        each.keyframe.id: each.lead for each in sorted([*thing, *against], key=lambda m: m.lead)
+    }
+    return sum(votes.values()) < 0
 
 
 def _is_beside(thing: list[Match], match: Match) -> bool:
@@ -114,9 +139,9 @@ def _cost(one: Match, other: Match) -> float:
     a, b = one.keyframe, other.keyframe
     if one.spot and other.spot and a.space.matches(b.space):
         cost = one.spot.squared_distance(other.spot)
-        return cost if cost >= _GATE or _cosine(one, other) >= _ALIKE else math.inf
+        return cost if cost >= _GATE_ALONE or _cosine(one, other) >= _ALIKE else math.inf
     is_one_pass = a.agent == b.agent and abs(a.start_ns - b.start_ns) <= SAME_PASS_NS
-    return _GATE * (2 - _cosine(one, other) / _VERY_ALIKE) if is_one_pass else math.inf
+    return _GATE * (1 - _cosine(one, other)) / (1 - _VERY_ALIKE) if is_one_pass else math.inf
 
 
 def _cosine(one: Match, other: Match) -> float:

@@ -1,8 +1,8 @@
 """Searches the past for a thing that was in no vocabulary, by the embeddings in keyframes.
 
 A detector gives absent things a score too. So a box counts only if the phrase fits it as well as
-any common noun does, and the answer is yes only if some thing is plain to see, and either a second
-keyframe agrees or no other had a view of it.
+any common noun does, and the answer is yes only if some thing is plain to see, its keyframes
+agree on the whole, and there is either a second one or no other that had a view of it.
 """
 
 import heapq
@@ -21,10 +21,10 @@ from ego3d_ros.core.gaussian import fuse
 from ego3d_ros.core.nouns import canonical, head_of, is_person
 from ego3d_ros.core.recall import Scope
 from ego3d_ros.core.records import MAX_NAME_CHARS, Keyframe, Space
-from ego3d_ros.memory.keyframes.difference import PLAIN, is_plain, look_for
+from ego3d_ros.memory.keyframes.difference import PLAIN, is_plain, look_for, may_be_one
 from ego3d_ros.memory.keyframes.embeddings import unit_rows
 from ego3d_ros.memory.keyframes.marking import marked
-from ego3d_ros.memory.keyframes.matches import SAME_PASS_NS, Match, by_thing, holds_against
+from ego3d_ros.memory.keyframes.matches import SAME_PASS_NS, Match, by_thing, is_outvoted, lead_over
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.models.detectors.text_towers import TextTowers
 
@@ -38,7 +38,7 @@ _MOST_MATCHES = 600
 _MOST_DOUBTS = 60
 _WORTH_A_DOUBT = 0.6
 """Of the rival's score."""
-_MOST_CHECKED = 10
+_MOST_CHECKED = 30
 _MOST_NEIGHBOURS = 200
 _MOST_EPISODES = 6000
 _SHARED_ERROR = 0.5
@@ -66,7 +66,7 @@ class KeyframeHit:
         position: In `space`; `None` if nothing ranged it, or the robot had no odometry.
         seen_from: The camera's position, in `space`.
         box: In fractions of the keyframe's picture.
-        views: How many keyframes show it.
+        views: The id of each keyframe that shows it, with its box there; the best first.
     """
 
     score: float
@@ -85,7 +85,7 @@ class KeyframeHit:
     keyframe: str
     episode: str
     box: Box
-    views: int
+    views: tuple[tuple[str, Box], ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,7 +140,7 @@ class KeyframeSearch:
             matches = [match for each in page for match in scorer.matches(each)]
             found += sum(each.holds for each in matches)
             held = _strongest(_MOST_MATCHES, [*held, *(m for m in matches if m.holds)])
-            doubted = _strongest(_MOST_DOUBTS, [*doubted, *(m for m in matches if not m.holds)])
+            doubted = _strongest(_MOST_MATCHES, [*doubted, *(m for m in matches if not m.holds)])
             unread -= _PAGE
             # From now, since the first page waits for the model.
             budget = budget or Deadline(min(_SHARE_OF_DEADLINE * deadline.remaining_s, _LONGEST_S))
@@ -149,8 +149,9 @@ class KeyframeSearch:
         if scorer.failure and not scorer.searched:
             raise scorer.failure
         things = by_thing(held)
-        is_there = any(self._is_beyond_doubt(each, deadline) for each in things[:_MOST_CHECKED])
-        unsure = [] if is_there else by_thing([*held, *doubted])[:_MOST_DOUBTS]
+        agreed = (each for each in things[:_MOST_CHECKED] if not is_outvoted(each, doubted))
+        is_there = any(self._is_beyond_doubt(each, held, deadline) for each in agreed)
+        unsure = [] if is_there else by_thing(_strongest(_MOST_DOUBTS, [*held, *doubted]))
         return KeyframeHits(
             hits=tuple(_hit(each, last_seen) for each in things) if is_there else (),
             doubtful=tuple(_hit(each, last_seen) for each in unsure),
@@ -187,10 +188,20 @@ class KeyframeSearch:
             page = self._reader.by_seq(seqs[first : first + _PAGE])
             yield [each for each in page if isinstance(each, Keyframe)]
 
-    def _is_beyond_doubt(self, thing: Sequence[Match], deadline: Deadline) -> bool:
+    def _is_beyond_doubt(
+        self, thing: Sequence[Match], held: Sequence[Match], deadline: Deadline
+    ) -> bool:
         best, frame = thing[0], thing[0].keyframe
         if best.strength < PLAIN or len({each.keyframe.id for each in thing}) > 1:
             return best.strength >= PLAIN
+        # What is badly ranged is not merged, though its views agree.
+        if any(
+            0 < abs(each.keyframe.start_ns - frame.start_ns) <= SAME_PASS_NS
+            and each.keyframe.space.matches(frame.space)
+            and may_be_one(frame, best.index, each.keyframe, each.index)
+            for each in held
+        ):
+            return True
         neighbours = self._reader.select(
             "agent = ? AND kind = 'keyframe' AND start_ns BETWEEN ? AND ? LIMIT ?",
             [frame.agent, *(frame.start_ns + s * SAME_PASS_NS for s in (-1, 1)), _MOST_NEIGHBOURS],
@@ -222,10 +233,10 @@ class _Scorer:
         for index, (region, cosine) in enumerate(zip(frame.regions, cosines, strict=True)):
             score = (1 + math.tanh((cosine + region.shift) * region.scale / 2)) / 2
             if score >= frame.threshold:
-                holds = holds_against(self._phrase, score, region)
-                if holds or score >= _WORTH_A_DOUBT * region.score:
+                lead = lead_over(region, self._phrase, score)
+                if lead >= 0 or score >= _WORTH_A_DOUBT * region.score:
                     bare = bare or replace(frame, jpeg=b'')
-                    matches.append(Match(bare, index, score, holds))
+                    matches.append(Match(bare, index, score, lead))
         return matches
 
     def _query(self, detector: str) -> NDArray[np.float32] | None:
@@ -298,5 +309,5 @@ def _hit(thing: Sequence[Match], last_seen: Mapping[int, int]) -> KeyframeHit:
         keyframe=frame.id,
         episode=frame.episode,
         box=best.region.box,
-        views=len({each.keyframe.id for each in thing}),
+        views=tuple((each.keyframe.id, each.region.box) for each in thing),
     )

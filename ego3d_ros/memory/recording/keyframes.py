@@ -150,9 +150,9 @@ def _differences(frame: Keyframe, known: Sequence[Keyframe]) -> frozenset[str]:
         return frozenset({'detector'})
     in_view, shown = look_for(nearest, frame)
     gone = compress(nearest.regions, is_plain(nearest) & in_view & ~shown)
-    looks = [look_for(frame, each) for each in known]
-    is_known = np.any([shown for _, shown in looks], axis=0)
-    come = compress(frame.regions, is_plain(frame) & looks[0][0] & ~is_known)
+    is_known = np.any([look_for(frame, each)[1] for each in known], axis=0)
+    is_inside = look_for(frame, frame)[0]
+    come = compress(frame.regions, is_plain(frame) & is_inside & ~is_known)
     return frozenset([*(f'-{each.label}' for each in gone), *(f'+{each.label}' for each in come)])
 
 

@@ -14,7 +14,7 @@ from ego3d_ros.core.records import Keyframe, Space
 from ego3d_ros.memory.keyframes.projection import ranges_of
 from ego3d_ros.memory.store.reader import MemoryReader
 
-_TURN_RAD = 0.45
+_TURN_RAD = 0.35
 _LEAST_REACH_M, _USUAL_REACH_M, _MOST_REACH_M = 0.75, 1.5, 6.0
 _PARALLAX = 0.3
 """A view is another one after a step of this share of the range to what it shows."""

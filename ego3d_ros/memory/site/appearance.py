@@ -10,7 +10,7 @@ from ego3d_ros.core.arrays import Floats
 SAME = 0.93
 """One pair in a hundred of two objects of one label is more alike than this.
 
-So is one pair in four of views of one object from the same side, and hardly any from opposite
+So is one pair in six of views of one object from the same side, and hardly any from opposite
 sides: an embedding says what a thing is, and little of which one. `ego3d eval search` measures it.
 """
 # A low cosine is at most twice as common for two things as for one, which is worth 2 ln 2.

@@ -54,7 +54,7 @@ def test_views_of_one_thing_are_merged_across_robots_and_not_across_sites(store)
     store.add([view(0, 0, ladder, second), view(900, 3, near, agent='b')])
     store.add([view(1800, 0, second, space=Space('map', 'one', 'elsewhere'))])
     best, *others = find(store).hits
-    assert (best.views, best.agents, best.score) == (2, ('a', 'b'), 0.6)
+    assert (len(best.views), best.agents, best.score) == (2, ('a', 'b'), 0.6)
     assert (best.first_ns, best.last_ns) == (at(0), at(900))
     assert best.position == pytest.approx(HERE, abs=0.4)
     assert {each.space.map_id for each in others} == {'yard', 'elsewhere'}
@@ -78,6 +78,12 @@ def test_a_phrase_has_to_stand_up_to_the_common_nouns(store, phrase, score, riva
     store.add(view(step, 3 * step, (HERE, score, *rival)) for step in range(2))
     found = find(store, phrase)
     assert ('yes' if found.hits else 'doubtful' if found.doubtful else 'no') == verdict
+
+
+def test_one_view_does_not_outweigh_the_others(store):
+    scores = (0.6, 0.3, 0.3)
+    store.add(view(n, n, (HERE, score, 'car', 0.35)) for n, score in enumerate(scores))
+    assert not find(store, 'police car').hits
 
 
 def test_one_view_is_enough_unless_the_next_saw_nothing_there(store):
