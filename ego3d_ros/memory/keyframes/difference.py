@@ -36,7 +36,7 @@ def look_for(frame: Keyframe, other: Keyframe) -> tuple[Bools, Bools]:
     passing = [*other.people, *(each.box for each in other.regions if each.moving)]
     hidden = _lie_on(spots, np.reshape(passing, (-1, 4))).any(axis=1)
     shown = (_lie_on(spots, boxes_of(other)) & _are_alike(frame, other)).any(axis=1)
-    return inside & ~hidden, shown
+    return np.asarray(inside & ~hidden), np.asarray(shown)
 
 
 def may_be_one(frame: Keyframe, index: int, other: Keyframe, other_index: int) -> bool:
@@ -57,7 +57,7 @@ def _lie_on(spots: Floats, boxes: Floats) -> Bools:
     """Return, by region and box, whether one of the region's spots is in the box."""
     each = spots[:, :, None]
     within = (each >= boxes[:, :2] - _SLACK) & (each <= boxes[:, 2:] + _SLACK)
-    return np.asarray(within.all(axis=3).any(axis=1))
+    return np.asarray(np.any(np.all(within, axis=3), axis=1))
 
 
 def _are_alike(frame: Keyframe, other: Keyframe) -> Bools:

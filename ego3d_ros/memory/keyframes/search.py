@@ -40,17 +40,22 @@ _WORTH_A_DOUBT = 0.6
 """Of the rival's score."""
 _MOST_CHECKED = 30
 _MOST_NEIGHBOURS = 200
-_MOST_EPISODES = 6000
+_MOST_EPISODES = 3000
+"""The latest in scope, whose revisits are read: a robot's day."""
 _SHARED_ERROR = 0.5
-_IN_SCOPE = """kind = ?1 AND start_ns >= ?2 AND start_ns < ?3
+_ANY = "SELECT 1 FROM records WHERE kind = 'keyframe' LIMIT 1"
+_IN_PLACE = "(?5 = '[]' OR place IN (SELECT value FROM json_each(?5)))"
+_IN_SCOPE = f"""kind = ?1 AND start_ns >= ?2 AND start_ns < ?3
     AND (?4 = '[]' OR agent IN (SELECT value FROM json_each(?4)))
-    AND (?5 = '[]' OR place IN (SELECT value FROM json_each(?5)))"""
-_REVISITS = f"""SELECT seq, max(revisit_ns) FROM (
-        SELECT value, start_ns AS revisit_ns FROM (
+    AND {_IN_PLACE}"""
+_TAKEN = f'SELECT seq, start_ns FROM records WHERE {_IN_SCOPE}'
+_REVISITS = f"""SELECT seq, revisit_ns FROM (
+        SELECT value AS revisited, max(start_ns) AS revisit_ns FROM (
             SELECT detail, start_ns FROM records WHERE {_IN_SCOPE}
             ORDER BY start_ns DESC LIMIT {_MOST_EPISODES}
         ), json_each(CASE WHEN instr(detail, '"revisited"') THEN detail END, '$.revisited')
-    ) JOIN records ON id = value GROUP BY seq"""
+        GROUP BY value
+    ) JOIN records ON id = revisited WHERE {_IN_PLACE}"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +123,8 @@ class KeyframeSearch:
     def covers(self, scope: Scope) -> bool:
         """Whether there is anything to search. Loads no model."""
         seqs = list(self._in_scope(scope))
-        pages = self._pages(seqs, scope.deadline or Deadline())
+        sample = seqs[:: len(seqs) // _PAGE + 1]
+        pages = self._pages(sample, scope.deadline or Deadline())
         return any(_is_searchable(each) for page in pages for each in page)
 
     def search(self, phrase: str, scope: Scope, *, oldest_first: bool = False) -> KeyframeHits:
@@ -169,18 +175,13 @@ class KeyframeSearch:
         """Return when each keyframe's view was last had in the scope, by `seq`, latest first."""
         span, names = scope.span, (json.dumps(scope.agents), json.dumps(scope.places))
         values = span.start_ns, span.end_ns, *names
-        with self._reader.snapshot(scope.deadline):
-            taken = f'SELECT seq, start_ns FROM records WHERE {_IN_SCOPE}'
-            latest = dict(self._reader.query(taken, ['keyframe', *values]))
-            revisits = (
-                self._reader.query(_REVISITS, ['episode', *values]) if self._has_any() else []
-            )
+        if not self._reader.query(_ANY, (), scope.deadline):
+            return {}
+        latest = dict(self._reader.query(_TAKEN, ['keyframe', *values], scope.deadline))
+        revisits = self._reader.query(_REVISITS, ['episode', *values], scope.deadline)
         for seq, stamp_ns in revisits:
             latest[seq] = max(stamp_ns, latest.get(seq, 0))
         return dict(sorted(latest.items(), key=lambda pair: -pair[1]))
-
-    def _has_any(self) -> bool:
-        return bool(self._reader.query("SELECT 1 FROM records WHERE kind = 'keyframe' LIMIT 1"))
 
     def _pages(self, seqs: Sequence[int], deadline: Deadline) -> Iterator[list[Keyframe]]:
         for first in range(0, len(seqs), _PAGE):

@@ -3,8 +3,8 @@
 from ego3d_ros.core.stamps import DAY_NS
 from ego3d_ros.memory.store.reader import MemoryReader
 
-BURST_BYTES = 50_000_000
-BYTES_A_DAY = 90_000_000
+BURST_BYTES = 75_000_000
+BYTES_A_DAY = 75_000_000
 _OVERHEAD = 1.02
 _ROW_BYTES = 1000
 """The other columns, the indexes, and what is left of the last page."""

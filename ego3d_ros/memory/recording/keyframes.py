@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from itertools import compress
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from ego3d_ros.core.arrays import Vector, as_vector
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.errors import Ego3dError, InputError, StoreError
+from ego3d_ros.core.errors import Ego3dError, InputError
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.records import Keyframe, Space, record_id
 from ego3d_ros.core.scene import KeyframeRequest, KeyframeSource
@@ -51,7 +52,9 @@ class KeyframePicker:
         self._source = source
         self._reader = reader
         self._picture_px = _PICTURE_PX * pictures
-        self._known: tuple[Space, Viewpoints, Allowance] | None = None
+        # Two spaces, since a robot that keeps losing its localisation goes back and forth.
+        self._viewpoints = lru_cache(2)(partial(Viewpoints, reader))
+        self._allowance: Allowance | None = None
         self._watches: dict[str, _Watch] = {}
         self._stamp_ns = self._resume_ns = self._pause_ns = 0
 
@@ -61,7 +64,7 @@ class KeyframePicker:
         If perception or the store fails, keyframes are lost and nothing else.
         """
         if world.stamp_ns < self._stamp_ns:
-            self._known, self._watches, self._resume_ns = None, {}, 0
+            self._allowance, self._watches, self._resume_ns = None, {}, 0
         self._stamp_ns = world.stamp_ns
         if world.stamp_ns < self._resume_ns or not world.cameras:
             return [], []
@@ -69,18 +72,16 @@ class KeyframePicker:
             return self._pick(world)
         except Ego3dError as error:
             _log.debug('no keyframes: %s', error)
-            if isinstance(error, StoreError):
-                self._known = None
             self._resume_ns = world.stamp_ns + self._pause_ns
             self._pause_ns = min(2 * self._pause_ns or _LEAST_GAP_NS, _LONGEST_PAUSE_NS)
             return [], []
 
     def _pick(self, world: CognitiveMap) -> tuple[list[Keyframe], list[str]]:
         now_ns, (space, space_from_fixed) = world.stamp_ns, Space.of(world)
-        if self._known is None or self._known[0] != space:
-            stored = self._reader, world.agent
-            self._known = space, Viewpoints(*stored, space), Allowance(*stored, now_ns)
-        _, viewpoints, allowance = self._known
+        viewpoints = self._viewpoints(world.agent, space)
+        self._allowance = allowance = self._allowance or Allowance(
+            self._reader, world.agent, now_ns
+        )
         if (share := allowance.share_left(now_ns)) <= 0:
             return [], []
         spacing = 2 - min(share / _THRIFT, 1.0)

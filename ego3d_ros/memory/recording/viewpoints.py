@@ -56,7 +56,11 @@ def reach_of(frame: Keyframe) -> float:
     ranges_m = ranges_of(frame)
     known_m = ranges_m[~np.isnan(ranges_m)]
     reach_m = _PARALLAX * float(np.median(known_m)) if len(known_m) else _USUAL_REACH_M
-    return round(min(max(reach_m, _LEAST_REACH_M), _MOST_REACH_M), 2)
+    return _bounded(round(reach_m, 2))
+
+
+def _bounded(reach_m: float) -> float:
+    return min(max(reach_m, _LEAST_REACH_M), _MOST_REACH_M)
 
 
 class Viewpoints:
@@ -69,7 +73,7 @@ class Viewpoints:
         for key, fields in reversed(reader.query(_STORED, values)):
             position, orientation, reach_m = json.loads(fields)
             pose = Pose(tuple(position), tuple(orientation))
-            self.add(Viewpoint.at(key, pose, max(reach_m or 0.0, _LEAST_REACH_M)))
+            self.add(Viewpoint.at(key, pose, _bounded(reach_m or 0.0)))
 
     def near(self, pose: Pose) -> list[tuple[float, Viewpoint]]:
         """Return those that are `NEARBY`, each after its offset, the nearest first."""

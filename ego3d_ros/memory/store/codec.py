@@ -29,6 +29,7 @@ MAX_JPEG_BYTES = 200_000
 MAX_REGIONS = 64
 MAX_DIMENSIONS = 2048
 _MAX_SIDE_PX = 100_000
+_FARTHEST_M = 1e9
 
 _PLAIN = ('seq', 'id', 'revision', 'agent', 'start_ns', 'end_ns', 'place', 'label', 'text')
 COLUMNS = ', '.join((*_PLAIN, 'kind', 'detail', 'jpeg'))
@@ -107,6 +108,10 @@ def _check_picture(frame: Thumbnail | Keyframe) -> None:
         raise InputError("its lens is not a camera's")
     if frame.position is None or not 0.5 < math.hypot(*frame.orientation) < 2:
         raise InputError("it needs its camera's position, and a unit quaternion")
+    lengths = [*frame.position, frame.reach_m]
+    lengths += [n for each in frame.regions for n in (*(each.position or ()), each.stddev_m or 0.0)]
+    if not all(abs(each) < _FARTHEST_M for each in lengths):
+        raise InputError('a position in it is not on Earth')
     if max(len(frame.detector), len(frame.camera)) > MAX_TEXT_CHARS:
         raise InputError(f'a name is longer than the limit of {MAX_TEXT_CHARS:,} characters')
 

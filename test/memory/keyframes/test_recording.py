@@ -135,6 +135,7 @@ def test_a_keyframe_is_copied_exported_and_erased(store, fleet, open_store, tmp_
         {'embeddings': '%'},
         {'orientation': [0, 0, 0, 0]},
         {'position': None},
+        {'position': [1e200, 0, 0]},
         {'turns': 9},
         {'people': [[0, 0, 2, 1]]},
         {'lens': {'width': 0, 'height': 1, 'fx': 1, 'fy': 1, 'cx': 0, 'cy': 0}},
