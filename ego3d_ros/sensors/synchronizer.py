@@ -146,9 +146,9 @@ class Synchronizer:
     def _attach_ranges(self, group: Group) -> None:
         stamp_ns = group.last_ns
         for topic, readings in self._ranges.items():
-            near = [
-                each for each in readings if group.spread_ns(each.stamp_ns) <= self._tolerance_ns
-            ]
+            # A sweep is stamped at one end, and the cameras that it triggers fire all through it.
+            middle_ns = (group.first_ns + stamp_ns) // 2
+            near = [r for r in readings if abs(r.stamp_ns - middle_ns) <= self._tolerance_ns]
             if near:
                 group.ranges[topic] = min(near, key=lambda each: abs(each.stamp_ns - stamp_ns))
 

@@ -368,3 +368,14 @@ def test_a_set_waits_for_its_own_depth_and_takes_the_nearest_scan():
         'depth_missing',
         'lidar_missing',
     ]
+
+
+def test_a_sweep_that_is_stamped_at_its_end_joins_the_cameras_that_fired_during_it():
+    robot = Robot(lidar_topics=['/points'])
+    for ms in range(0, 2000, 400):
+        robot.shoot(ms, ['front'])
+        robot.shoot(ms + 80, ['rear'])
+        sweep = cloud(np.eye(3), stamp_ns=T0 + (ms + 102) * MS, frame='base_link')
+        robot.add('/points', sweep, ms + 102)
+        robot.poll(ms + 390)
+    assert [(len(each.frames), len(each.scans)) for each in robot.sets[-2:]] == [(2, 1)] * 2
