@@ -248,6 +248,6 @@ def _describe(thing: SiteObject) -> str:
     x, y, _ = thing.position
     return (
         f'{thing.label} {thing.id} at {x:.1f} {y:.1f} ({len(thing.passes)} passes; '
-        f'{sum(each.detections for each in thing.passes)} detections; '
+        f'seen for {sum(each.seen_s for each in thing.passes):.0f} s; '
         f'nearest {thing.best.near_m:.0f} m)'
     )

@@ -169,7 +169,6 @@ class Sighting(Record):
         path: Where it went; empty if it stayed at `position`.
         range_m: The nearest that it came to the robot.
         covariance: Of `position`, if it stood still: xx, xy and yy.
-        detections: In how many frame sets it was detected; 0 if that is not known.
     """
 
     kind: ClassVar[Kind] = 'sighting'
@@ -183,7 +182,6 @@ class Sighting(Record):
     path: tuple[Waypoint, ...] = ()
     range_m: float = 0.0
     covariance: tuple[float, float, float] | None = None
-    detections: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,18 +16,23 @@ from typing import Literal, NamedTuple, Protocol
 from ego3d_ros.core.arrays import Vector
 from ego3d_ros.core.gaussian import Gaussian, fuse
 from ego3d_ros.core.records import Space
-from ego3d_ros.core.stamps import MAX_STAMP_NS, to_seconds
+from ego3d_ros.core.stamps import MAX_STAMP_NS
 
 ChangeKind = Literal['appeared', 'gone', 'moved']
 
 CONCLUSIVE = 3.0
 """The weight of misses at which a spot counts as empty."""
-_BEYOND_DOUBT = 6.5
+_BEYOND_DOUBT = 8.0
 """The weight of misses past which a like thing in the same spot is another stay."""
 _LOG_ODDS_OF_STAYING = CONCLUSIVE
-_LEAST_DETECTIONS = 3
-_LEAST_SHARE = 0.3
+_LEAST_SUPPORT = 0.5
+"""Seconds of detection, times their score."""
+_SHARE_OF_A_RETURN = 0.3
+"""What fooled the detector once fools it again, so a further pass adds less."""
+_SUPPORT_A_MISS = 0.1
+_LEAST_RATE = 0.4
 _LONG_ENOUGH_S = 10.0
+_MOST_STDDEV_M = 4.0
 _SHARED_ERROR = 0.4
 """Of the best pass's variance. Robots take the same routes, and make the same errors there."""
 
@@ -39,7 +44,6 @@ class Pass(NamedTuple):
         spot: Where it put the object.
         sides: A bit for each sector around the object from which the way was open.
         seen_s: How long it was detected, of `chance_s` in which it could have been.
-        detections: In how many frame sets; 0 if that was not recorded.
         near_m: The least range at which it was detected, and `far_m` the greatest.
         tracks: Its last few ids on that robot's maps.
         episode: The last that has it.
@@ -59,7 +63,6 @@ class Pass(NamedTuple):
     sides: int
     seen_s: float
     chance_s: float
-    detections: int
     near_m: float
     far_m: float
     tracks: tuple[str, ...]
@@ -85,7 +88,7 @@ class Miss(NamedTuple):
     @property
     def weight(self) -> float:
         """The log odds against the object. What hides it for a second may hide it for ten."""
-        return 2 * math.log1p(2 * self.exposure_s)
+        return 2 * math.log1p(self.exposure_s)
 
 
 class Origin(NamedTuple):
@@ -168,6 +171,11 @@ class SiteObject:
         """The robots that have seen it."""
         return tuple(sorted({each.agent for each in self.passes}))
 
+    @cached_property
+    def reaches_m(self) -> dict[str, float]:
+        """The greatest range at which each of those has detected it."""
+        return {e.agent: e.far_m for e in sorted(self.passes, key=lambda each: each.far_m)}
+
     @property
     def appearance(self) -> str:
         """The embedding from the nearest view that gave one, or empty."""
@@ -183,13 +191,19 @@ class SiteObject:
 
     @cached_property
     def is_confirmed(self) -> bool:
-        """Whether it has been seen too well, or too often, to be a ghost."""
-        if any(0 < each.detections < _LEAST_DETECTIONS for each in self.passes) and (
-            sum(each.detections for each in self.passes) < _LEAST_DETECTIONS
-        ):
-            return to_seconds(self.last_seen_ns - self.first_seen_ns) >= 2 * len(self.passes)
-        seen_s = sum(each.seen_s for each in self.passes)
-        return self.detection_rate >= _LEAST_SHARE / len(self.passes) or seen_s >= _LONG_ENOUGH_S
+        """Whether it has been seen too well to be a ghost, and near enough to be placed."""
+        returns = len(self.passes) - 1
+        supports = [each.score * each.seen_s for each in self.passes]
+        support = max(supports) + _SHARE_OF_A_RETURN * (sum(supports) - max(supports))
+        if support < 3 * _LEAST_SUPPORT:
+            doubt = sum(
+                min(miss.weight, 2 * CONCLUSIVE) for miss in (*self.before[-1:], *self.after[:1])
+            )
+            if support - _SUPPORT_A_MISS * doubt < _LEAST_SUPPORT:
+                return False
+        is_long = sum(each.seen_s for each in self.passes) >= _LONG_ENOUGH_S
+        is_steady = is_long or self.detection_rate >= _LEAST_RATE / (1 + returns)
+        return is_steady and min(each.spot.stddev_m for each in self.passes) <= _MOST_STDDEV_M
 
     @property
     def probability(self) -> float:
@@ -241,7 +255,7 @@ def conclusive(misses: Iterable[Miss], weight: float = CONCLUSIVE) -> Miss | Non
 def _elected(votes: Iterable[tuple[str, Pass]]) -> str:
     tally: dict[str, float] = defaultdict(float)
     for name, view in votes:
-        tally[name] += view.score * (1 + 5 / (5 + view.near_m))
+        tally[name] += view.score * (1 + min(view.seen_s, 5)) * (1 + 10 / (5 + view.near_m))
     return max(tally, key=tally.__getitem__, default='')
 
 

@@ -1,6 +1,7 @@
 """Turns the moments of one episode into its records."""
 
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
@@ -41,6 +42,7 @@ _PHRASES = 8
 _SETTLED_NS = 3 * NS_PER_S
 _FRAMES_APART_NS = 9 * NS_PER_S // 10
 _FRAMES_FUSED = 12
+_MOST_MISFIT = 4.0
 _RANGE_BIAS = 0.02
 """Of the range. A tracker's covariance shrinks with each frame, and its bias does not."""
 _SCANS_APART_M = 3.0
@@ -252,7 +254,8 @@ def _sighting(run: _Run, places: Places) -> dict[str, Any]:
     (start, _), (end, last) = run[0], run[-1]
     thing = last.object
     moved = any(seen.object.motion == 'moving' for _, seen in run)
-    spot = None if moved else _spot(run).rounded()
+    spot = None if moved else _spot(run)
+    moved = spot is None
     position = (spot.x, spot.y, last.position[2]) if spot else last.position
     place = places.at(position, end.space)
     strayed = thing.motion == 'unknown' and math.dist(run[0][1].position, last.position) > 1
@@ -263,7 +266,6 @@ def _sighting(run: _Run, places: Places) -> dict[str, Any]:
         'label': thing.label,
         'position': position,
         'covariance': spot and spot[2:],
-        'detections': len(run),
         'object_id': thing.id,
         'colour': thing.colour,
         'score': round(float(max(seen.object.score for _, seen in run)), 3),
@@ -275,11 +277,16 @@ def _sighting(run: _Run, places: Places) -> dict[str, Any]:
     }
 
 
-def _spot(run: _Run) -> Gaussian:
-    """Return where a thing stood. The last look at it is often the farthest, and the worst."""
+def _spot(run: _Run) -> Gaussian | None:
+    """Return where a thing stood, or `None` if no one spot fits, whatever its tracker says.
+
+    The last look at it is often the farthest, and the worst.
+    """
     nearest = min(run, key=lambda each: each[1].range_m)
-    some = [*run[:: -(len(run) // _FRAMES_FUSED + 1)], nearest]
-    return fuse([_measured(moment, seen) for moment, seen in some], least_share=1.0)
+    looks = [_measured(*each) for each in (*run[:: -(len(run) // _FRAMES_FUSED + 1)], nearest)]
+    spot = fuse(looks, least_share=1.0)
+    misfit = statistics.median_high(each.squared_distance(spot) for each in looks)
+    return spot.rounded() if misfit < _MOST_MISFIT else None
 
 
 def _measured(moment: MapDigest, seen: Seen) -> Gaussian:

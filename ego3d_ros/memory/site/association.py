@@ -1,9 +1,10 @@
 """Which site object each sighting of an episode is of."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -11,19 +12,27 @@ from scipy.optimize import linear_sum_assignment
 from ego3d_ros.core.arrays import Floats, Vector
 from ego3d_ros.core.colours import colour_match
 from ego3d_ros.core.gaussian import Gaussian
-from ego3d_ros.core.nouns import LOOK_ALIKES, canonical
+from ego3d_ros.core.nouns import LOOK_ALIKES, canonical, is_a
 from ego3d_ros.core.site import Pass, SiteObject
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.site.appearance import unlikeness
 
 GATE = 13.8
 """Of the squared Mahalanobis distance. One true pair in a thousand is farther apart."""
-_OTHER_COLOUR = 3.0
+TRUSTED_COLOUR = 8.0
+"""A `colour_cost` from which one pass tells two things apart."""
+_MOST_FOR_COLOUR = 9.0
 _OTHER_LABEL = 5.0
-_UNCONFIRMED = 2.0
-_SAME_TRACK = -6.0
+_UNCONFIRMED = 4.0
+_IN_DOUBT = 2.0
+_SAME_TRACK = -3.0
+_KIN = 3.0
+_ONE_PASS_NS = 60 * NS_PER_S
 _STOREY_M = 2.0
 _OVERLAP_NS = NS_PER_S // 2
+_VAGUE_M = 1.0
+_GLIMPSE_NS = 2 * NS_PER_S
+_FARTHEST = 2 * GATE
 _NEVER = 1e6
 
 
@@ -56,22 +65,34 @@ def are_in_one_spot(one: Gaussian, other: Gaussian, size: Vector | None) -> bool
 
 
 @lru_cache(maxsize=4096)
-def kind_cost(label: str, colour: str, other_label: str, other_colour: str) -> float:
-    """Return what it adds to a squared distance that two things are described so."""
-    cost = 0.0
-    if label != other_label:
-        is_alike = canonical(other_label) in (canonical(label), *_look_alikes(label))
-        cost = _OTHER_LABEL if is_alike else _NEVER
-    if colour and other_colour:
-        cost += _OTHER_COLOUR * (1 - colour_match(colour, other_colour)) ** 2
-    return cost
+def kind_cost(label: str, other: str) -> float:
+    """Return what it adds to a squared distance that two things have these labels."""
+    if canonical(label) == canonical(other):
+        return 0.0
+    is_alike = canonical(other) in LOOK_ALIKES.get(canonical(label), ()) or all(
+        is_a(each, 'two wheeler') for each in (label, other)
+    )
+    return _OTHER_LABEL if is_alike else _NEVER
 
 
-def _look_alikes(label: str) -> tuple[str, ...]:
-    return LOOK_ALIKES.get(canonical(label), ())
+@lru_cache(maxsize=1024)
+def colour_gap(one: str, other: str) -> float:
+    """Return 1 for colours that are seldom taken for each other, down to 0 if they may be one."""
+    return (1 - colour_match(one, other)) ** 2 if one and other else 0.0
 
 
-def associate(views: Sequence[Pass], known: Sequence[SiteObject]) -> list[Match]:
+def colour_cost(objects: Iterable[SiteObject]) -> float:
+    """Return what another colour adds to a squared distance: more, the seldomer it has erred."""
+    tests = errors = 0
+    for item in objects:
+        tests += len(item.passes) - 1
+        errors += sum(colour_gap(item.colour, each.colour) == 1 for each in item.passes)
+    return min(-2 * math.log((errors + 0.3) / (tests + 2)), _MOST_FOR_COLOUR)
+
+
+def associate(
+    views: Sequence[Pass], known: Sequence[SiteObject], other_colour: float
+) -> list[Match]:
     """Return the matches of an episode's standing sightings, given most precise first.
 
     Those that were in view together are assigned together, one to an object, so that a row of like
@@ -89,14 +110,18 @@ def associate(views: Sequence[Pass], known: Sequence[SiteObject]) -> list[Match]
         rows = [at for at in waiting if views[at].start_ns <= middle_ns <= views[at].end_ns]
         waiting = [at for at in waiting if at not in rows]
         costs: dict[tuple[int, int], float] = {}
-        for row, column in np.argwhere(distances[rows] < 2 * GATE).tolist():
+        for row, column in np.argwhere(distances[rows] < _FARTHEST).tolist():
             if column in columns and matches[columns[column]].has_room_for(views[rows[row]]):
-                cost = _cost(views[rows[row]], matches[columns[column]])
+                cost = _cost(views[rows[row]], matches[columns[column]], other_colour)
                 if (cost := cost + distances[rows[row], column]) < GATE:
                     costs[row, columns[column]] = cost
         chosen = _assigned(costs, len(rows))
         for row, at in enumerate(rows):
             view = views[at]
+            if row in chosen and _is_vague(
+                view, matches[chosen[row]], [r for r, _ in costs].count(row)
+            ):
+                continue
             twin = None if row in chosen else _twin(view, distances[at], columns, matches)
             if row not in chosen and twin is None:
                 columns[len(known) + at] = len(matches)
@@ -105,36 +130,51 @@ def associate(views: Sequence[Pass], known: Sequence[SiteObject]) -> list[Match]
     return [match for match in matches if match.passes]
 
 
+def _is_vague(view: Pass, match: Match, candidates: int) -> bool:
+    """Whether a view from afar could as well be of a neighbour, and so is no sign of either."""
+    item = match.object
+    if item is None or view.spot.stddev_m < max(_VAGUE_M, 2 * item.spot.stddev_m):
+        return False
+    is_followed = view.tracks[0] in item.latest.tracks
+    return not is_followed and (candidates > 1 or view.end_ns - view.start_ns < _GLIMPSE_NS)
+
+
 def _twin(
     view: Pass, distances: Floats, columns: dict[int, int], matches: Sequence[Match]
 ) -> int | None:
     """Return the match that has another track of the very same thing."""
     for column in np.flatnonzero(distances < GATE).tolist():
         for other in matches[columns[column]].passes if column in columns else ():
-            is_alike = kind_cost(view.label, '', other.label, '') < _NEVER
+            is_alike = kind_cost(view.label, other.label) < _NEVER
             if is_alike and are_in_one_spot(view.spot, other.spot, view.size):
                 return columns[column]
     return None
 
 
 def squared_distances(some: Sequence[Gaussian], others: Sequence[Gaussian]) -> Floats:
-    """Return `Gaussian.squared_distance` of each pair."""
-    one, other = np.reshape(some, (-1, 1, 5)), np.reshape(others, (1, -1, 5))
-    dx, dy = one[..., 0] - other[..., 0], one[..., 1] - other[..., 1]
-    xx, xy, yy = (one[..., at] + other[..., at] for at in (2, 3, 4))
-    distances: Floats = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy * xy)
+    """Return `Gaussian.squared_distance` of each pair, or infinity if it is out of question."""
+    one, other = (
+        np.fromiter(chain.from_iterable(each), float).reshape(-1, 5) for each in (some, others)
+    )
+    distances = np.full((len(one), len(other)), np.inf)
+    # Most pairs are far apart, which their x alone is enough to show.
+    dx, reach = one[:, :1] - other[:, 0], (one[:, 2:3] + other[:, 2]) * _FARTHEST
+    rows, columns = np.nonzero(dx * dx < reach)
+    dx, dy = (one[rows, :2] - other[columns, :2]).T
+    xx, xy, yy = (one[rows, 2:] + other[columns, 2:]).T
+    distances[rows, columns] = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy**2)
     return distances
 
 
-def _cost(view: Pass, match: Match) -> float:
+def _cost(view: Pass, match: Match, other_colour: float) -> float:
     item = match.object
     other: SiteObject | Pass = item or match.passes[0]
-    cost = kind_cost(view.label, view.colour, other.label, other.colour)
+    cost = kind_cost(view.label, other.label) + other_colour * colour_gap(view.colour, other.colour)
     last = item.latest if item else match.passes[0]
     if cost >= _NEVER or abs(view.z - last.z) > _STOREY_M + view.near_m / 20:
         return _NEVER
-    if any(view.tracks[0] in e.tracks and e.agent == view.agent for e in (last, *match.passes)):
-        cost += _SAME_TRACK
+    parts = [e for e in (last, *match.passes) if e.agent == view.agent and _is_one_pass(e, view)]
+    cost += min((_kinship(view, each) for each in parts), default=0.0)
     if item is None:
         return cost + _UNCONFIRMED
     if not item.open_ns < view.start_ns <= view.end_ns < item.closed_ns:
@@ -143,10 +183,21 @@ def _cost(view: Pass, match: Match) -> float:
     is_in_doubt = view.start_ns >= item.gone_ns or (
         item.found_empty and view.end_ns <= item.found_empty.end_ns
     )
-    if is_in_doubt and cost >= _OTHER_COLOUR:
+    if is_in_doubt and cost >= TRUSTED_COLOUR:
         return _NEVER
-    cost += _UNCONFIRMED * (not item.is_confirmed or bool(is_in_doubt))
+    cost += _IN_DOUBT if is_in_doubt else _UNCONFIRMED * (not item.is_confirmed)
     return cost + unlikeness(view.appearance, item.appearance) if view.appearance else cost
+
+
+def _is_one_pass(one: Pass, other: Pass) -> bool:
+    return max(one.start_ns - other.end_ns, other.start_ns - one.end_ns) < _ONE_PASS_NS
+
+
+def _kinship(view: Pass, part: Pass) -> float:
+    """The parts of a broken track share their errors, so they agree better than two passes do."""
+    unlike = kind_cost(view.label, part.label) / _OTHER_LABEL + colour_gap(view.colour, part.colour)
+    cost = _KIN * (min(view.spot.squared_distance(part.spot) / 2, 1.5) + unlike - 1)
+    return cost + _SAME_TRACK * (view.tracks[0] in part.tracks)
 
 
 def _assigned(costs: dict[tuple[int, int], float], rows: int) -> dict[int, int]:

@@ -38,7 +38,6 @@ def joined_passes(passes: Sequence[Pass]) -> Pass:
         sides=sides,
         seen_s=round(sum(each.seen_s for each in passes), 1),
         chance_s=round(sum(each.chance_s for each in passes), 1),
-        detections=sum(each.detections for each in passes),
         far_m=max(each.far_m for each in passes),
         tracks=tuple(tracks)[-_MOST_TRACKS:],
         episode=last.episode,

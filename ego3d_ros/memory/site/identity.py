@@ -8,7 +8,14 @@ from ego3d_ros.core.records import record_id
 from ego3d_ros.core.site import Miss, Origin, Pass, SiteObject
 from ego3d_ros.core.stamps import DAY_NS, NS_PER_S
 from ego3d_ros.memory.site.appearance import SAME, likeness
-from ego3d_ros.memory.site.association import GATE, are_in_one_spot, are_simultaneous, kind_cost
+from ego3d_ros.memory.site.association import (
+    GATE,
+    TRUSTED_COLOUR,
+    are_in_one_spot,
+    are_simultaneous,
+    colour_gap,
+    kind_cost,
+)
 
 MOVE_NS = DAY_NS
 """What turns up later than this after it was found gone is not taken to have moved."""
@@ -16,7 +23,8 @@ _DUPLICATE_GATE = 0.6 * GATE
 _TRACK_NS = 1800 * NS_PER_S
 _DISTINCT = 0.03
 """How much more alike a thing's two stays must be than either is to any other object."""
-_SURELY_S = 30.0
+_SURELY_S = 60.0
+_OTHER_LIGHT_NS = 600 * NS_PER_S
 _BY_NIGHT = ('', 'black', 'grey')
 
 
@@ -27,22 +35,31 @@ def key_of(view: Pass) -> str:
 
 def are_duplicates(one: SiteObject, other: SiteObject) -> bool:
     """Whether better positions have shown two objects to be one."""
-    cost = kind_cost(one.label, one.colour, other.label, other.colour)
-    if cost + one.spot.squared_distance(other.spot) > _DUPLICATE_GATE:
+    cost = kind_cost(one.label, other.label) + 3 * colour_gap(one.colour, other.colour)
+    cost += one.spot.squared_distance(other.spot)
+    # If they were seen by turns, each was missed only because the other was taken for it.
+    is_by_turns = max(one.first_seen_ns, other.first_seen_ns) < min(
+        one.last_seen_ns, other.last_seen_ns
+    )
+    if cost > (GATE if is_by_turns else _DUPLICATE_GATE) or one.origin or other.origin:
         return False
-    if any(a.gone_ns <= b.last_seen_ns or a.origin for a, b in ((one, other), (other, one))):
-        return False
-    if any(a.open_ns >= b.first_seen_ns for a, b in ((one, other), (other, one))):
+    if not is_by_turns and any(
+        a.gone_ns <= b.last_seen_ns or a.open_ns >= b.first_seen_ns
+        for a, b in ((one, other), (other, one))
+    ):
         return False
     return are_in_one_spot(one.spot, other.spot, one.best.size) or not any(
         are_simultaneous(a, b) for a in one.passes for b in other.passes
     )
 
 
-def replaced(item: SiteObject) -> tuple[SiteObject, SiteObject] | None:
-    """Return two stays, if a robot has twice found another colour where it always found one."""
-    old, new = item.passes[:-2], item.passes[-2:]
-    if len(old) < 2 or new[0].colour != new[1].colour or new[0].colour in _BY_NIGHT:
+def replaced(item: SiteObject, other_colour: float) -> tuple[SiteObject, SiteObject] | None:
+    """Return two stays, if a robot now finds another colour where it always found one."""
+    needed = 1 if other_colour >= TRUSTED_COLOUR else 2
+    old, new = item.passes[:-needed], item.passes[-needed:]
+    if len(old) < 2 or new[0].colour != new[-1].colour or new[0].colour in _BY_NIGHT:
+        return None
+    if needed > 1 and new[-1].start_ns - new[0].end_ns < _OTHER_LIGHT_NS:
         return None
     was, last = old[-1].colour, max(old, key=lambda each: each.end_ns)
     if was in _BY_NIGHT or colour_match(was, new[0].colour) or last.end_ns >= new[0].start_ns:
@@ -77,7 +94,7 @@ def is_move(old: SiteObject, new: SiteObject, others: Sequence[SiteObject]) -> b
     if is_soon and not set(last.tracks).isdisjoint(first.tracks):
         return True
     cosine = likeness(old.appearance, new.appearance)
-    if cosine is None or cosine < SAME or kind_cost('', old.colour, '', new.colour) > 1:
+    if cosine is None or cosine < SAME or colour_gap(old.colour, new.colour) == 1:
         return False
     if not new.found_empty or new.found_empty.end_ns > old.gone_ns:
         return False

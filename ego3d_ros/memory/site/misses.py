@@ -1,5 +1,6 @@
 """Finds the misses of site objects: in an episode, and in those before and after it."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +10,13 @@ import numpy as np
 from ego3d_ros.core.site import Miss, SiteObject
 from ego3d_ros.core.stamps import MAX_STAMP_NS, NS_PER_S
 from ego3d_ros.memory.intervals import track_of
-from ego3d_ros.memory.site.association import GATE, are_simultaneous, kind_cost, squared_distances
+from ego3d_ros.memory.site.association import (
+    GATE,
+    are_simultaneous,
+    colour_gap,
+    kind_cost,
+    squared_distances,
+)
 from ego3d_ros.memory.site.evidence import GRACE_NS, with_miss
 from ego3d_ros.memory.site.exposure import exposure_of
 from ego3d_ros.memory.site.observation import Observation
@@ -21,11 +28,12 @@ _UNTRIED_SHARE = 0.5
 _UNTRIED_GRACE_NS = 10 * GRACE_NS
 """Many things are not recognised from behind, so going past one does not make it gone."""
 _LEAST_EXPOSURE_S = 0.15
-_SEEN_LEAVING_S = 30.0
+_SEEN_LEAVING_S = 60.0
 _LOOSE_GATE = 2.5 * GATE
 _LOOKS_LISTED = 400
 _LOOKS_READ = 40
 _LOOKS_A_SPOT = 4
+_BLINK_NS = 2 * NS_PER_S
 _ONE_PASS_NS = 60 * NS_PER_S
 
 
@@ -33,20 +41,26 @@ def missed(
     targets: Sequence[SiteObject], observation: Observation, around: Sequence[SiteObject]
 ) -> dict[str, SiteObject]:
     """Return, by key, those of some objects that an episode missed, each with its new miss."""
-    changed = {}
+    changed, lines = {}, observation.sightlines
+    agent = observation.episode.agent
+    ranges_m = (e.reaches_m.get(agent) or max(e.reaches_m.values()) for e in (*around, *targets))
+    reach_m = lines.radius_m + 1.2 * max(ranges_m, default=0.0) + 1
+    targets = [each for each in targets if math.dist(each.spot[:2], lines.centre) < reach_m]
     if not targets:
         return {}
     exposure = exposure_of(targets, observation, around)
     episode, stamps_ns = observation.episode, observation.sightlines.stamps_ns
     for at in np.flatnonzero(exposure.seconds.sum(axis=0) >= _LEAST_EXPOSURE_S).tolist():
         item, seconds, is_tried = targets[at], exposure.seconds[:, at], exposure.is_tried[:, at]
-        if may_have_seen(item, observation, around):
-            continue
+        for start_ns, end_ns in _doubts(item, observation, around):
+            seconds = seconds * (
+                (stamps_ns < start_ns - _BLINK_NS) | (stamps_ns > end_ns + _BLINK_NS)
+            )
         grace_ns = np.where(is_tried, GRACE_NS, _UNTRIED_GRACE_NS)
         is_after = stamps_ns > item.last_seen_ns + grace_ns
         # From an untried side a wall may have hidden it, and a first look into a room is no change.
         is_before = is_tried & (stamps_ns < item.first_seen_ns - grace_ns)
-        rate = item.detection_rate if item.is_confirmed else 1.0
+        rate = item.detection_rate**2 if item.is_confirmed else 1.0
         counted = seconds * (is_after | is_before) * np.where(is_tried, 1, _UNTRIED_SHARE) * rate
         if counted.sum() >= _LEAST_EXPOSURE_S:
             clear = stamps_ns[counted >= counted.max() / 2]
@@ -61,17 +75,22 @@ def missed(
     return changed
 
 
-def may_have_seen(item: SiteObject, observation: Observation, around: Sequence[SiteObject]) -> bool:
-    """Whether something like an object was about its spot, and is not known to be another."""
+def _doubts(
+    item: SiteObject, observation: Observation, around: Sequence[SiteObject]
+) -> Iterator[tuple[int, int]]:
+    """Yield when something like an object was about its spot, and not known to be another."""
     spot, episode = item.spot, observation.episode
     for seen in observation.moving:  # A tracker takes what stands for moving now and then.
-        if kind_cost(seen.label, '', item.label, '') < GATE:
+        if kind_cost(seen.label, item.label) < GATE:
             room_m = 1.0 + spot.stddev_m + (seen.stddev_m or 0.0)
             if all(np.hypot(x - spot.x, y - spot.y) < 2 * room_m for _, x, y, *_ in track_of(seen)):
-                return True
+                yield seen.start_ns - GRACE_NS, seen.end_ns + GRACE_NS
     for view in observation.standing:
         apart = view.spot.squared_distance(spot)
-        if apart + kind_cost(view.label, view.colour, item.label, item.colour) > _LOOSE_GATE:
+        if (
+            apart + kind_cost(view.label, item.label) + 3 * colour_gap(view.colour, item.colour)
+            > _LOOSE_GATE
+        ):
             continue
         others = [
             each
@@ -79,19 +98,19 @@ def may_have_seen(item: SiteObject, observation: Observation, around: Sequence[S
             if each.key != item.key
             and each.open_ns < episode.end_ns
             and each.closed_ns > episode.start_ns
-            and kind_cost(view.label, '', each.label, '') < GATE
+            and kind_cost(view.label, each.label) < GATE
         ]
         distances = squared_distances([view.spot], [each.spot for each in others])[0]
         if not any(
             _is_another(item, others[at], observation)
             for at in np.flatnonzero(distances <= min(apart + 2, GATE))
         ):
-            return True
-    return False
+            is_likely = apart < GATE and view.spot.stddev_m < 2 * spot.stddev_m
+            yield view.start_ns - GRACE_NS * is_likely, view.end_ns + GRACE_NS * is_likely
 
 
 def _is_another(item: SiteObject, other: SiteObject, observation: Observation) -> bool:
-    if kind_cost(item.label, item.colour, other.label, other.colour) >= 3 and other.is_confirmed:
+    if colour_gap(item.colour, other.colour) == 1 and other.is_confirmed:
         return True
     return any(are_simultaneous(one, theirs) for one in item.passes for theirs in other.passes) or (
         other.last_seen_ns - other.first_seen_ns > 2 * _ONE_PASS_NS and len(other.passes) > 1
@@ -129,21 +148,10 @@ def with_other_looks(
             each
             for key in sorted(waiting)
             if np.hypot((each := items[key]).spot.x - look.x, each.spot.y - look.y)
-            <= look.radius_m + 1.5 * max(view.far_m for view in each.passes) + 10
+            <= look.radius_m + 1.5 * max(each.reaches_m.values()) + 10
         ]
         if reached and (observation := read(look.episode)):
-            is_outside = [
-                observation.episode.end_ns < each.first_seen_ns
-                or observation.episode.start_ns > each.last_seen_ns
-                for each in reached
-            ]
-            # It may have been there after all, and so what lies beyond says nothing.
-            waiting -= {
-                each.key
-                for each, outside in zip(reached, is_outside, strict=True)
-                if outside and may_have_seen(each, observation, around)
-            }
-            items.update(missed([e for e in reached if e.key in waiting], observation, around))
+            items.update(missed(reached, observation, around))
             waiting -= {k for k, e in items.items() if _is_settled(e, later)}
         if not waiting:
             break

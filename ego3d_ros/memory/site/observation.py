@@ -10,6 +10,7 @@ from ego3d_ros.core.nouns import wanders
 from ego3d_ros.core.records import Episode, Record, Sighting
 from ego3d_ros.core.site import Pass, site_of
 from ego3d_ros.core.stamps import to_seconds
+from ego3d_ros.memory.keyframes.embeddings import appearances_of
 from ego3d_ros.memory.site.sightlines import Sightlines
 from ego3d_ros.memory.store.reader import MemoryReader
 
@@ -19,7 +20,7 @@ _JITTER_M_S = 0.3
 """A track that is said to move, and gets no farther or faster than these, stood still."""
 # Walkers hide nothing for long, and are most of a busy memory.
 _SIGHTINGS = (
-    "agent = ? AND kind = 'sighting' AND start_ns BETWEEN ? AND ? "
+    "agent = ? AND kind IN ('sighting', 'keyframe') AND start_ns BETWEEN ? AND ? "
     """AND NOT (+label = 'person' AND instr(detail, '"motion":"moving"'))"""
 )
 
@@ -40,7 +41,8 @@ class Observation:
     def among(cls, episode: Episode, records: Iterable[Record]) -> 'Observation':
         """Pick an episode's own out of some records."""
         own = [each for each in records if each.episode == episode.id]
-        return cls(episode, tuple(s for s in own if isinstance(s, Sighting) and s.position))
+        sightings = tuple(s for s in own if isinstance(s, Sighting) and s.position)
+        return cls(episode, sightings, appearances_of(own))
 
     @classmethod
     def read(cls, reader: MemoryReader, episode_id: str) -> 'Observation | None':
@@ -100,7 +102,6 @@ class Observation:
             sides=0,
             seen_s=0.0,
             chance_s=0.0,
-            detections=seen.detections,
             near_m=round(min(seen.range_m or math.inf, *ranges_m), 1),
             far_m=round(max(ranges_m), 1),
             tracks=(seen.object_id,),

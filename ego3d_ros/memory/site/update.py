@@ -7,14 +7,14 @@ import numpy as np
 from ego3d_ros.core.site import Pass, SiteObject, site_of
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.memory.site import identity
-from ego3d_ros.memory.site.association import GATE, Match, associate, squared_distances
+from ego3d_ros.memory.site.association import GATE, Match, associate, colour_cost, squared_distances
 from ego3d_ros.memory.site.evidence import joined_passes, merged, with_miss, with_passes
 from ego3d_ros.memory.site.exposure import exposure_of
 from ego3d_ros.memory.site.misses import Read, missed, seen_leaving, with_other_looks
 from ego3d_ros.memory.site.observation import Observation
 from ego3d_ros.memory.site.site_map import Disc, Look, SiteMap
 
-_USUAL_REACH_M = 60.0
+_USUAL_REACH_M = 45.0
 _YOUNG = 4
 """With fewer passes than this, an object may yet turn out to be a ghost or a duplicate."""
 
@@ -29,9 +29,10 @@ def take_in(site: SiteMap, observation: Observation, read: Read) -> None:
     before = {each.key: each for each in site.near(disc, episode.start_ns)}
     now = dict(before)
 
-    matches = associate(observation.standing, list(before.values()))
+    other_colour = colour_cost(before.values())
+    matches = associate(observation.standing, list(before.values()), other_colour)
     seen = _seen(matches, observation, now)
-    _correct(seen, now)
+    _correct(seen, now, other_colour)
     for key, item in now.items():
         if observation.moving and (miss := seen_leaving(item, observation)):
             now[key] = with_miss(item, miss)
@@ -83,39 +84,39 @@ def _rated(
 ) -> list[Pass]:
     """Return passes with the sides that they saw from, and how much of the time they did."""
     lines = observation.sightlines
-    is_young = any(len(each.passes) < _YOUNG for each in items)
-    exposure = exposure_of(items, observation, around, occlusion=is_young)
-    is_seen = np.zeros(exposure.seconds.shape, dtype=bool)
+    is_seen = np.zeros((len(lines.stamps_ns), len(items)), dtype=bool)
     for column, match in enumerate(matches):
         for view in match.passes:
             first, last = lines.stamps_ns.searchsorted((view.start_ns, view.end_ns + 1))
             is_seen[min(first, max(last - 1, 0)) : max(last, 1), column] = True
+    exposure = exposure_of(items, observation, around, ~is_seen)
     # Going by with no camera on it shows the way there to be open, as driving back would.
     is_open = is_seen | (exposure.is_near & (exposure.rays.facing == 0))
     sides = np.bitwise_or.reduce(exposure.rays.side * is_open, axis=0).tolist()
-    unseen_s = (exposure.seconds * ~is_seen).sum(axis=0).tolist()
+    unseen_s = exposure.seconds.sum(axis=0).tolist()
     dwelt_s = (lines.dwell_s @ is_seen).tolist()
     views = []
     for at, (match, whole) in enumerate(zip(matches, wholes, strict=True)):
         lasted_s = to_seconds(sum(each.end_ns - each.start_ns for each in match.passes))
-        seen_s = round(min(dwelt_s[at], lasted_s + float(lines.dwell_s[0])), 1)
+        seen_s = round(min(dwelt_s[at], lasted_s), 1)
         chance_s = round(seen_s + unseen_s[at], 1)
         views.append(whole._replace(sides=sides[at], seen_s=seen_s, chance_s=chance_s))
     return views
 
 
-def _correct(seen: set[str], now: dict[str, SiteObject]) -> None:
+def _correct(seen: set[str], now: dict[str, SiteObject], other_colour: float) -> None:
     """Split the objects that were seen and are two, and merge those that are one with another."""
     for key in sorted(seen):
-        if stays := identity.replaced(now[key]):
+        if stays := identity.replaced(now[key], other_colour):
             now.update((each.key, each) for each in stays)
             seen.add(stays[1].key)
-    young = [key for key, each in now.items() if len(each.passes) < _YOUNG]
-    keys = list(now) if young else []
-    distances = squared_distances([now[k].spot for k in young], [now[k].spot for k in keys])
+    rows, keys = sorted(seen), list(now)
+    if all(len(each.passes) >= _YOUNG for each in now.values()):
+        return
+    distances = squared_distances([now[k].spot for k in rows], [now[k].spot for k in keys])
     for row, column in np.argwhere(distances < GATE).tolist():
-        pair = {young[row], keys[column]}
-        if len(pair) == 2 and pair & seen and pair <= now.keys():
+        pair = {rows[row], keys[column]}
+        if len(pair) == 2 and pair <= now.keys() and min(len(now[k].passes) for k in pair) < _YOUNG:
             one, other = sorted((now[key] for key in pair), key=_seniority)
             if identity.are_duplicates(one, other):
                 now[one.key] = merged(one, now.pop(other.key))
@@ -149,6 +150,7 @@ def _ask_other_episodes(
 
 def _conclude(site: SiteMap, keys: Sequence[str], before: dict[str, SiteObject]) -> None:
     """Drop the ghosts, and link what has gone to where it has turned up."""
+    left = {t for each in before.values() if each.after for t in each.latest.tracks}
     for key in keys:
         item, old = site.unsaved[key], before.get(key)
         if item is None:
@@ -158,13 +160,8 @@ def _conclude(site: SiteMap, keys: Sequence[str], before: dict[str, SiteObject])
                 site.drop(key)
             continue
         is_news = not old or (old.is_confirmed, old.gone_ns) != (True, item.gone_ns)
-        if is_news and (item.found_gone or item.found_empty or _follows_its_track(item, before)):
+        if is_news and (item.found_gone or item.found_empty or left & set(item.passes[0].tracks)):
             _link(site, item)
-
-
-def _follows_its_track(item: SiteObject, around: dict[str, SiteObject]) -> bool:
-    tracks = set(item.passes[0].tracks)
-    return any(e.found_gone and not tracks.isdisjoint(e.latest.tracks) for e in around.values())
 
 
 def _link(site: SiteMap, item: SiteObject) -> None:

@@ -66,7 +66,7 @@ def object_to_row(item: SiteObject, version: int) -> tuple[object, ...]:
         *(item.key, site_of(item.space, item.latest.agent), item.label, item.spot.x, item.spot.y),
         *(item.first_seen_ns, item.gone_ns, item.closed_ns),
         item.origin.last_seen_ns if item.origin else (item.before or item.passes)[0].start_ns,
-        max(each.end_ns for each in (item.latest, *item.after)),
+        max([item.last_seen_ns, *(each.end_ns for each in item.after)]),
         *(item.is_confirmed, version),
         json.dumps(evidence, separators=(',', ':')),
     )
