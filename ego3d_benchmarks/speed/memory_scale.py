@@ -68,25 +68,18 @@ def _measure(memory: Path, rounds: int) -> Figures:
             statuses[asked.ask(Question(text=text.format(**names))).status] += 1
             wall_s.append(time.perf_counter() - started_s)
             cpu_s.append(time.process_time() - used_s)
-        late = [_overshoot(asked, text, limit_s) for text in heavy for limit_s in _DEADLINES_S]
+        late_s = [
+            seconds(asked.ask, Question(text=text, timeout_s=limit_s)) - limit_s
+            for text in heavy
+            for limit_s in _DEADLINES_S
+        ]
         return {
             'questions': spread(wall_s) | {'first_ms': 1000 * wall_s[0], 'statuses': {**statuses}},
             'questions_cpu': spread(cpu_s),
-            'past_deadline_ms': 1000 * max(wall for wall, _ in late),
-            'past_deadline_cpu_ms': 1000 * max(cpu for _, cpu in late),
+            'past_deadline_ms': 1000 * max(0.0, *late_s),
             'peak_memory_mb': _peak_mb(),
             'live_beside_heavy': _live(asked, heavy),
         }
-
-
-def _overshoot(reasoner: Reasoner, text: str, limit_s: float) -> tuple[float, float]:
-    """Return for how long a question went on after its deadline, on the clock and on the CPU."""
-    used_s: list[float] = []
-    alarm = threading.Timer(limit_s, lambda: used_s.append(time.process_time()))
-    alarm.start()
-    late_s = seconds(reasoner.ask, Question(text=text, timeout_s=limit_s)) - limit_s
-    alarm.cancel()
-    return max(late_s, 0.0), time.process_time() - used_s[0] if used_s else 0.0
 
 
 def _peak_mb() -> float | None:
