@@ -8,12 +8,15 @@ It ends with status 0 only once the robot has arrived. Ctrl-C stops the robot.
 import signal
 import sys
 import threading
+from collections.abc import Callable
+from typing import Any
 
 import rclpy
 from action_msgs.msg import GoalStatus
 from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionClient
 from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
 
 from ego3d_ros.client import Client, Ego3dError, pose_of
 
@@ -41,7 +44,7 @@ for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
     signal.signal(number, lambda *_: stop.set())
 
 
-def wait_for(future, or_until=lambda: False):
+def wait_for(future: Future, or_until: Callable[[], bool] = lambda: False) -> Any:
     """Spin until Nav2 has replied, and leave if it has gone."""
     while not (future.done() or or_until()):
         rclpy.spin_until_future_complete(node, future, timeout_sec=0.2)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ego3d_ros.core.arrays import Vector
-from ego3d_ros.core.site import SiteChange, SiteObject, changes_of, site_of
+from ego3d_ros.core.site import ChangeKind, SiteChange, SiteObject, changes_of, site_of
 from ego3d_ros.memory.store.reader import MemoryReader
 
 _SAME_SPOT_M = 2.0
@@ -50,7 +50,7 @@ class ChangeFeed:
         self._reader = reader
         self._head = reader.head
         self._is_settled = False
-        self._told: dict[tuple[str, str], _Told] = {}
+        self._told: dict[tuple[ChangeKind, str], _Told] = {}
         self._withdrawn: list[_Told] = []
 
     def note_erasure(self) -> None:
