@@ -83,7 +83,8 @@ class Show:
         first, second = (
             Street(seed, self._frames, agent, period_s=_STREET_PERIOD_S) for agent in ROUTES
         )
-        again = Street(seed, self._frames, period_s=_STREET_PERIOD_S, later_s=SECOND_PATROL_S)
+        farther = self._frames + self._frames // 2  # On past the loading bay.
+        again = Street(seed, farther, period_s=_STREET_PERIOD_S, later_s=SECOND_PATROL_S)
         fleet = self._out / 'demo-fleet.db'
         with TemporaryDirectory() as robots:
             memories = {agent: Path(robots, f'{agent}.db') for agent in ROUTES}
@@ -113,7 +114,7 @@ class Show:
         memory, places = memories[street.agent], Places(street.places)
         with remembering(memory, scene=perceiver, places=places) as recorder:
             driven = drive(
-                street, perceiver, self._frames, track, lambda m: recorder.add(shared(m, _SITE))
+                street, perceiver, street.count, track, lambda m: recorder.add(shared(m, _SITE))
             )
         if ask:
             self._ask_about_the_present(driven, perceiver)

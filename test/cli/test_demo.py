@@ -24,7 +24,7 @@ from test.patrols import jpeg_of
 
 def true_drive(agent, later_s=0):
     """A drive whose maps are the truth, so that every answer should equal the demo's."""
-    street, frames = Street(0, 6, agent, period_s=1, later_s=later_s), []
+    street, frames = Street(0, 9 if later_s else 6, agent, period_s=1, later_s=later_s), []
     for frame_set in street.frame_sets():
         truth = street.truth(frame_set)
         empty = {'frame_id': 'map', 'agent': agent, 'ego': frame_set.fixed_from_base}

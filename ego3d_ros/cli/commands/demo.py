@@ -25,7 +25,7 @@ def demo(
     scene: SceneOption = None,
     profile: ProfileOption = None,
     lidar: LidarOption = False,
-    frames: Annotated[int, typer.Option(min=1, help='How many frame sets, for each drive.')] = 6,
+    frames: Annotated[int, typer.Option(min=1, help='How many frame sets, for each robot.')] = 6,
     seed: Annotated[int, typer.Option(help='Varies the generated street.')] = 0,
     out: Annotated[Path, typer.Option(help='The folder for the results.')] = Path('ego3d-demo'),
     no_vlm: NoVlmOption = False,
