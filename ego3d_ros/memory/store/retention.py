@@ -11,8 +11,7 @@ from ego3d_ros.memory.summaries.consolidation import consolidate
 from ego3d_ros.memory.summaries.rollups import roll_up
 
 _RECORDED = "kind IN ('episode', 'sighting', 'visit', 'activity', 'thumbnail') AND NOT imported"
-_DETAIL = f"(({_RECORDED}) OR (kind = 'event' AND NOT imported))"
-_KEYFRAMES = "kind = 'keyframe' AND NOT imported"
+_DETAIL = f"(({_RECORDED}) OR (kind IN ('event', 'keyframe') AND NOT imported))"
 _DERIVED = "kind = 'summary' AND NOT imported"
 _LASTING = f"NOT ({_RECORDED}) AND kind != 'place'"
 _WINDOW = f'start_ns / {WINDOW_NS} * {WINDOW_NS}'
@@ -85,7 +84,7 @@ def _prune_by_size(store: MemoryStore, settings: StoreSettings, now_ns: int) -> 
     pruned, limit = 0, settings.max_disk_mb * 1e6
     # The last minutes stay, so that a robot whose disk is full still knows what has just happened.
     spared = f'start_ns NOT BETWEEN {(now_ns // WINDOW_NS - 1) * WINDOW_NS} AND {now_ns}'
-    for tier in (f'{each} AND {spared}' for each in (_DETAIL, _KEYFRAMES, _DERIVED)):
+    for tier in (f'{each} AND {spared}' for each in (_DETAIL, _DERIVED)):
         if used_bytes(store) <= limit:
             break
         while (excess := 1 - _REFILL * limit / used_bytes(store)) > 0:
