@@ -139,7 +139,7 @@ class MemoryStore(MemoryReader):
                 ):
                     episodes.add(record.episode or record.id)
                 longest_ns = max(longest_ns, record.end_ns - record.start_ns)
-                if record.kind not in ('event', 'thumbnail'):
+                if record.kind not in ('event', 'thumbnail', 'keyframe'):
                     starts_ns = (record.start_ns, held[3]) if held else (record.start_ns,)
                     windows.update(each // WINDOW_NS * WINDOW_NS for each in starts_ns)
             if restamped:  # The site map learns them again, at their true time.
