@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ego3d_ros.core.records import Tombstone
+from ego3d_ros.core.records import WINDOW_NS, Tombstone
 from ego3d_ros.core.site import SiteObject
 from ego3d_ros.memory.site.evidence import without
 from ego3d_ros.memory.site.site_map import SiteMap
@@ -14,6 +14,11 @@ Erases = Callable[[str, int, int], bool]
 
 _RELEARNT = 240
 """Episodes on each side. A pass goes whole, and the ones next to it may have been thinned out."""
+# Imported episodes and those with no date may outlast a limit, and so does what they show.
+_IS_PRUNED = (
+    "to_ns < ?1 AND NOT EXISTS (SELECT 1 FROM records WHERE kind = 'episode' "
+    f'AND start_ns BETWEEN to_ns - {WINDOW_NS} AND to_ns AND end_ns >= to_ns)'
+)
 
 
 def unlearn(store: MemoryReader, erases: Erases, within: Tombstone) -> bool:
@@ -85,7 +90,7 @@ def prune_site(store: MemoryReader, before_ns: int) -> None:
     What still stands on a shared site stays, however old. Call it inside a writer's transaction.
     """
     store.query(
-        'DELETE FROM site_objects WHERE to_ns < ?1 '
+        f'DELETE FROM site_objects WHERE {_IS_PRUNED} '
         'AND (gone_ns < ?1 OR instr(site, char(10, 10)))',  # As `site_of` writes a run.
         [before_ns],
     )
@@ -94,7 +99,7 @@ def prune_site(store: MemoryReader, before_ns: int) -> None:
 
 def prune_looks(store: MemoryReader, before_ns: int) -> None:
     """Delete the looks of the episodes that have been pruned, and the ghosts of that time."""
-    store.query('DELETE FROM site_objects WHERE to_ns < ? AND NOT confirmed', [before_ns])
+    store.query(f'DELETE FROM site_objects WHERE NOT confirmed AND {_IS_PRUNED}', [before_ns])
     store.query(
         'DELETE FROM site_looks WHERE start_ns < ? '
         'AND NOT EXISTS (SELECT 1 FROM records WHERE id = episode)',

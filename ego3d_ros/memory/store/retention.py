@@ -5,6 +5,8 @@ from itertools import pairwise
 from ego3d_ros.core.records import WINDOW_NS
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.stamps import DAY_NS, FIRST_DATED_NS, is_dated
+from ego3d_ros.memory.site.erasure import prune_looks, prune_site
+from ego3d_ros.memory.site.upkeep import update_site
 from ego3d_ros.memory.store.runs import HAS_LOST_SOURCES
 from ego3d_ros.memory.store.writer import PRUNED, MemoryStore
 from ego3d_ros.memory.summaries.consolidation import consolidate
@@ -103,11 +105,15 @@ def _erase_before(store: MemoryStore, tier: str, before_ns: int) -> int:
     consolidate(store, until_ns=before_ns)
     doomed = f'{tier} AND start_ns < {before_ns}'
     with store.transaction():
+        update_site(store, before_ns)  # Something may have arrived just now.
         _seal_rollups(store, doomed)
         _note_last_traces(store, doomed)
         count = store.erase(doomed)
         if tier.startswith((_LASTING, _DERIVED)):
             _drop_rollups(store, before_ns)
+            prune_site(store, before_ns)
+        else:
+            prune_looks(store, before_ns)
         if count:
             store.query('UPDATE store SET unscrubbed = max(unscrubbed, ?)', [PRUNED])
     if count:

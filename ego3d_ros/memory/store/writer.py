@@ -209,16 +209,6 @@ class MemoryStore(MemoryReader):
             )
         return count
 
-    def prune(self, clauses: str, values: Sequence[object] = ()) -> int:
-        """Like `erase`, and then take the records' words and space out of the file."""
-        with self._lock:
-            with self.transaction():
-                if count := self.erase(clauses, values):
-                    self.query('UPDATE store SET unscrubbed = max(unscrubbed, ?)', [PRUNED])
-            if count:
-                self.scrub()
-        return count
-
     def scrub(self) -> bool:
         """Remove the traces of erased text, and return whether none is left.
 

@@ -57,7 +57,7 @@ def test_a_still_camera_stores_what_comes_and_goes_and_no_walker(store):
 def test_a_view_that_was_forgotten_or_pruned_is_taken_again(store):
     def things(seconds):
         if seconds == 10:
-            store.prune("kind = 'keyframe'")
+            store.erase("kind = 'keyframe'")
         if seconds == 20:
             assert len(taken(store, 10)) == 2
             forget(store, [Tombstone('', at(0), at(19))])

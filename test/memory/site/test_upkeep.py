@@ -94,6 +94,26 @@ def test_what_went_long_ago_is_pruned_with_the_summaries_and_what_stands_is_not(
     assert [each.label for each in site(file)[0]] == ['ladder']
 
 
+def test_episodes_are_taken_in_before_they_are_pruned_and_their_looks_go_with_them(file, tmp_path):
+    with MemoryReader(file) as robot, MemoryStore(tmp_path / 'base.db') as base:
+        base.add(robot.records(Episode, Sighting), origin=robot.uuid)
+        assert not base.query('SELECT * FROM site_objects')
+    prune_all_detail(base.path)
+    assert site(base.path) == site(file)
+    with MemoryStore(base.path) as store:
+        consolidate(store)
+        looked = [episode for (episode,) in store.query('SELECT episode FROM site_looks')]
+        assert looked == [each.id for each in store.records(Episode)]
+
+
+def test_what_the_remaining_episodes_show_is_not_pruned_with_the_summaries(file):
+    record(file, drive(4, [LADDER]), drive(5, [LADDER]))
+    before = site(file)
+    with MemoryStore(file) as store:
+        assert prune(store, StoreSettings(keep_summary_days=0.001), at(5, 30))
+    assert site(file) == before
+
+
 def test_what_was_learnt_under_a_wrong_clock_moves_with_its_records(tmp_path):
     year_ns, file = at(24 * 365) - at(0), tmp_path / 'a.db'
     with MemoryStore(file) as store:
