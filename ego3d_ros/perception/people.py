@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from ego3d_ros.core.arrays import Bools, Floats
-from ego3d_ros.core.geometry.boxes import areas, share_inside
+from ego3d_ros.core.geometry.boxes import areas
 from ego3d_ros.perception.tiling import Shot
 
 _BODIES = ('person', 'person walking', 'person sitting')
@@ -22,6 +22,8 @@ _PROBABLE = 0.6
 _LIKELY = 0.2
 _HEAD_SHARE, _MOST_HEAD_SHARE = 0.3, 0.65
 _HEAD_OF_WIDTH = 0.55
+_FILLED = 0.35
+_GRID = (np.indices((8, 8)).reshape(2, -1).T + 0.5) / 8
 _MARGIN = 0.15
 _CELLS = 3
 """Across what is blurred, of which a face is at most a half."""
@@ -41,8 +43,11 @@ class People:
     heads: Floats
 
     def are_in(self, boxes: Floats) -> Bools:
-        """Return which boxes are mostly a person, or a part of one."""
-        return np.asarray((share_inside(boxes, self.bodies) > 0.5).any(axis=1))
+        """Return which boxes are a person, a part of one, or largely filled with people."""
+        points = boxes[:, None, :2] + _GRID * (boxes[:, None, 2:] - boxes[:, None, :2])
+        each = points[:, :, None]
+        within = np.all((each >= self.bodies[:, :2]) & (each <= self.bodies[:, 2:]), axis=3)
+        return np.asarray(np.mean(np.any(within, axis=2), axis=1) > _FILLED)
 
 
 def find_people(shot: Shot, threshold: float, tracked: Sequence[Floats]) -> People:

@@ -30,7 +30,7 @@ class PhraseEncoder:
         with self._lock:
             queries = {phrase: self._kept.get(phrase) for phrase in phrases}
         if new := [phrase for phrase, query in queries.items() if query is None]:
-            queries.update(zip(new, self.encode(new), strict=True))
+            queries.update(zip(new, self.encode(new, _TEMPLATES), strict=True))
         with self._lock:
             for phrase, query in queries.items():
                 self._kept[phrase] = query
@@ -39,7 +39,7 @@ class PhraseEncoder:
                 self._kept.popitem(last=False)
         return torch.stack([queries[phrase] for phrase in phrases]).T
 
-    def encode(self, phrases: Sequence[str], templates: Sequence[str] = _TEMPLATES) -> Tensor:
+    def encode(self, phrases: Sequence[str], templates: Sequence[str]) -> Tensor:
         """Return a unit row for each phrase, and keep none."""
         prompts = [template.format(phrase) for phrase in phrases for template in templates]
         with self._lock:

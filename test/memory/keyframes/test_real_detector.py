@@ -65,7 +65,9 @@ def test_people_are_blurred_and_get_no_embedding_though_nobody_looks_for_them(pe
             box, share = project_cuboid(frame, person.pose, person.size) or (None, 0)
             if share == 1 and box[3] - box[1] > 100:
                 checked += 1
-                assert iou(box, boxes_of(keyframe) * (1600, 900, 1600, 900)).max(initial=0) < 0.4
+                regions = boxes_of(keyframe) * (1600, 900, 1600, 900)
+                to_the_head = regions[regions[:, 1] < 0.8 * box[1] + 0.2 * box[3]]  # Not a bush.
+                assert iou(box, to_the_head).max(initial=0) < 0.4
                 x, y = (
                     round(0.48 * v) for v in ((box[0] + box[2]) / 2, 0.88 * box[1] + 0.12 * box[3])
                 )

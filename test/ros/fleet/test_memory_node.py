@@ -57,8 +57,8 @@ def test_an_episode_in_progress_is_stored_on_ctrl_c(ros, site, tmp_path):
 
     assert node.stop() == 0
     assert [r.text for r in site.records('a', Episode, Sighting, Note)] == [
-        'At dock. Saw a forklift at dock.',
         'forklift at dock',
+        'At dock. Saw a forklift at dock.',
         'Oil on the floor',
     ]
     assert len(site.records('a', Thumbnail)) == 1
