@@ -176,10 +176,12 @@ def open_writing(path: Path) -> sqlite3.Connection:
             version = _version(probe, path)
             _check(probe, path)
         with _closed_on_error(_connect(path, 'mode=rw')) as connection:
+            if version == 0 or connection.execute('PRAGMA journal_mode').fetchone() != ('wal',):
+                # It is new, or a copy. A kill must leave no rollback journal: no reader could
+                # recover the file from it.
+                connection.execute('PRAGMA journal_mode = MEMORY')
             if version == 0:
                 path.chmod(0o600)
-                # With no rollback journal, a kill here leaves nothing that needs recovering.
-                connection.execute('PRAGMA journal_mode = MEMORY')
                 connection.execute(f'PRAGMA page_size = {PAGE_BYTES}')
                 connection.execute('PRAGMA auto_vacuum = INCREMENTAL')
             (page_bytes,) = connection.execute('PRAGMA page_size').fetchone()

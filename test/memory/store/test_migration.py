@@ -58,6 +58,14 @@ def test_a_copy_keeps_the_format_and_gets_the_smaller_pages(tmp_path):
         assert copy.query('SELECT * FROM pragma_user_version, pragma_page_size') == [(1, 1024)]
 
 
+def test_a_copy_is_opened_with_no_rollback_journal_that_a_kill_could_leave(tmp_path):
+    old = shutil.copy(RELEASED / 'version_1.sqlite', tmp_path / 'old.db')
+    copy_memory(old, tmp_path / 'copy.db')
+    (tmp_path / 'copy.db-journal').symlink_to(tmp_path / 'no folder' / 'so it cannot be made')
+    with MemoryStore(tmp_path / 'copy.db') as copy:
+        assert copy.query('PRAGMA journal_mode') == [('wal',)]
+
+
 def test_nor_does_it_keep_a_later_import_out(upgraded):
     now_s = time.time() - START_S
     with upgraded("INSERT INTO tombstones VALUES (9999, '', 1, ?)", at(now_s + YEAR_S)) as store:
