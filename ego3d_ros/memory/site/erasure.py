@@ -76,6 +76,11 @@ def _losses(site: SiteMap, erases: Erases, within: Tombstone) -> dict[str, SiteO
                 rest_of_old, rest_of_new = left.get(old.key, old), left.get(new.key, new)
                 left[old.key] = rest_of_old and replace(rest_of_old, moved_to='')
                 left[new.key] = rest_of_new and replace(rest_of_new, origin=None)
+        elif new.origin:  # The stay before has been pruned, and with it who saw that.
+            agent = within.agent or new.passes[0].agent
+            if erases(agent, new.origin.last_seen_ns, new.first_seen_ns) or _lost_start(new, left):
+                rest_of_new = left.get(new.key, new)
+                left[new.key] = rest_of_new and replace(rest_of_new, origin=None)
     return left
 
 

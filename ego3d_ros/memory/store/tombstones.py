@@ -52,7 +52,7 @@ def forget(
     """
     with store.transaction():
         erased = sum(_bury(store, stone, now_ns, skew_ns, origin) for stone in tombstones)
-    if erased and not store.in_transaction:
+    if not store.in_transaction:
         store.scrub()
     return erased
 

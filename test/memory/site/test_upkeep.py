@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -12,13 +13,16 @@ from ego3d_ros.memory.places import Places
 from ego3d_ros.memory.recording.clock_steps import ClockSteps
 from ego3d_ros.memory.recording.recorder import Recorder
 from ego3d_ros.memory.site import upkeep
+from ego3d_ros.memory.site.identity import as_moved
 from ego3d_ros.memory.site.reader import SiteReader
+from ego3d_ros.memory.site.site_map import SiteMap
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.store.retention import prune
 from ego3d_ros.memory.store.tombstones import forget
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.summaries.consolidation import consolidate
 from ego3d_ros.pipeline.memory import sync_fleet
+from test.memory.samples import raw_bytes
 from test.memory.site.lane import Thing, at, drive, record, site, told
 from test.memory.test_released import RELEASED
 
@@ -62,6 +66,31 @@ def test_what_was_seen_only_in_an_erased_range_is_in_no_copy(file, tmp_path, is_
 def test_erasing_the_looks_that_missed_a_thing_erases_that_it_went(file):
     erase(file, 2, 3)
     assert told(file) == [('appeared', 'pallet')]
+
+
+def test_erasing_where_a_thing_was_erases_its_origin_even_once_that_stay_is_pruned(tmp_path):
+    file = record(tmp_path / 'a.db', drive(0, [LADDER]), drive(1, [replace(LADDER, x=30)]))
+    with MemoryStore(file) as store:
+        consolidate(store)
+        site_map = SiteMap(store)
+        with store.transaction():
+            old, new = as_moved(*site_map.objects())
+            site_map.put(new)
+            site_map.drop(old.key)
+            site_map.save()
+    assert told(file) == [('moved', 'ladder')]
+    erase(file, 0, 0)
+    assert [each.origin for each in site(file)[0]] == [None]
+
+
+def test_an_object_that_has_outlasted_every_record_of_its_time_leaves_no_trace(tmp_path):
+    drives = (drive(hour, [], map_id='elsewhere') for hour in (1, 2, 3))
+    file = record(tmp_path / 'a.db', drive(0, [SECRET]), *drives)
+    with MemoryStore(file) as store:
+        prune(store, StoreSettings(keep_detail_days=0.001, keep_summary_days=0.001), at(3, 30))
+        assert b'purple' in raw_bytes(file)
+        assert forget(store, [Tombstone('', at(0), at(0.5))]) == 0
+        assert b'purple' not in raw_bytes(file)
 
 
 def test_a_reader_drops_what_it_had_learnt_of_an_erased_range(tmp_path):
