@@ -132,6 +132,19 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         *site_tables.CREATE,
         *rollup_tables.CREATE,
+        # At the base: what each robot's store last said of its copies of places.
+        """CREATE TABLE place_copies (
+            store TEXT PRIMARY KEY,
+            digest TEXT NOT NULL,
+            lacking TEXT NOT NULL,  -- JSON.
+            agreed INTEGER NOT NULL
+        )""",
+        # The other ends whose replication format differs.
+        """CREATE TABLE other_formats (
+            agent TEXT PRIMARY KEY,
+            format INTEGER NOT NULL,
+            seen_ns INTEGER NOT NULL
+        )""",
     ),
 )
 

@@ -15,12 +15,6 @@ THE_BASE = ''
 """In a robot's store, the name of the other end."""
 _REPORTED_NS = 600 * NS_PER_S
 
-# Each is made when it is first needed, and can be dropped: the next exchange fills it again.
-_TABLES = {
-    'place_copies': '(store TEXT PRIMARY KEY, digest TEXT, lacking TEXT, agreed INTEGER)',
-    'other_formats': '(agent TEXT PRIMARY KEY, format INTEGER, seen_ns INTEGER)',
-}
-
 
 @dataclass(frozen=True)
 class Copies:
@@ -84,11 +78,10 @@ def upgrade_advice(agent: str, theirs: int) -> str:
 
 def _rows(reader: MemoryReader, table: str, clauses: str, *values: object) -> list[Any]:
     if not reader.query('SELECT 1 FROM sqlite_master WHERE name = ?', [table]):
-        return []
+        return []  # A file of an older format that is only read.
     return reader.query(f'SELECT * FROM {table} WHERE {clauses}', values)
 
 
 def _put(store: MemoryStore, table: str, *row: object) -> None:
     with store.transaction():
-        store.query(f'CREATE TABLE IF NOT EXISTS {table} {_TABLES[table]}')
         store.query(f'REPLACE INTO {table} VALUES ({", ".join("?" * len(row))})', row)
