@@ -14,6 +14,8 @@ from ego3d_ros.memory.store.schema import MIGRATIONS
 from ego3d_ros.memory.store.writer import MemoryStore
 
 RELEASED = Path(__file__).with_name('released')
+FIRST_FORMATS = {'keyframe': 3, 'place': 3}
+"""Of the kinds of record that format 1 lacks."""
 
 pytestmark = pytest.mark.parametrize('version', range(1, len(MIGRATIONS) + 1))
 
@@ -28,7 +30,8 @@ def assert_holds_the_export(store, version):
 def test_the_file_opens_whole_and_answers(version, opener, tmp_path):
     file = Path(shutil.copy(RELEASED / f'version_{version}.sqlite', tmp_path))
     with opener(file) as store:
-        assert {record.kind for record in store.records()} == set(RECORD_TYPES)
+        kinds = {kind for kind in RECORD_TYPES if FIRST_FORMATS.get(kind, 1) <= version}
+        assert {record.kind for record in store.records()} == kinds
         assert len(store.query('SELECT * FROM tombstones')) == 2
         assert_holds_the_export(store, version)
     with Ego3d({'embedding_model': 'none'}, memory=file, use_vlm=False) as ego3d:

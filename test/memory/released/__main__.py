@@ -43,6 +43,8 @@ def drive(agent, file):
         recorder.charging(agent, end_ns + 5 * SECOND_NS, False)
         recorder.note(agent, 'A secret.', end_ns + 900 * SECOND_NS)
     with MemoryStore(file) as store:
+        # Two show the format, and keep the files small.
+        store.erase("seq IN (SELECT seq FROM records WHERE kind = 'keyframe' LIMIT -1 OFFSET 2)")
         store.add([line('Unloaded a pallet.', 0, agent, 'dock')])
         forget(store, [Tombstone(agent, end_ns + 890 * SECOND_NS, end_ns + 910 * SECOND_NS)])
 
