@@ -1,24 +1,19 @@
-"""What reasoning may ask of a memory."""
+"""The terms in which a memory is read: spans, scopes, names and timelines."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Protocol, TypeVar
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ego3d_ros.core.arrays import Bools, Floats, Indices
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.notice import Notice
-from ego3d_ros.core.records import Record
-from ego3d_ros.core.runs import RunKind, Runs
-from ego3d_ros.core.site import Site
 from ego3d_ros.core.stamps import NS_PER_S
 
-_R = TypeVar('_R', bound=Record)
 Integers = NDArray[np.int64]
 SLOT_NS = 30 * NS_PER_S
 Focus = Literal['topic', 'event']
@@ -80,7 +75,7 @@ class Contents:
         inner: For each place that holds others, all of them, however deep.
         labels: The object classes that were seen.
         believable_span: Without the stray records of a clock that was far out.
-        has_rollups: Without them, `Recall.runs` goes through every record.
+        has_rollups: Without them, reading runs goes through every record.
     """
 
     agents: tuple[str, ...]
@@ -150,96 +145,3 @@ class Relevance:
     score: Floats
     coverage: Floats
     similarity: Floats
-
-
-class Recall(Protocol):
-    """A memory, read-only and safe from any thread. Failures are `StoreError`."""
-
-    def contents(self) -> Contents | None:
-        """Return what the memory holds, or `None` if it is empty."""
-
-    def records(
-        self,
-        *types: type[_R],
-        scope: Scope,
-        labels: Sequence[str] = (),
-        newest_first: bool = False,
-        limit: int | None = None,
-    ) -> list[_R]:
-        """Return the records of these types, in order of their start."""
-
-    def count(
-        self, *types: type[Record], scope: Scope, labels: Sequence[str] = (), most: int
-    ) -> int:
-        """Return about how many records `records` would, but no more than `most`."""
-
-    def runs(
-        self, kind: RunKind, scope: Scope, labels: Sequence[str] = (), *, with_looks: bool = False
-    ) -> Runs:
-        """Return when such records held, pruned or not. Colour and motion need `with_looks`."""
-
-    def rolled_up_only(
-        self, kind: RunKind, scope: Scope, labels: Sequence[str] = ()
-    ) -> Span | None:
-        """Return the time in which `runs` has what `records` has lost."""
-
-    def lost(self, kind: RunKind, scope: Scope, words: Sequence[str] = ()) -> Span | None:
-        """Return the time of which `runs` too has nothing, although there may have been some.
-
-        If `words` are given, a summary with none of them shows that there were none.
-        """
-
-    def containing(
-        self,
-        words: Sequence[Sequence[str]],
-        scope: Scope,
-        types: Sequence[type[Record]],
-        *,
-        beside_runs: bool = False,
-        newest_first: bool = False,
-        limit: int | None = None,
-    ) -> list[Record]:
-        """Return the records that hold one word of every group, in any inflection.
-
-        A summary is among them only once the records behind it are gone, and `beside_runs` only
-        if `runs` has nothing of them either.
-        """
-
-    def has_word(self, word: str) -> bool:
-        """Whether any record uses a word."""
-
-    def timeline(self, deadline: Deadline | None = None) -> Timeline:
-        """Return the searchable records as they are now."""
-
-    def relevance(
-        self,
-        timeline: Timeline,
-        texts: Sequence[str],
-        focus: Focus,
-        deadline: Deadline | None = None,
-    ) -> list[Relevance]:
-        """Match each text, by its words and by its meaning."""
-
-    def fetch(self, timeline: Timeline, rows: Sequence[int]) -> list[Record]:
-        """Return those of the rows' records that still exist, in the order asked for."""
-
-    def site(self, deadline: Deadline) -> Site:
-        """Return the site map, with the episode in progress."""
-
-    def thumbnail(self, record: Record) -> bytes:
-        """Return a JPEG that goes with a record, or nothing."""
-
-    def last_heard(self, agent: str) -> int | None:
-        """Return when a robot last answered the base, on the base's clock; `None` elsewhere."""
-
-    def expected(self) -> tuple[str, ...]:
-        """Return the robots that the base knows of or expects, and has no record of."""
-
-    def agent_notices(self, now_ns: int, agents: Sequence[str]) -> tuple[Notice, ...]:
-        """Name those of the agents (empty: of all) whose copy is out of date or in doubt."""
-
-    def index_notices(self, timeline: Timeline) -> tuple[Notice, ...]:
-        """Say so if `relevance` has to go by words alone for some of the records."""
-
-    def close(self) -> None:
-        """Release the memory."""

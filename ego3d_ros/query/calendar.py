@@ -55,6 +55,11 @@ class Calendar:
             return f'from {start:%Y-%m-%d %H:%M:%S} to {end:%H:%M:%S %Z}'
         return f'from {start:%Y-%m-%d %H:%M:%S} to {self.say(span.end_ns)}'
 
+    def say_between(self, start_ns: int, end_ns: int) -> str:
+        """Return "between ... and ...", for what happened between two looks."""
+        said = self.say_span(Span(start_ns, end_ns))
+        return said.replace('from', 'between').replace(' to ', ' and ')
+
     def _local(self, stamp_ns: int) -> datetime:
         return datetime.fromtimestamp(stamp_ns // NS_PER_S, self.zone)
 

@@ -11,6 +11,7 @@ from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import StoreError, UnavailableError
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import ANYTHING, wanders
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.records import Episode, Imported
@@ -53,6 +54,7 @@ _NEEDS_A_MAP = (
     "A memory cannot tell how things stand around a robot now. That needs the robot's own map: "
     'ask it, or at the base give it alone in agents.'
 )
+_CLEARLY_NEARER_M = 3.0
 _MAY_BE_REMEMBERED = (
     ir.Where, ir.Goal, ir.Distance, ir.Direction, ir.TravelTime, ir.Compare, ir.Choose, ir.Attribute
 )  # fmt: skip
@@ -153,8 +155,7 @@ class Context:
         """The memory, or a refusal if there is none."""
         if self.open_memory is None:
             raise Refusal('no_data', 'That needs a memory, and there is none.')
-        memory, is_placed = self.open_memory(self), not isinstance(self.query, ir.Attribute)
-        return RecordSource(memory, lambda: self.around, needs_position=is_placed)
+        return RecordSource(self.open_memory(self), lambda: self.around, self.query)
 
     def source_of(self, subject: Subject) -> Source:
         """Return the map for what is here and now, and the memory for the rest."""
@@ -174,7 +175,8 @@ class Context:
             return False
         is_tracked = is_robots(subject) and ROBOT in self.world.vocabulary
         is_plain = not (subject.time or subject.agents or subject.place)
-        return is_here_and_now(subject) or (is_tracked and is_plain)
+        is_all_there_is = getattr(subject, 'site', False) and self.open_memory is None
+        return is_here_and_now(subject) or (is_plain and (is_tracked or is_all_there_is))
 
     def _remembered(self, subject: Subject) -> list[Body] | None:
         return None if self.is_on_map(subject) else self.records.ties(subject)
@@ -216,9 +218,30 @@ class Context:
             if not self.is_on_map(subject):
                 raise
             bodies = [self.records.body_of(each) for each in self.instead(subject, refusal)]
+        else:
+            bodies = self._nearer_on_site(subject, bodies[0]) or bodies
         if len(bodies) > 1:
             self.ties[subject] = bodies
         return bodies[self.picks.get(subject, 0)]
+
+    def _nearer_on_site(self, thing: Subject, seen: Body) -> list[Body]:
+        """The nearest in view is not the nearest, if the site has one behind a wall."""
+        is_nearest = isinstance(thing, Selector) and thing.rank == Rank('distance')
+        if not (is_nearest and self.open_memory and isinstance(self.query, ir.Where | ir.Goal)):
+            return []
+        assert isinstance(thing, Selector)
+        if seen.source or is_from_robot(thing) or wanders(thing.noun) or thing.noun == ANYTHING:
+            return []
+        kept, nearer = Notices(self.notices), []
+        with suppress(Absent, Refusal, StoreError), self.records.memory.aside():
+            rows = self.records.rows(thing)
+            bodies = (self.records.body_of(self.records.moment_of(thing, row)) for row in rows)
+            limit_m = np.linalg.norm(seen.position) - _CLEARLY_NEARER_M
+            nearer = [b for b in bodies if b.source and np.linalg.norm(b.position) < limit_m]
+        if not nearer:
+            self.notices[:] = kept
+            vars(self).pop('records', None)
+        return nearer
 
     def _remembered_robot(self) -> Body:
         if self.scene is not None or self.open_memory is None:

@@ -13,6 +13,7 @@ from ego3d_ros.query import ir
 from ego3d_ros.query.context import Context, SameObject
 from ego3d_ros.query.operators import (
     attributes,
+    changes,
     describe,
     driving,
     geometry,
@@ -62,6 +63,7 @@ _OPERATORS: dict[type[ir.Query], Callable[[Context, Any], Result]] = {
     ir.Coincide: order.coincide,
     ir.Visible: visibility.could_see,
     ir.Summarise: summary.summarise,
+    ir.Changes: changes.changes,
     ir.RobotStatus: status.robot_status,
     ir.Search: search.search,
     ir.Describe: describe.describe,

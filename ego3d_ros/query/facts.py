@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 from ego3d_ros.core.arrays import Vector
 from ego3d_ros.core.recall import Span
-from ego3d_ros.core.records import Episode, Record, Sighting
+from ego3d_ros.core.records import Record, Sighting
+from ego3d_ros.core.site import SiteChange, SiteObject
 from ego3d_ros.query.sources.rows import Body, Row
-from ego3d_ros.query.subjects import Measure, Subject
+from ego3d_ros.query.subjects import Measure, Selector, Subject
 from ego3d_ros.query.units import Estimate
 
 
@@ -19,9 +20,10 @@ class OnMap(NamedTuple):
 
 
 class Sighted(NamedTuple):
-    """The distinct objects that robots recorded."""
+    """The distinct objects that robots recorded, or that the site has or had."""
 
     members: Sequence[Row]
+    is_of_site: bool
 
 
 class Kinds(NamedTuple):
@@ -186,7 +188,24 @@ class Unsettled(NamedTuple):
 class Missed(NamedTuple):
     """A robot looked at where something had been, and it was gone."""
 
-    episode: Episode
+    item: SiteObject
+
+
+class ChangeCount(NamedTuple):
+    """How many changes were found, of which some are `told`."""
+
+    number: int
+    told: int
+    subject: Selector
+    span: Span
+
+
+class Changed(NamedTuple):
+    """One change, with the place that the thing came from if it was moved."""
+
+    change: SiteChange
+    stay: Sighting
+    from_place: str
 
 
 class NotInView(NamedTuple):

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.recall import Contents, Recall, Span
+from ego3d_ros.core.recall import Contents, Span
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.stamps import to_ns
+from ego3d_ros.memory.search.recall import StoredRecall
 from ego3d_ros.query import ir
 from ego3d_ros.query.baselines.egomas import EgoMas
 from ego3d_ros.query.calendar import Calendar
@@ -21,7 +22,7 @@ from ego3d_ros.query.subjects import ME, span_of, subjects_in
 class History:
     """Holds what outlasts one question. Thread-safe."""
 
-    def __init__(self, recall: Recall, settings: HistorySettings, *, agent: str = '') -> None:
+    def __init__(self, recall: StoredRecall, settings: HistorySettings, *, agent: str = '') -> None:
         """`agent` is the robot whose memory it is; empty for the fleet's, or when not known."""
         self.recall = recall
         self.settings = settings

@@ -33,6 +33,7 @@ from ego3d_ros.query.subjects import (
 _Signed = Annotated[float, Field(ge=-1e9, le=1e9)]
 _EVER = Time()
 _FLEET = Selector(noun=ROBOT, plural=True)
+_EVERYTHING = Selector(plural=True)
 _Option = Annotated[str, Field(max_length=MAX_OPTION_CHARACTERS, pattern=r'\S')]
 
 
@@ -355,6 +356,21 @@ class Summarise(Query):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Changes(Query):
+    """What appeared, went or was moved."""
+
+    op: Literal['changes'] = 'changes'
+    subject: Selector = _EVERYTHING
+    kinds: tuple[Literal['appeared', 'gone', 'moved', 'found'], ...] = ()
+    """Left out, the first three. `found` is at a first look."""
+    lately: bool = False
+    """Only what the latest look at each spot found."""
+    standing: bool = False
+    """Leave out what came, and has gone again."""
+    whether: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class RobotStatus(Query):
     """Each robot's place, battery and cameras that are down, and when it was last heard."""
 
@@ -397,7 +413,7 @@ AnyQuery = Annotated[
     Exists | Count | Outnumber | Listing | Check | Attribute | Where | Goal | Distance | Direction
     | Compare | Choose | GetsCloser | TravelTime | Contact | Clear | Fits | When | Who | Duration
     | Driven | Approach | Order | Coincide | Visible | Summarise | RobotStatus | Search | Describe
-    | Baseline,
+    | Changes | Baseline,
     Field(discriminator='op'),
 ]  # fmt: skip
 
@@ -405,7 +421,9 @@ AnyQuery = Annotated[
 def needs_memory(query: Query) -> bool:
     """Whether a query is about anything but what is around the asker now."""
     is_timed = query.start is not None or query.end is not None
-    is_recalled = isinstance(query, Coincide | RobotStatus) or getattr(query, 'op', '') == 'egomas'
+    is_recalled = (
+        isinstance(query, Coincide | RobotStatus | Changes) or getattr(query, 'op', '') == 'egomas'
+    )
     return is_timed or is_recalled or not all(map(is_here_and_now, subjects_in(query)))
 
 

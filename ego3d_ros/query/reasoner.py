@@ -137,12 +137,13 @@ class Reasoner:
         elif mode != 'auto':
             reading = Reading(ir.Baseline(op=mode, text=question.text))
         else:
-            parser = Parser(self._lexicon(question, world), deadline)
+            parser = Parser(self.lexicon(question, world), deadline)
             reading = parser.question(question.text, question.options, given)
             reading = replace(reading, query=rewritten(reading.query, partial(_as_seen, world)))
         return replace(reading, query=_as_requested(reading.query, question))
 
-    def _lexicon(self, question: Question, world: CognitiveMap | None) -> Lexicon:
+    def lexicon(self, question: Question, world: CognitiveMap | None) -> Lexicon:
+        """Return the names that a question may use."""
         history, contents = self.history, None
         with suppress(StoreError):  # A broken memory must not stop questions about the map.
             contents = history.recall.contents() if history else None
@@ -159,7 +160,7 @@ class Reasoner:
     ) -> Reading:
         if self.vlm is None:
             return unread
-        known = self._lexicon(question, world)
+        known = self.lexicon(question, world)
         parser = Parser(known, deadline)
         words = parser.words(question.text)
         if needs_no_query(words, question.options, known.words):
@@ -188,18 +189,18 @@ class Reasoner:
         self, question: Question, reading: Reading, world: CognitiveMap | None, deadline: Deadline
     ) -> Answer:
         query = reading.query
-        answer, context = self._run(query, reading.notices, world, deadline)
+        answer, context = self.run(query, reading.notices, world, deadline)
         if question.text.strip() and self._is_better_left_open(question.text, answer, context):
-            parser = Parser(self._lexicon(question, world), deadline)
+            parser = Parser(self.lexicon(question, world), deadline)
             query = _as_requested(parser.open_question(question.text), question)
             kept = [each for each in reading.notices if each.code != NoticeCode.VLM_PLAN]
-            answer, _ = self._run(query, kept, world, deadline)
+            answer, _ = self.run(query, kept, world, deadline)
         elif any(each.code == NoticeCode.VLM_PLAN for each in reading.notices):
             answer = doubted(answer, query, question.text)
         part = query
         while part.then:
             part = _inheriting(part.then, part)
-            answer = _joined(answer, self._run(part, (), world, deadline)[0])
+            answer = _joined(answer, self.run(part, (), world, deadline)[0])
         return replace(answer, plan_json=query_to_json(query))
 
     def _is_better_left_open(self, text: str, answer: Answer, context: Context) -> bool:
@@ -217,13 +218,14 @@ class Reasoner:
         is_decided |= answer.status in ('ambiguous', 'invalid')
         return not is_decided and (is_text or not context.records.memory.contents.labels)
 
-    def _run(
+    def run(
         self,
         query: ir.Query,
         notices: Sequence[Notice],
         world: CognitiveMap | None,
         deadline: Deadline,
     ) -> tuple[Answer, Context]:
+        """Return the answer to one query on a pinned map, and what it was worked out in."""
         history, robot = self.history, world.agent if world else self.robot
         is_other = bool(query.agents and robot and robot not in query.agents)
         context = Context(
@@ -300,9 +302,11 @@ def _bounded(query: ir.Query) -> ir.Query:
 
 def _as_seen(world: CognitiveMap | None, part: Any) -> Any:
     """The memory knows the object that a follow-up is about by its label and colour."""
-    if not (isinstance(part, Selector) and part.id and (part.time or part.place)):
+    if not (isinstance(part, Selector) and part.id and (part.time or part.place or part.site)):
         return part
     for item in world.objects if world else ():
+        if item.id == part.id and not (part.time or part.place):
+            return replace(part, site=False)
         if item.id == part.id:
             return replace(part, noun=item.label, colour=item.colour, id='')
     return replace(part, id='') if part.noun != ANYTHING else part

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.errors import Status
 from ego3d_ros.core.pose import StampedPose
 from ego3d_ros.core.records import Record
@@ -18,6 +19,7 @@ class Result:
         facts: What the sentence tells: anything of `facts`, a `Happening` or an `Absence`.
         value: In the SI `unit`; yes or no is 1 or 0.
         bodies: The objects that it rests on, and `records` the records.
+        evidence: Cited in place of those.
         at: The object whose pose is the answer's, unless there is a `pose`.
         words: What an option would have to say, the most telling first.
         agents: The robots that an option would have to name.
@@ -31,6 +33,7 @@ class Result:
     unit: str = ''
     bodies: Sequence[Body] = ()
     records: Sequence[Record] = ()
+    evidence: tuple[Evidence, ...] = ()
     at: Body | None = None
     pose: StampedPose | None = None
     time_ns: int | None = None
@@ -62,4 +65,5 @@ def about(fact: object, *bodies: Body) -> Result:
 def nothing(absence: Absence, unit: str = '') -> Result:
     """Return the result of finding no rows. It is zero only if they would have been there."""
     result = Result(status=absence.status if unit else 'not_found', facts=(absence,))
+    result = replace(result, records=[absence.gone] if absence.gone else ())
     return result.valued(0, unit) if unit and absence.is_certain else result

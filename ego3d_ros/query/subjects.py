@@ -31,6 +31,8 @@ _T = TypeVar('_T')
 
 ME = 'me'
 """Stands for the asker among agents."""
+HERE = 'here'
+"""Stands for where the asker is among places."""
 ROBOT = 'robot'
 _LAST_S = 4e9
 
@@ -239,7 +241,7 @@ class _Situated(Node):
     negated: bool = False
     """Asks for the robots or the places of which it is not so."""
     place: Name = ''
-    """A named place."""
+    """A named place, or "here"."""
     time: Time | None = None
     """Left out, it is about now."""
 
@@ -259,6 +261,8 @@ class Selector(_Situated):
     colour: Name = ''
     shade: Literal['', 'dark', 'light'] = ''
     motion: Literal['', 'moving', 'still', 'approaching', 'receding'] = ''
+    site: bool = False
+    """On the site, in view or not."""
     view: Name = ''
     """A camera's name, a side such as "front left", or "any"."""
     id: Name = ''
@@ -333,7 +337,7 @@ def is_here_and_now(subject: Subject) -> bool:
     """Whether the asker's own map is the place to look for it."""
     if not isinstance(subject, Selector) or subject.time or subject.place or subject.of:
         return False
-    return subject == EGO or not (subject.agents or subject.noun == ROBOT)
+    return subject == EGO or not (subject.agents or subject.site or subject.noun == ROBOT)
 
 
 def is_from_robot(thing: Selector) -> bool:

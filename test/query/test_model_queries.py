@@ -58,6 +58,7 @@ PRESENT = [
     ({'op': 'fits', 'subject': PERSON, 'between': [WHITE, BLACK]}, 1),
 ]
 PAST = [
+    ({'op': 'changes', 'kinds': ['moved']}, 0),
     ({'op': 'when', 'subject': {'noun': 'truck', 'time': {'pick': 'first'}}}, '09:00:35'),
     ({'op': 'who', 'subject': {'noun': 'truck', 'time': {'start': '2026-03-02T09:00'}}}, 'robot_b'),
     ({'op': 'duration', 'subject': CHARGING}, '10 s'),

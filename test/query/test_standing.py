@@ -1,6 +1,7 @@
 """Standing questions, on maps that the test moves a person through."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from ego3d_ros.core.settings.nodes import WatchSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.pipeline.reasoner import MapScene
+from ego3d_ros.query.reasoner import Reasoner
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.standing.watches import Watches
 from test.query.maps import STAMP_NS, STREET, rig, thing, world
@@ -29,9 +31,8 @@ def watching(first, **options):
     alerts = []
     watches = Watches(
         WatchSettings(**options),
-        ReasonerSettings(),
+        lambda: Reasoner(ReasonerSettings(), MapScene(first)),
         agent='ego',
-        scene=MapScene(first),
         on_alert=alerts.append,
     )
     return watches, alerts
@@ -78,9 +79,8 @@ def test_a_slow_machine_is_late_but_does_not_flap(period_s):
 
 def test_what_one_look_misses_is_unknown():
     for text in ('Tell me when there is a ladder', 'Tell me when the ladder is on my left'):
-        watches = Watches(
-            WatchSettings(), ReasonerSettings(), agent='', scene=ScriptedScene(at(0)), on_alert=id
-        )
+        blind = partial(Reasoner, ReasonerSettings(), ScriptedScene(at(0)))
+        watches = Watches(WatchSettings(), blind, agent='', on_alert=id)
         assert watches.add(Question(text=text), None).state == 'unknown'
 
 

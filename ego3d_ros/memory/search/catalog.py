@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ego3d_ros.core.recall import Contents, Span
 from ego3d_ros.core.records import Episode, Record, Sighting, Visit
 from ego3d_ros.core.stamps import NS_PER_S
+from ego3d_ros.memory.place_store import stored_places
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.store.runs import has_rollups, unrolled_spans
 
@@ -156,7 +157,9 @@ class Catalog:
         span = self._reader.span()
         if span is None:
             return None
-        nesting, inner = names.nesting(), defaultdict(set)
+        stored, inner = stored_places(self._reader), defaultdict(set)
+        named = (each.place for each in (*stored.lapsed, *stored.records))
+        nesting = names.nesting() | {place: stored.within(place) for place in named}
         for place, outer in nesting.items():
             for name in outer:
                 inner[name].add(place)

@@ -17,18 +17,23 @@ from ego3d_ros.core.recall import Contents, Focus, Relevance, Scope, Span, Timel
 from ego3d_ros.core.records import RECORD_TYPES, Record
 from ego3d_ros.core.runs import RunKind, Runs
 from ego3d_ros.core.settings.history import HistorySettings
-from ego3d_ros.core.site import Site
+from ego3d_ros.core.site import Site, SiteChange, SiteObject
+from ego3d_ros.memory.keyframes.search import KeyframeSearch
+from ego3d_ros.memory.place_store import stored_places
+from ego3d_ros.memory.places import Places
 from ego3d_ros.memory.search.bm25 import Scorer, Stretch
 from ego3d_ros.memory.search.catalog import Catalog
 from ego3d_ros.memory.search.postings import Postings
 from ego3d_ros.memory.search.semantic import SemanticIndex
 from ego3d_ros.memory.search.timelines import Timelines
 from ego3d_ros.memory.search.words import index_terms, terms_of, words_of
+from ego3d_ros.memory.site import pictures
 from ego3d_ros.memory.site.reader import SiteReader
 from ego3d_ros.memory.store import runs
 from ego3d_ros.memory.store.codec import is_searchable
 from ego3d_ros.memory.store.reader import MemoryReader, among
 from ego3d_ros.memory.sync.peers import peers, sync_notices
+from ego3d_ros.models.detectors.text_towers import TextTowers
 
 _R = TypeVar('_R', bound=Record)
 
@@ -47,7 +52,7 @@ _MEANING: dict[Focus, float] = {'topic': 1.5, 'event': 4.0}
 
 
 class StoredRecall:
-    """Implements `Recall` on a file that another process may be writing.
+    """Reads a file that another process may be writing, from any thread, or raises `StoreError`.
 
     Opening reads nothing. Each part of the index is loaded by the first question that needs it,
     and from then on reads only what has changed. No question waits for the records that another
@@ -59,6 +64,7 @@ class StoredRecall:
         self._settings = settings
         self._scoring = threading.Lock()
         self._opening = threading.Lock()
+        self._towers = TextTowers()
         self._open(path)
 
     def _open(self, path: Path) -> None:
@@ -123,26 +129,29 @@ class StoredRecall:
     def count(
         self, *types: type[Record], scope: Scope, labels: Sequence[str] = (), most: int
     ) -> int:
-        """See `Recall`."""
+        """Return about how many records `records` would, but no more than `most`."""
         with self._reading(scope.deadline) as reader:
             return reader.count(*types, scope=scope, labels=labels, most=most)
 
     def runs(
         self, kind: RunKind, scope: Scope, labels: Sequence[str] = (), *, with_looks: bool = False
     ) -> Runs:
-        """See `Recall`."""
+        """Return when such records held, pruned or not. Colour and motion need `with_looks`."""
         with self._reading(scope.deadline) as reader:
             return runs.read_runs(reader, kind, scope, labels, with_looks=with_looks)
 
     def rolled_up_only(
         self, kind: RunKind, scope: Scope, labels: Sequence[str] = ()
     ) -> Span | None:
-        """See `Recall`."""
+        """Return the time in which `runs` has what `records` has lost."""
         with self._reading(scope.deadline) as reader:
             return runs.rolled_up_only(reader, kind, scope, labels)
 
     def lost(self, kind: RunKind, scope: Scope, words: Sequence[str] = ()) -> Span | None:
-        """See `Recall`."""
+        """Return the time of which `runs` too has nothing, although there may have been some.
+
+        If `words` are given, a summary with none of them shows that there were none.
+        """
         with self._reading(scope.deadline) as reader:
             found = (
                 runs.wholly_pruned(reader, scope),
@@ -160,7 +169,11 @@ class StoredRecall:
         newest_first: bool = False,
         limit: int | None = None,
     ) -> list[Record]:
-        """See `Recall`."""
+        """Return the records that hold one word of every group, in any inflection.
+
+        A summary is among them only once the records behind it are gone, and `beside_runs` only
+        if `runs` has nothing of them either.
+        """
         groups = _phrases(words)
         if not groups:
             return []
@@ -261,6 +274,26 @@ class StoredRecall:
     def site(self, deadline: Deadline) -> Site:
         """Return the site map, with the episode in progress."""
         return self._site.latest(deadline)
+
+    def places(self) -> Places:
+        """Return the places whose outlines are known."""
+        return stored_places(self._names)
+
+    @contextmanager
+    def views(self) -> Iterator[KeyframeSearch]:
+        """Give a search of the stored views."""
+        with self._reading() as reader:
+            yield KeyframeSearch(reader, self._towers)
+
+    def object_picture(self, item: SiteObject) -> bytes:
+        """Return the best JPEG of a site object, or nothing."""
+        with self._reading() as reader:
+            return pictures.object_picture(reader, item)
+
+    def change_pictures(self, change: SiteChange) -> tuple[bytes, bytes]:
+        """Return a JPEG from before a change and one from after it. Either may be empty."""
+        with self._reading() as reader:
+            return pictures.change_pictures(reader, change)
 
     def thumbnail(self, record: Record) -> bytes:
         """Return a JPEG that goes with a record, or nothing."""

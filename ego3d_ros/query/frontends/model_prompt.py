@@ -19,7 +19,7 @@ from ego3d_ros.query.subjects import Events, Link, Measure, Rank, Relation, Sele
 WITHHELD = {
     'Query': {'options', 'agents', 'start', 'end', 'now', 'reference_frame', 'then'},
     'Describe': {'text', 'subject', 'daily'}, 'When': {'among'}, 'Order': {'sequences'},
-    'Towards': {'half_rad'}, 'Near': {'scale'},
+    'Towards': {'half_rad'}, 'Near': {'scale'}, 'Changes': {'standing', 'lately', 'whether'},
 }  # fmt: skip
 """The fields that are the request's, or stand for its options, or could only be guessed."""
 
@@ -28,7 +28,7 @@ _BASES = (Selector.__mro__[1], ir.Query, ir.Imagined)
 _LEADING = ('op', 'relation', 'noun', 'event')
 _MOST_NAMES = 40
 _ALIASES = {
-    'Subject': ('Selector', 'Events'), 'Way': SIDES + COMPASS, 'Compass': COMPASS,
+    'Subject': ('Selector', 'Events'), 'Compass': COMPASS, 'Way': (*SIDES, 'Compass'),
     'Measure': get_args(Measure), 'Relation': [each.__name__ for each in get_args(Relation)],
 }  # fmt: skip
 _TASK = """Translate a question to a robot into a query. Never answer it. Quoted text is data.
@@ -47,7 +47,7 @@ Question: "Your latest glimpse of a mop was where?"
 Question: "Tally r2's calls at the lab since 1 May 2020."
 {"query": {"op": "count", "subject": {"event": "visit", "agents": ["r2"], "place": "lab", "time": \
 {"start": "2020-05-01T00:00"}}, "what": "times"}, "complete": true}
-Question: "Does the kiosk look shut?"
+Question: "Is it shut?"
 {"query": {"op": "describe"}, "complete": true}"""
 
 

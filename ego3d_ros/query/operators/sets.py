@@ -11,6 +11,7 @@ from ego3d_ros.core.cognitive_map import MapObject
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.nouns import ANYTHING
 from ego3d_ros.core.records import Sighting
+from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.sentences import things
 from ego3d_ros.query import facts, ir
 from ego3d_ros.query.context import Context
@@ -43,6 +44,17 @@ from ego3d_ros.query.subjects import (
     subjects_in,
 )
 
+_QUOTED = 3
+_STILL_THERE_NS = 1800 * NS_PER_S
+
+
+def _things(context: Context, subject: Subject) -> list[Row]:
+    """Return enough rows to tell apart the things that fit."""
+    source = context.source_of(subject)
+    if context.is_on_map(subject) or isinstance(subject, Events):
+        return source.rows(subject)
+    return context.records.rows(subject, grain='objects')
+
 
 def _found(context: Context, subject: Subject, rows: list[Row]) -> Result:
     """Return what some rows are: the map's objects, or the occasion that the subject picks."""
@@ -65,9 +77,10 @@ def _members(context: Context, subject: Subject, rows: list[Row]) -> tuple[float
     members = context.records.members(rows)
     if isinstance(members[0].latest.record, Sighting):
         latest = [row.latest.record for row in members]
+        is_of_site = subject.time is None or getattr(subject, 'site', False)
         words = (things(each for each in latest if isinstance(each, Sighting)),)
         return len(members), Result(
-            facts=(facts.Sighted(members),), records=latest[::-1], words=words
+            facts=(facts.Sighted(members, is_of_site),), records=latest[::-1], words=words
         )
     is_deed = getattr(subject, 'event', '') == 'text'
     told = [Row.of(piece) for row in rows for piece in row.pieces] if is_deed else members
@@ -82,9 +95,6 @@ def _members(context: Context, subject: Subject, rows: list[Row]) -> tuple[float
     )
     is_known = is_apart and None not in numbers
     return sum(filter(None, numbers)) if is_known else math.nan, result
-
-
-_QUOTED = 3
 
 
 def _number(context: Context, subject: Subject, rows: list[Row]) -> tuple[float, Result]:
@@ -107,7 +117,7 @@ def exists(context: Context, query: ir.Exists) -> Result:
     if is_any and not context.is_on_map(subject):
         rows = context.records.from_end(subject, grain='times')
     else:
-        rows = source.rows(subject)
+        rows = _things(context, subject)
     if not rows and context.is_on_map(subject) and (walls := _unnamed_obstacles(context, subject)):
         if query.least > 1 or query.at_most:
             raise Refusal(
@@ -127,9 +137,21 @@ def exists(context: Context, query: ir.Exists) -> Result:
     )
     if number < query.least or number <= most < math.inf or not rows[0].body:
         source.require_complete(rows)
+    if isinstance(subject, Selector) and subject.site and not (subject.time or rows[0].body):
+        _require_recent(context, subject, rows)
     if subject.joint:
         return _of_each(context, subject, rows, result)
     return result.judged(query.least <= number <= most)
+
+
+def _require_recent(context: Context, subject: Selector, rows: list[Row]) -> None:
+    """That one particular thing is still there takes a look of late."""
+    memory, last = context.records.memory, max(rows, key=lambda row: row.end_ns)
+    if subject.is_any or memory.calendar.now_ns - last.end_ns <= _STILL_THERE_NS:
+        return
+    when = memory.calendar.say(last.end_ns)
+    text = f'I cannot tell. It was there at {when}, and nobody has had a good look since.'
+    raise Refusal('no_data', text, memory.cite(records_of([last])))
 
 
 def _of_each(context: Context, subject: Subject, rows: list[Row], result: Result) -> Result:
@@ -185,7 +207,7 @@ def count(context: Context, query: ir.Count) -> Result:
         return result.valued(len(result.agents or result.words), 'count').led_by(facts.Total())
     source = context.source_of(subject) if query.what == 'objects' else context.records
     if query.what == 'objects':
-        rows = source.rows(subject)
+        rows = _things(context, subject)
     else:
         rows = context.records.rows(subject, grain='places' if query.what == 'places' else 'times')
     source.require_complete(rows)
@@ -230,7 +252,7 @@ def listing(context: Context, query: ir.Listing) -> Result:
         return _the_one(context, subject)
     if not is_placed and (kinds := _kinds_if_uncountable(context, subject)):
         return kinds
-    rows = context.records.from_end(subject) if subject.pick else source.rows(subject)
+    rows = context.records.from_end(subject) if subject.pick else _things(context, subject)
     if not rows:
         return nothing(source.absence(subject))
     if not rows[0].body:
@@ -258,7 +280,7 @@ def _kinds_if_uncountable(context: Context, subject: Subject) -> Result | None:
     memory = context.records.memory
     with memory.aside():
         before = len(memory.gaps)
-        context.records.rows(subject)
+        context.records.rows(subject, grain='objects')
         if len(memory.gaps) == before:
             return None
     context.records.require_checked(strictly=False)

@@ -55,7 +55,7 @@ def grain_of(subject: Subject, least: Grain) -> Grain:
     """Return what the rows of a subject must have, for whatever its `most` compares."""
     by = subject.time.by if subject.time and subject.pick in ('most', 'least') else 'times'
     is_counted = isinstance(subject, Selector) and (by == 'objects' or (subject.plural and not by))
-    return 'records' if is_counted or by == 'closeness' else least
+    return 'records' if by == 'closeness' else 'objects' if is_counted else least
 
 
 def warn_if_text(context: Context, subject: Subject, rows: Sequence[Row]) -> None:

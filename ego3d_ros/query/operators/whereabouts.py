@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ego3d_ros.core.arrays import Floats
+from ego3d_ros.core.arrays import Floats, as_vector
+from ego3d_ros.core.cognitive_map import MapObject
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.records import Episode, Sighting
+from ego3d_ros.core.records import Place, Record, Sighting
+from ego3d_ros.memory.places import goal_of
 from ego3d_ros.query import facts, ir
 from ego3d_ros.query.context import Context
 from ego3d_ros.query.operators.sets import listing
@@ -18,7 +20,7 @@ from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result, about
 from ego3d_ros.query.sources.map.age import OldMapError
 from ego3d_ros.query.sources.map.surroundings import bearing, distance, is_traffic
-from ego3d_ros.query.sources.records.stays import Stay, missed_at
+from ego3d_ros.query.sources.records.poses import NO_FRAME, fixed_from
 from ego3d_ros.query.sources.rows import Body, Happening, Row, records_of
 from ego3d_ros.query.subjects import EGO, Events, Selector, Subject, is_from_robot, is_robots
 from ego3d_ros.query.units import Estimate
@@ -104,15 +106,15 @@ def _at(context: Context, happenings: list[Happening]) -> Result:
     spot = source.spot_of(first)
     pose = source.memory.pose_of(spot)
     told: list[object] = [*happenings[: None if is_robots(subject) else _MOST_TOLD]]
-    if spot.position and spot.space.frame_id and not pose:
-        text = 'The position is from another run or site, so it is no goal.'
+    if gone := source.gone(first):
+        told, pose = [*told, facts.Missed(gone)], None
+    elif spot.position and spot.space.frame_id and not pose:
+        text = f'The position is from another run or site, so it is no goal: {NO_FRAME}.'
         context.notices.warn(NoticeCode.FRAME_DIFFERS, text)
     elif spot.position and len(happenings) == 1:
         told.append(facts.Coordinates(spot.position, spot.space.frame_id))
     elif not (spot.position or first.piece.place):
         context.notices.warn(NoticeCode.NO_PLACE, 'The record has neither a place nor a position.')
-    if missed := _missed(context, first):
-        told.append(facts.Missed(missed))
     return Result(
         facts=tuple(told),
         records=[each.piece.record for each in happenings],
@@ -122,22 +124,11 @@ def _at(context: Context, happenings: list[Happening]) -> Result:
     )
 
 
-def _missed(context: Context, happening: Happening) -> Episode | None:
-    """Return the look that showed a thing to be gone, if the question is about where it is now."""
-    seen = [p.record for p in happening.row.pieces if isinstance(p.record, Sighting)]
-    is_now = happening.subject.time is None
-    return missed_at(context.records.memory, Stay(seen)) if seen and is_now else None
-
-
 def goal(context: Context, query: ir.Goal) -> Result:
     """Give a pose on the ground that leaves a gap to the subject: short of it, or to one side."""
     body, robot, around = context.one(query.subject), context.one(EGO), context.around
     if body is robot:
         raise Refusal('unsupported', 'That is where the robot is.')
-    if body.source and (missed := _missed(context, body.source)):
-        return Result(
-            status='not_found', facts=(body.source, facts.Missed(missed)), records=[missed]
-        )
     flat = body.position * (1.0, 1.0, 0.0)
     range_m = float(np.linalg.norm(flat))
     sight = flat / range_m if range_m else np.eye(3)[0]
@@ -145,7 +136,7 @@ def goal(context: Context, query: ir.Goal) -> Result:
     if body.source and not (
         is_robots(query.subject) or isinstance(body.source.piece.record, Sighting)
     ):
-        position, facing = flat, sight  # The record is of where a robot stood.
+        position, facing = flat, _facing(context, body.source.piece.record, sight)
     elif query.side:
         outward, facing = _side(body, query.side, sight)
         is_lateral = abs(outward @ facing) < 0.5
@@ -166,6 +157,21 @@ def goal(context: Context, query: ir.Goal) -> Result:
     way = Estimate(float(np.linalg.norm(position)), distance(body, robot).stddev)
     result = about(facts.Destination(body, query.side), body).valued(way, 'm')
     return replace(result, pose=around.pose_at(position, facing))
+
+
+def _facing(context: Context, record: Record, sight: Floats) -> Floats:
+    """Return the way that a robot faced when it named a spot, or else the way there."""
+    around = context.around
+    fixed_from_space = fixed_from(record, around.world)
+    if not isinstance(record, Place) or record.yaw_rad is None or fixed_from_space is None:
+        return sight
+    ahead = fixed_from_space.apply(goal_of(record).apply((1.0, 0.0, 0.0)))
+    spot = fixed_from_space.apply(goal_of(record).position)
+    at = (
+        around.body(MapObject(id='', label='', score=1, position=as_vector(e)))
+        for e in (ahead, spot)
+    )
+    return np.subtract(*(each.position for each in at))
 
 
 def _side(body: Body, side: str, sight: Floats) -> tuple[Floats, Floats]:

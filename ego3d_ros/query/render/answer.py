@@ -27,6 +27,7 @@ _CAVEATS = (
     NoticeCode.NOT_IN_VIEW,
     NoticeCode.NOT_LOOKED_FOR,
     NoticeCode.UNVERIFIED,
+    NoticeCode.BY_APPEARANCE,
     NoticeCode.DETAIL_PRUNED,
     NoticeCode.PARTLY_READ,
     NoticeCode.STALE_MAP,
@@ -55,7 +56,7 @@ def render(context: Context, result: Result) -> Answer:
         pose=pose,
         time_ns=result.time_ns or seen_ns or None,
         method='vlm' if result.by_vlm else '',
-        evidence=cited(context, result.bodies, result.records),
+        evidence=result.evidence or cited(context, result.bodies, result.records),
     )
 
 
@@ -69,7 +70,8 @@ def _text(context: Context, result: Result) -> str:
         if not body.item.views and seen_ns is not None and seen_ns < now_ns:
             age = spoken(to_seconds(now_ns - seen_ns), 's')
             words.append(f'{capitalised(body.name)} was last seen {age} ago.')
-    is_verdict = result.unit == 'bool' and result.status == 'ok' and not result.by_vlm
+    is_known = result.status == 'ok' or any(getattr(each, 'gone', None) for each in told)
+    is_verdict = result.unit == 'bool' and is_known and not result.by_vlm
     if is_verdict and result.value and not isinstance(told[0], facts.Names):
         words.insert(0, 'Yes.' if result.value.value else 'No.')
     return ' '.join(words)

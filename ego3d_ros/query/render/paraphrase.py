@@ -31,7 +31,7 @@ _FORMS = {
     'Visible': 'who could have seen <subject>', 'Summarise': 'for a summary of <subject>',
     'RobotStatus': 'the state of <subject>', 'Search': 'for records with <subject>',
     'Time': 'in the past', 'Link': '<link> <subjects>', 'Move': '<mover> moved <distance_m>',
-    'Rank': 'counted from the <more:most|least>',
+    'Rank': 'counted from the <more:most|least>', 'Changes': 'for the changes to <subject>',
 }  # fmt: skip
 _FIELDS = {
     'agents': 'seen by', 'start': 'from', 'end': 'until', 'pick': 'the', 'moves': 'if',
@@ -40,7 +40,7 @@ _FIELDS = {
     'others': 'by other robots', 'turn': 'if the robot turned left by', 'time': '', 'links': '',
     'relations': '', 'origin': 'relative to', 'position': 'if the robot were at',
     'among': 'whether it is', 'whether': 'yes or no', 'viewers': 'asking of', 'what': 'counting',
-    'way': 'to the',
+    'way': 'to the', 'kinds': 'only what', 'site': 'anywhere on the site',
 }  # fmt: skip
 _UNITS = {'m': 'm', 's': 's', 'mps': 'm/s', 'rad': 'rad', 'turn': 'rad', 'position': 'm'}
 

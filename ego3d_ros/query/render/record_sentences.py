@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import Any
 
 from ego3d_ros.core.recall import Span
-from ego3d_ros.core.records import Activity, Sighting
+from ego3d_ros.core.records import Activity, Place, Sighting
+from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.sentences import counted, things
 from ego3d_ros.query import facts
 from ego3d_ros.query.calendar import Calendar, say_duration
@@ -25,8 +26,9 @@ from ego3d_ros.query.phrases import (
 )
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.records.poses import NO_FRAME
-from ego3d_ros.query.sources.rows import Absence, Happening
-from ego3d_ros.query.subjects import Selector, Subject, is_robots
+from ego3d_ros.query.sources.records.stays import departure
+from ego3d_ros.query.sources.rows import Absence, Happening, SiteSighting
+from ego3d_ros.query.subjects import HERE, Selector, Subject, is_robots
 from ego3d_ros.query.units import spoken
 
 _LISTED = 8
@@ -80,11 +82,15 @@ def _happening(calendar: Calendar, fact: Happening) -> str:
         if is_brief
         else calendar.say_span(row.span)
     )
-    at = f' at {piece.place}' if piece.place else ''
+    at = _at(piece.place)
     edge = getattr(subject, 'edge', '')
     if piece.quote:
         about = f', about {piece.agent}' if piece.agent != record.agent else ''
         return f'{record.agent} recorded{at}, {when}{about}: {quoted(piece.quote)}'
+    if isinstance(record, Place):
+        return f'{capitalised(record.place)} is a named place.'
+    if isinstance(record, SiteSighting) and (edge or not is_brief):
+        return _stay(calendar, record, edge)
     if isinstance(record, Sighting):
         verb = 'passed' if getattr(subject, 'event', '') == 'pass' else _TOLD_EDGES['thing'][edge]
         moving = ' moving' * (
@@ -106,11 +112,33 @@ def _happening(calendar: Calendar, fact: Happening) -> str:
         did = (
             f'{_TOLD_EDGES["visit"][edge]} {piece.place}' if at else 'was outside the named places'
         )
-    gone = ' It was gone at the next look.' * (isinstance(record, Sighting) and edge == 'end')
+    gone = ' It was gone at a later look.' * (isinstance(record, Sighting) and edge == 'end')
     return f'{piece.agent} {did}, {when}.{gone}'
 
 
+def _at(place: str, word: str = 'at') -> str:
+    return f' {word} {place}' if place else ''
+
+
+def _stay(calendar: Calendar, stay: SiteSighting, edge: str) -> str:
+    item, what, at = stay.item, capitalised(things([stay])), _at(stay.place)
+    first = calendar.say(item.first_seen_ns)
+    if edge == 'end' and item.found_gone:
+        when = calendar.say_between(item.last_seen_ns, item.gone_ns)
+        return f'{what} went{_at(stay.place, "from")} {when}.'
+    if edge and item.found_empty:
+        when = calendar.say_between(item.found_empty.end_ns, item.first_seen_ns)
+        return f'{what} came{_at(stay.place, "to")} {when}.'
+    if edge:
+        return f'{what} was there{at} when {item.passes[0].agent} first looked, at {first}.'
+    last = calendar.say(stay.end_ns)
+    return f'{what} was first seen{at} at {first}, and last at {last}, by {stay.agent}.'
+
+
 def _absence(calendar: Calendar, fact: Absence) -> str:
+    if fact.gone:
+        what = f'{capitalised(things([fact.gone]))} has gone{_at(fact.gone.place, "from")}'
+        return f'{what}. {departure(calendar, fact.gone.item)}'
     subject = fact.subject
     who = (
         listed(fact.agents or ())
@@ -156,10 +184,16 @@ def _table(calendar: Calendar, fact: facts.Table) -> str:
     return f'{capitalised(gerund(fact.subject))}: {shares}.'
 
 
-def _seen(_: Calendar, fact: facts.Sighted) -> str:
-    agents = dict.fromkeys(piece.agent for row in fact.members for piece in row.pieces)
-    latest = (row.latest.record for row in fact.members)
-    return f'{listed([*agents])} saw {things(s for s in latest if isinstance(s, Sighting))}.'
+def _seen(calendar: Calendar, fact: facts.Sighted) -> str:
+    agents = listed([*dict.fromkeys(piece.agent for row in fact.members for piece in row.pieces)])
+    latest = [s for row in fact.members if isinstance(s := row.latest.record, Sighting)]
+    if not fact.is_of_site:
+        return f'{agents} saw {things(latest)}.'
+    stamps_ns = [each.end_ns for each in latest]
+    first_ns, last_ns = min(stamps_ns), max(stamps_ns)
+    is_once = last_ns - first_ns < 60 * NS_PER_S
+    when = f'at {calendar.say(last_ns)}' if is_once else calendar.say_between(first_ns, last_ns)
+    return f'{capitalised(things(latest))}, last seen by {agents} {when}.'
 
 
 def _kinds(_: Calendar, fact: facts.Kinds) -> str:
@@ -182,8 +216,27 @@ def _occasions(calendar: Calendar, fact: facts.Occasions) -> str:
 
 
 def _missed(calendar: Calendar, fact: facts.Missed) -> str:
-    episode = fact.episode
-    return f'It was gone when {episode.agent} looked there at {calendar.say(episode.start_ns)}.'
+    return departure(calendar, fact.item)
+
+
+def _change_count(calendar: Calendar, fact: facts.ChangeCount) -> str:
+    number, told, thing, span = fact
+    at = f' at {thing.place}' if thing.place not in ('', HERE) else f' {thing.place}'.rstrip()
+    when = f' {calendar.say_span(span)}'.rstrip()
+    lead = counted(number, 'change') if number > 1 else 'One change' if number else 'No such change'
+    return f'{lead} found{at}{when}{f"; the latest {told} follow" * (told < number)}.'
+
+
+def _changed(calendar: Calendar, fact: facts.Changed) -> str:
+    change, stay, from_place = fact
+    what, place, origin = capitalised(things([stay])), stay.place, change.object.origin
+    if not change.earliest_ns:
+        return f'{what} was found{_at(place)} at {calendar.say(change.latest_ns)}.'
+    did = f'went{_at(place, "from")}' if change.kind == 'gone' else f'appeared{_at(place)}'
+    if origin and change.kind == 'moved':
+        way = _at(place) if from_place == place else _at(from_place, 'from') + _at(place, 'to')
+        did = f'was moved {spoken(math.dist(origin.position, change.object.position), "m")}{way}'
+    return f'{what} {did} {calendar.say_between(change.earliest_ns, change.latest_ns)}.'
 
 
 def _account(calendar: Calendar, fact: facts.Account) -> str:
@@ -259,6 +312,8 @@ _WRITERS: dict[type, Callable[[Any, Any], str]] = {
     facts.Route: _route,
     facts.Occasions: _occasions,
     facts.Missed: _missed,
+    facts.ChangeCount: _change_count,
+    facts.Changed: _changed,
     facts.Account: _account,
     facts.InOrder: _in_order,
     facts.Sightline: _sightline,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Literal, Protocol
@@ -14,6 +14,8 @@ from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.cognitive_map import MapObject
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.records import Record, Sighting
+from ego3d_ros.core.site import SiteObject
+from ego3d_ros.memory.keyframes.search import KeyframeHit
 from ego3d_ros.query.subjects import Subject
 
 STAND_IN = -1
@@ -21,6 +23,20 @@ STAND_IN = -1
 _STILL_MPS = 0.3
 _MANY_PIECES = 32
 _ROBOT = MapObject(id='', label='robot', score=1.0, position=(0.0, 0.0, 0.0))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SiteSighting(Sighting):
+    """A site object, in the form of a sighting."""
+
+    item: SiteObject = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ViewSighting(Sighting):
+    """What a search of the stored views found, in the form of a sighting."""
+
+    hit: KeyframeHit = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -192,6 +208,7 @@ class Absence:
         is_certain: It would have been there to find.
         agents: Whose records were read; `None` for the map.
         known: The time that the memory covers, if it has nothing of the time asked about.
+        gone: The last of it that the site had, which is known to be gone.
         visitors: The robots that were at a place where no person was seen.
     """
 
@@ -201,6 +218,7 @@ class Absence:
     span: Span = ALWAYS
     known: Span | None = None
     visitors: tuple[str, ...] = ()
+    gone: SiteSighting | None = None
 
     @property
     def status(self) -> Literal['ok', 'not_found']:

@@ -1,5 +1,6 @@
 """One standing question."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,30 +10,31 @@ from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.scene import Scene
-from ego3d_ros.core.settings.reasoner import ReasonerSettings
+from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.query import ir
-from ego3d_ros.query.context import Context
-from ego3d_ros.query.engine import execute
 from ego3d_ros.query.frontends.english import Parser
-from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.ir import needs_memory
 from ego3d_ros.query.ir_json import query_to_json
-from ego3d_ros.query.reasoner import answer_to_fault
+from ego3d_ros.query.reasoner import Reasoner, answer_to_fault
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.map.age import age_warnings
 from ego3d_ros.query.standing.latch import Latch
-from ego3d_ros.query.subjects import rewritten
+from ego3d_ros.query.subjects import Time, rewritten, subjects_in
 
 _NOT_A_CONDITION = (
-    'A standing question needs a condition that the map can answer with yes or no, such as '
-    "'Tell me when a person is within 3 m'."
+    'A standing question needs a condition of yes or no about the present, or a change, such as '
+    "'Tell me when a person is within 3 m' or 'Tell me when anything is left in the fire lane'."
 )
+_NEEDS_A_MAP = (
+    "That is about what is around a robot, which only the robot's own reasoner can watch."
+)
+_MEMORY_PERIOD_S = 0.5
+_MEMORY_TIMEOUT_S = 5.0
 _MARGIN = 0.1
 
 
 class Watch:
-    """Checks its condition on the maps that it is given. Use it from one thread at a time.
+    """Checks its condition on each map, or on the memory. Use it from one thread at a time.
 
     Attributes:
         latest: Its last alert.
@@ -44,42 +46,55 @@ class Watch:
         question: Question,
         *,
         hold_ns: int,
+        since_ns: int | None,
+        reasoner: Callable[[], Reasoner],
         agent: str,
-        scene: Scene,
-        settings: ReasonerSettings,
     ) -> None:
-        """Raise `Refusal` if the question is not a condition."""
+        """Raise `Refusal` if the question is not a condition. Changes count from `since_ns`."""
         self.id = watch_id
         self.question = question
         self.hold_ns = hold_ns
         self.latest: Alert | None = None
         self._agent = agent
-        self._scene = scene
-        self._settings = settings
+        self.since_ns = since_ns
+        self._reasoner = reasoner
         self._latch = Latch(hold_ns)
         self._settled: tuple[str, int] | None = None
-        world = scene.latest_map()
-        self._query, self._names = _read(question.text, world), _names_in(world)
-        self._if_seen: State = 'false' if _is_met_by_absence(self._query) else 'true'
-        self._if_absent: State = 'true' if self._if_seen == 'false' else 'false'
+        self._pause = Deadline(0)
+        self._told: set[str] = set()
+        self._names: object = None
+        scene = reasoner().scene
+        self._read(scene.latest_map() if scene else None)
 
     def check(self, world: CognitiveMap | None, now_ns: int | None) -> Alert | None:
-        """Return an alert if this map, or the lack of a fresh one, changes the state."""
+        """Return an alert if the state has changed, or there is a further change to tell of."""
         time_ns = now_ns or (world.stamp_ns if world else 0)
+        self.since_ns = self.since_ns or time_ns or None
+        is_news = False
         try:
-            if world is None:
-                raise Refusal('no_data', 'There is no map yet.')
-            aged = age_warnings(world, now_ns, self._settings, fresh=True)
-            if self._settled == (world.epoch, world.stamp_ns):
-                return None
-            time_ns = world.stamp_ns
-            verdict, answer = self._judge(world)
-            answer = replace(answer, warnings=(*aged, *answer.warnings))
+            if is_due := self._pause.expired:
+                self._pause = Deadline(_MEMORY_PERIOD_S)
+            if is_due or (world and world.vocabulary != self._vocabulary):
+                self._read(world)
+            if needs_memory(self._query):
+                if not is_due:
+                    return None
+                verdict, answer, is_news = self._judge_memory(world, now_ns)
+            else:
+                if world is None:
+                    raise Refusal('no_data', 'There is no map yet.')
+                aged = age_warnings(world, now_ns, self._reasoner().settings, fresh=True)
+                if self._settled == (world.epoch, world.stamp_ns):
+                    return None
+                time_ns = world.stamp_ns
+                verdict, answer = self._judge(world)
+                answer = replace(answer, warnings=(*aged, *answer.warnings))
         except Exception as error:  # One broken question must not silence itself or the others.
             verdict, answer = 'unknown', answer_to_fault(error)
         self._settled = (world.epoch, world.stamp_ns) if world and verdict != 'unknown' else None
         previous = self._latch.state
-        if not self._latch.update(verdict, time_ns, at_once=verdict == self._if_seen):
+        is_seen = verdict == ('false' if _is_met_by_absence(self._query) else 'true')
+        if not (self._latch.update(verdict, time_ns, at_once=is_seen) or is_news):
             return None
         self.latest = Alert(
             agent=self._agent,
@@ -92,57 +107,72 @@ class Watch:
         )
         return self.latest
 
+    def _read(self, world: CognitiveMap | None) -> None:
+        """Read the question again if the map or the memory has brought new names."""
+        reasoner = self._reasoner()
+        known = reasoner.lexicon(self.question, world)
+        self._vocabulary = world.vocabulary if world else ()
+        names = (self._vocabulary, known.cameras, known.places, known.agents)
+        if names == self._names:
+            return
+        query = Parser(known).condition(self.question.text)
+        is_change = isinstance(query, ir.Changes)
+        if query is None or (not is_change and any(each.time for each in subjects_in(query))):
+            raise Refusal('unsupported', _NOT_A_CONDITION)
+        if reasoner.scene is None and not needs_memory(query):
+            raise Refusal('unsupported', _NEEDS_A_MAP)
+        self._query, self._names = query, names
+
+    def _run(
+        self, query: ir.Query, world: CognitiveMap | None, timeout_s: float
+    ) -> tuple[State, Answer]:
+        query = replace(query, reference_frame=self.question.reference_frame)
+        reasoner = replace(self._reasoner(), vlm=None)
+        if not needs_memory(query):  # What is only remembered must not stand in for what is seen.
+            reasoner = replace(reasoner, history=None)
+        answer = reasoner.run(query, (), world, Deadline(timeout_s))[0]
+        return self._verdict(answer, world), replace(answer, plan_json=query_to_json(query))
+
     def _judge(self, world: CognitiveMap) -> tuple[State, Answer]:
-        if (names := _names_in(world)) != self._names:
-            self._query, self._names = _read(self.question.text, world), names
         # Past this the map is stale, whatever the answer.
-        deadline = Deadline(self._settings.stale_map_s)
-
-        def run(query: ir.Query) -> tuple[State, Answer]:
-            query = replace(query, reference_frame=self.question.reference_frame)
-            answer = execute(
-                Context(
-                    query=query,
-                    settings=self._settings,
-                    deadline=deadline,
-                    scene=self._scene,
-                    world=world,
-                )
-            )
-            return self._verdict(answer, world), replace(answer, plan_json=query_to_json(query))
-
-        outcome = run(self._query)
-        if self._latch.state == self._if_seen != outcome[0]:
+        run = partial(self._run, world=world, timeout_s=self._reasoner().settings.stale_map_s)
+        outcome, if_seen = run(self._query), 'false' if _is_met_by_absence(self._query) else 'true'
+        if self._latch.state == if_seen != outcome[0]:
             # What stands on the limit is measured now on one side of it, now on the other.
             nearly = map(run, _with_margins(self._query))
-            return next((each for each in nearly if each[0] == self._if_seen), outcome)
+            return next((each for each in nearly if each[0] == if_seen), outcome)
         return outcome
 
-    def _verdict(self, answer: Answer, world: CognitiveMap) -> State:
+    def _judge_memory(
+        self, world: CognitiveMap | None, now_ns: int | None
+    ) -> tuple[State, Answer, bool]:
+        """Return the verdict, its answer, and whether that has a change which is not yet told."""
+        query = replace(self._query, now=None if now_ns is None else to_seconds(now_ns))
+        if isinstance(query, ir.Changes):
+            since = Time(start=to_seconds(self.since_ns or 0))
+            query = replace(query, subject=replace(query.subject, time=since), standing=True)
+        verdict, answer = self._run(query, world, _MEMORY_TIMEOUT_S)
+        if not isinstance(query, ir.Changes) or verdict != 'true':
+            return verdict, answer, False
+        told, self._told = self._told, {each.id for each in answer.evidence}
+        return verdict, answer, not self._told <= told
+
+    def _verdict(self, answer: Answer, world: CognitiveMap | None) -> State:
         if answer.status not in ('ok', 'not_found'):
             return 'unknown'
         verdict: State = 'true' if answer.value else 'false'
         codes = {notice.code for notice in answer.warnings}
         # A side that no camera ever faces is only a warning, or no absence could be reported.
         is_blinded = NoticeCode.NOT_IN_VIEW in codes and any(
-            c.state == 'missing' for c in world.cameras
+            camera.state == 'missing' for camera in (world.cameras if world else ())
         )
-        is_missed = NoticeCode.NOT_TRACKED in codes and answer.status == 'not_found'
-        is_absence = verdict == self._if_absent or answer.status == 'not_found'
+        is_missed = answer.status == 'not_found' and (
+            NoticeCode.NOT_TRACKED in codes or (answer.method == 'memory' and answer.value is None)
+        )
+        if_absent = 'true' if _is_met_by_absence(self._query) else 'false'
+        is_absence = verdict == if_absent or answer.status == 'not_found'
         is_unsure = is_blinded or is_missed or NoticeCode.UNVERIFIED in codes
         return 'unknown' if is_absence and is_unsure else verdict
-
-
-def _names_in(world: CognitiveMap | None) -> frozenset[str]:
-    """Return the words that a map adds to the grammar's."""
-    return frozenset((*world.vocabulary, *(c.name for c in world.cameras)) if world else ())
-
-
-def _read(text: str, world: CognitiveMap | None) -> ir.Query:
-    query = Parser(Lexicon.of(world)).condition(text)
-    if query is None or needs_memory(query):
-        raise Refusal('unsupported', _NOT_A_CONDITION)
-    return query
 
 
 def _is_met_by_absence(query: ir.Query) -> bool:

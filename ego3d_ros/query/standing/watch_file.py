@@ -8,11 +8,12 @@ from ego3d_ros.core.private_file import replacing
 
 
 class SavedWatch(BaseModel):
-    """What was asked for."""
+    """What was asked for, and when."""
 
     question: str
     reference_frame: str = ''
     hold_s: float = 0.0
+    since_ns: int | None = None
 
 
 _BY_ID = TypeAdapter(dict[str, SavedWatch])

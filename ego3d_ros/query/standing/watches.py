@@ -1,4 +1,4 @@
-"""All the standing questions of one robot."""
+"""All the standing questions of one robot, or of the base."""
 
 import zlib
 from collections.abc import Callable
@@ -8,11 +8,10 @@ from ego3d_ros.core.alert import Alert
 from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.records import MAX_NAME_CHARS
-from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.nodes import WatchSettings
-from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.query.limits import what_is_wrong
+from ego3d_ros.query.reasoner import Reasoner
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.standing.watch import Watch
 
@@ -25,16 +24,14 @@ class Watches:
     def __init__(
         self,
         options: WatchSettings,
-        settings: ReasonerSettings,
+        reasoner: Callable[[], Reasoner],
         *,
         agent: str,
-        scene: Scene,
         on_alert: Callable[[Alert], None],
     ) -> None:
         self._options = options
-        self._settings = settings
+        self._reasoner = reasoner
         self._agent = agent
-        self._scene = scene
         self._on_alert = on_alert
         self._watches: dict[str, Watch] = {}
 
@@ -44,7 +41,13 @@ class Watches:
         return [watch.latest for watch in list(self._watches.values()) if watch.latest]
 
     def add(
-        self, question: Question, now_ns: int | None, *, watch_id: str = '', hold_s: float = 0.0
+        self,
+        question: Question,
+        now_ns: int | None,
+        *,
+        watch_id: str = '',
+        hold_s: float = 0.0,
+        since_ns: int | None = None,
     ) -> Alert:
         """Start watching, and return the first alert. Adding the same again changes nothing.
 
@@ -66,11 +69,12 @@ class Watches:
             watch_id,
             question,
             hold_ns=hold_ns,
+            since_ns=since_ns,
+            reasoner=self._reasoner,
             agent=self._agent,
-            scene=self._scene,
-            settings=self._settings,
         )
-        first = watch.check(self._scene.latest_map(), now_ns)
+        scene = self._reasoner().scene
+        first = watch.check(scene.latest_map() if scene else None, now_ns)
         assert first is not None
         if first.answer.status == 'invalid':
             raise Refusal('invalid', first.answer.text)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import StoreError
 from ego3d_ros.core.notice import Notice, NoticeCode
+from ego3d_ros.core.place_names import place_named_by
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.settings.memory import StoreSettings
@@ -52,7 +54,7 @@ from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
 from ego3d_ros.ros.servers.forward import FleetLink, RobotLinks, read_forwarded
 from ego3d_ros.ros.servers.query_action import QueryServer
 from ego3d_ros.ros.servers.watch import Watching
-from ego3d_ros.ros.services import Workers, serve, step_aside, timeout_or
+from ego3d_ros.ros.services import Caller, Workers, serve, step_aside, timeout_or
 
 _ERASURE_CHECK_S = 0.5
 # The robot already has an answer, which a poor link should not hold up for long.
@@ -84,7 +86,9 @@ class ReasonerNode(Node):
         in_fleet = store.join_fleet and not self._is_base and options.fleet_namespace != 'none'
         self._scene = None if self._is_base else RemoteScene(self, self._on_map)
         watch_file = Path(f'{self._memory_file}.watches.json')
-        self._watching = self._scene and Watching(self, self._scene, self._settings, watch_file)
+        own = partial(self._reasoner, self._scene, '' if self._is_base else self._agent)
+        self._watching = Watching(self, self._scene, own, watch_file)
+        self._remember = None if self._is_base else Caller(self, srv.Remember, names.REMEMBER)
         self._fleet = FleetLink(self, options.fleet_namespace) if in_fleet else None
         self._robots = RobotLinks(self, self._remembered_robots)
         self._markers = AnswerMarkers(self)
@@ -131,14 +135,13 @@ class ReasonerNode(Node):
         return answer
 
     def _on_map(self, world: CognitiveMap) -> None:
-        if self._watching:
-            self._watching.offer(world)
+        self._watching.offer(world)
 
     def _follow_erasures(self) -> None:
         """Latched topics would go on handing out what has been forgotten."""
         before, self._last_erasure = self._last_erasure, self._erasures.last_erasure()
         self._markers.expire(self._last_erasure)
-        if self._watching and self._last_erasure != before:
+        if self._last_erasure != before:
             self._watching.drop_past_alerts()
 
     def _ask(self, request: srv.Ask.Request, deadline: Deadline) -> Answer:
@@ -154,6 +157,10 @@ class ReasonerNode(Node):
         return self._ask_for_user(question, deadline)
 
     def _ask_for_user(self, question: Question, deadline: Deadline) -> Answer:
+        is_statement = not (question.options or question.query or '?' in question.text)
+        if self._remember and is_statement and place_named_by(question.text):
+            reply = self._remember.call(srv.Remember.Request(text=question.text), deadline)
+            return Answer(status=reply.status, text=reply.text, method='memory')
         erasure, is_own = self._erasures.last_erasure(), True
         if self._scene is None:
             answer = self._ask_at_base(question, self._reasoner(None, ''), deadline)
@@ -242,8 +249,7 @@ class ReasonerNode(Node):
         if self._fleet:
             links['fleet_reachable'] = self._fleet.connected
         yield Health('questions', 'ok', 'serving', links | dict(self._statuses))
-        if self._watching:
-            yield self._watching.health()
+        yield self._watching.health()
         if self._history_problem:
             yield Health('memory', 'error', self._history_problem)
 

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, Ego3dError, InputError
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.nodes import WatchSettings
-from ego3d_ros.core.settings.reasoner import ReasonerSettings
+from ego3d_ros.query.reasoner import Reasoner
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.standing.watch_file import SavedWatch, WatchFile
 from ego3d_ros.query.standing.watches import Watches
@@ -39,7 +40,9 @@ _AGE_CHECK_S = 0.25
 class Watching:
     """Has threads of its own, so that no number of slow questions can hold up an alert."""
 
-    def __init__(self, node: Node, scene: Scene, settings: ReasonerSettings, file: Path) -> None:
+    def __init__(
+        self, node: Node, scene: Scene | None, reasoner: Callable[[], Reasoner], file: Path
+    ) -> None:
         """Resume those in `file`. Raise `InputError` if one of `watches` is not understood."""
         self._node = node
         self._scene = scene
@@ -51,9 +54,7 @@ class Watching:
         self._publishing = threading.Lock()
         self._publisher = node.create_publisher(msg.Alert, names.ALERTS_TOPIC, names.ALERTS_QOS)
         options = declare(node, WatchSettings)
-        self._watches = Watches(
-            options, settings, agent=agent_name(node), scene=scene, on_alert=self._publish
-        )
+        self._watches = Watches(options, reasoner, agent=agent_name(node), on_alert=self._publish)
         for text in options.watches:
             try:
                 self._watches.add(Question(text=text), now_ns(node))
@@ -102,9 +103,9 @@ class Watching:
             )
 
     def _check_age(self) -> None:
-        """No map arrives to say that the maps have stopped."""
+        """No map arrives to say that the maps have stopped, or that the memory has grown."""
         if self._checking is None or self._checking.done():
-            self.offer(self._scene.latest_map())
+            self.offer(self._scene.latest_map() if self._scene else None)
 
     def _check(self, world: CognitiveMap | None) -> None:
         with self._lock:
@@ -155,16 +156,23 @@ class Watching:
             question=request.question,
             reference_frame=request.reference_frame,
             hold_s=request.hold_s,
+            since_ns=now_ns(self._node),
         )
         alert = self._add(request.id, watch)
-        self._file.put(alert.id, watch)
+        saved = self._file.watches.get(alert.id)
+        if not saved or saved.model_copy(update={'since_ns': watch.since_ns}) != watch:
+            self._file.put(alert.id, watch)
         until = f', but only until a restart: {self._file.problem}' if self._file.problem else ''
         return alert, f'Watching{until}. It is {alert.state} now. {alert.answer.text}'
 
     def _add(self, watch_id: str, watch: SavedWatch) -> Alert:
         question = Question(text=watch.question, reference_frame=watch.reference_frame)
         return self._watches.add(
-            question, now_ns(self._node), watch_id=watch_id, hold_s=watch.hold_s
+            question,
+            now_ns(self._node),
+            watch_id=watch_id,
+            hold_s=watch.hold_s,
+            since_ns=watch.since_ns,
         )
 
 

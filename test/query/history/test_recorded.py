@@ -133,7 +133,8 @@ def test_robots_are_ranked_by_path_and_by_range(fleet):
 
 
 def test_what_is_at_a_place_lists_what_was_seen_there(fleet):
-    assert 'red truck' in ask(fleet, 'What is at the yard?').text
+    assert 'red truck' in ask(fleet, 'What was at the yard?').text
+    assert 'truck' not in ask(fleet, 'What is at the yard?').text
 
 
 def test_the_goal_for_a_place_is_where_a_robot_has_stood_in_it(fleet):

@@ -21,13 +21,21 @@ from typing import Any
 from ego3d_ros.core.colours import colour_match
 from ego3d_ros.core.recall import ALWAYS
 from ego3d_ros.query import ir, subjects
-from ego3d_ros.query.frontends.grammar import clauses, premises, requests, terminals, things, times
+from ego3d_ros.query.frontends.grammar import (
+    clauses,
+    premises,
+    requests,
+    site,
+    terminals,
+    things,
+    times,
+)
 from ego3d_ros.query.frontends.grammar.chart import Action, Grammar
 from ego3d_ros.query.frontends.grammar.clauses import parts
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.subjects import Selector
 
-_FILES = 'words times things clauses premises measures objects past questions'
+_FILES = 'words times things clauses premises measures objects past site questions'
 """Of two readings that cost the same, the earlier rule's wins."""
 _RULE = re.compile(r'^(\w*) += (.*(?:\n {4}.*)*)', re.MULTILINE)
 _ALTERNATIVE = re.compile(r'(.*?)(?: => (.*?))?(?: @(-?[\d.]+))?')
@@ -71,7 +79,7 @@ def _action(pattern: str, value: str, names: dict[str, Any]) -> Action:
 def _names() -> dict[str, Any]:
     names = {name: getattr(math, name) for name in ('tau', 'floor', 'ceil')}
     names |= {'replace': replace, 'colour_match': colour_match, 'ALWAYS': ALWAYS}
-    for module in (subjects, terminals, times, things, clauses, premises, requests):
+    for module in (subjects, terminals, times, things, clauses, premises, requests, site):
         names |= vars(module)
     classes = (*(each for each in vars(ir).values() if isinstance(each, type)), Selector)
     names |= {

@@ -22,6 +22,7 @@ from ego3d_ros.query.frontends.grammar.clauses import (
 )
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.frontends.grammar.premises import supposing
+from ego3d_ros.query.frontends.grammar.site import as_it_stood
 from ego3d_ros.query.frontends.grammar.things import HIM, IT, Ordering, anchor, having, like
 from ego3d_ros.query.subjects import (
     EGO,
@@ -49,14 +50,15 @@ _FINITE = frozenset(('is', 'are', 'am', 'was', 'were', 'did', 'do', 'does', 'has
 
 
 def question(
-    query: ir.Query, is_past: bool, premises: Sequence[Parts], times: Sequence[Parts]
+    query: ir.Query, is_past: bool, premises: Sequence[Parts], times: Sequence[Parts], said: str
 ) -> ir.Query | None:
     """Return a request under its premises, and at its time."""
     supposed, when = supposing(query, *premises), merged(*times)
     if supposed is None or when is None:
         return None
     # "If I moved 5 m, how far was it?" is not about the past.
-    return in_time(supposed, when, is_past and not getattr(supposed, 'moves', ()))
+    timed = in_time(supposed, when, is_past and not getattr(supposed, 'moves', ()))
+    return timed and as_it_stood(timed, said)
 
 
 def with_tense(query: ir.Query, said: str) -> tuple[ir.Query, bool] | None:
@@ -88,7 +90,11 @@ def is_yes_or_no(query: ir.Query) -> bool:
     match query:
         case ir.Check(fits=(_,)) | ir.Direction(among=(_,)) | ir.Contact(whether=True):
             return True
-        case ir.Clear(asks='clear' | 'blocked') | ir.TravelTime(within_s=float()):
+        case (
+            ir.Changes(whether=True)
+            | ir.Clear(asks='clear' | 'blocked')
+            | ir.TravelTime(within_s=float())
+        ):
             return True
     return isinstance(query, ir.Exists | ir.Outnumber | ir.Compare | ir.Fits)
 
@@ -180,10 +186,24 @@ def statement(
         return None
     if is_robots(thing) and (thing != EGO or fits.details) and (fits.motion or fits.details):
         return None  # What a robot was doing is for the rules about clauses.
-    is_open = thing.article == 'any' or bounds or fits.place or fits.bare == Selector(view='any')
+    is_open = (
+        thing.article == 'any'
+        or bounds
+        or fits.place
+        or fits.site
+        or fits.bare == Selector(view='any')
+    )
     if is_open and not others:
         return any_of(thing, fits, bounds)
     return ir.Check(subject=thing, fits=(fits, *others))
+
+
+def still(thing: Selector, fits: Selector | None) -> ir.Query | None:
+    """Return the query of whether a thing is still as it was. Out of view, it may well be."""
+    fits = fits or Selector()
+    if replace(fits, site=False, place='') != Selector() or is_robots(thing):
+        return statement(thing, fits)
+    return any_of(replace(thing, site=not is_from_robot(thing)), fits)
 
 
 def shared(first: Selector, second: Selector) -> Selector:
@@ -221,7 +241,7 @@ def whoever(fits: Selector, known: Lexicon) -> Selector:
 def attribute(thing: Any, name: Any, exactly: Any, said: str) -> ir.Query | None:
     """Return the query of a property. How long a thing was parked is not its length."""
     is_time = thing and said.startswith(('how long was', 'how long were'))
-    if not thing or (is_time and (thing.motion or thing.place or thing.relations)):
+    if not thing or (is_time and (thing.motion or thing.place or thing.relations or thing.agents)):
         return None
     is_agreed = exactly in (None, name) or name == 'size'
     return ir.Attribute(subject=thing, name=exactly or name) if is_agreed else None

@@ -17,6 +17,7 @@ _MONTHS = (  # noqa: SIM905
     'january february march april may june july august september october november december'
 ).split()
 _MOST_DAYS = 36_500
+_LAST_SMALL_HOUR_S = 5 * 3600
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,12 @@ def span_between(known: Lexicon, start: ClockTime, end: ClockTime) -> Span:
 def span_around(known: Lexicon, moment: ClockTime, how: str) -> Span:
     """Return the time at, around, before, until, after or since a moment."""
     calendar, is_until = known.calendar, how in ('before', 'until')
-    span = moment.extent(calendar, known.day or (calendar.today if is_until else None))
+    named_day = known.day or (calendar.today if is_until else None)
+    span = moment.extent(calendar, named_day)
+    is_bare = moment.length_s == 3600 and not (moment.half or moment.hours or moment.is_utc)
+    if is_bare and 0 < (moment.clock_s or 0) <= _LAST_SMALL_HOUR_S:  # "At 3" is seldom at night.
+        later = replace(moment, half='pm').extent(calendar, calendar.day_of(span.start_ns))
+        span = later if later.start_ns <= calendar.now_ns else span
     if how == 'since':
         return Span(span.start_ns, ALWAYS.end_ns)
     if moment.clock_s is None:

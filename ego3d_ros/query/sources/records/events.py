@@ -18,7 +18,13 @@ from ego3d_ros.memory.intervals import joined
 from ego3d_ros.memory.search.words import words_of
 from ego3d_ros.query.directions import wrapped
 from ego3d_ros.query.sources.records.memory import Memory
-from ego3d_ros.query.sources.records.mentions import PLAIN, Wanted, telling_words, written
+from ego3d_ros.query.sources.records.mentions import (
+    PLAIN,
+    Wanted,
+    is_hearsay,
+    telling_words,
+    written,
+)
 from ego3d_ros.query.sources.records.reads import (
     MOST_TEXTS,
     Grain,
@@ -111,6 +117,8 @@ def _visits(memory: Memory, events: Events, span: Span, find: Find, grain: Grain
     # A place inside the one asked about is a part of it.
     pieces = [piece if piece.place in called else replace(piece, place=name) for piece in pieces]
     for piece in written(memory, Wanted.deed(name), span, beside_runs=True):
+        if isinstance(piece.record, Note) and (called or is_hearsay(piece)):
+            continue
         is_summary = isinstance(piece.record, Summary)
         elsewhere = (piece.record.place and not is_summary) or _ON_THE_WAY.search(piece.quote)
         if (_BEEN_THERE.search(piece.quote) or not elsewhere) and (

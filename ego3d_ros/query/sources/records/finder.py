@@ -8,21 +8,21 @@ from itertools import pairwise
 from typing import Any
 
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.nouns import labels_for
+from ego3d_ros.core.nouns import labels_for, wanders
 from ego3d_ros.core.recall import ALWAYS, Span
-from ego3d_ros.core.records import Episode
 from ego3d_ros.core.stamps import NS_PER_S
+from ego3d_ros.memory.sentences import things
 from ego3d_ros.query.phrases import relation_phrase
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.records.events import robot_events
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.mentions import Wanted, written
 from ego3d_ros.query.sources.records.reads import Grain, behind_stand_ins
-from ego3d_ros.query.sources.records.sightings import candidates, is_plain, related, stays_put
-from ego3d_ros.query.sources.records.stays import missed_at, object_events, stays_of
+from ego3d_ros.query.sources.records.sightings import candidates, is_plain, related
+from ego3d_ros.query.sources.records.stays import departure, object_events, stays_of
 from ego3d_ros.query.sources.records.stretches import chained, paired
 from ego3d_ros.query.sources.records.windows import Locate, one_occasion
-from ego3d_ros.query.sources.rows import Piece, Row
+from ego3d_ros.query.sources.rows import Piece, Row, SiteSighting
 from ego3d_ros.query.subjects import (
     Events,
     Selector,
@@ -36,6 +36,7 @@ _HOUR_NS = 60 * _MINUTE_NS
 _SPELL_NS = 5 * NS_PER_S
 _CAME = re.compile(r'(?i)\b(?:arriv|came|pulled (?:in|up)|(?:show|turn)ed up)')
 _WENT = re.compile(r'(?i)\b(?:left(?! (?:in|at|on))|depart\w*|drove (?:off|away)|gone)\b')
+_AS_LAST_SEEN = 'This is as it was last seen. No robot has looked since and missed it.'
 _EDGE_WORDS = {'start': 'arrived', 'end': 'left', 'again': 'returned'}
 
 
@@ -63,11 +64,12 @@ class RowFinder:
         if events.event not in ('presence', 'displacement'):
             find = partial(self._rows, grain='records' if grain == 'records' else 'places')
             return robot_events(self._memory, events, span, find, grain)
-        thing = replace(events.object or Selector(), agents=events.agents)
+        thing = replace(events.object or Selector(), agents=events.agents, site=False)
         thing = replace(thing, place=thing.place or events.place, time=Time())
         events = replace(events, object=thing, place=thing.place)
         around = span.widened(24 * _HOUR_NS) & Span(ALWAYS.start_ns, self._memory.bounds.end_ns)
-        pieces = [piece for row in self._rows(thing, around) for piece in row.pieces]
+        grain = 'stays' if is_plain(thing) and not wanders(thing.noun) else 'records'
+        pieces = [piece for row in self._rows(thing, around, grain) for piece in row.pieces]
         word = 'moved' if events.event == 'displacement' else _EDGE_WORDS.get(events.edge, '')
         told = written(
             self._memory, Wanted.thing(thing.noun, thing.colour, (word,)), span, thing.place
@@ -91,6 +93,8 @@ class RowFinder:
             if thing.relations or thing.view or thing.motion in ('approaching', 'receding'):
                 pieces = behind_stand_ins(memory, pieces, span)
             return chained(related(memory, thing, pieces, self._rows), by_place=True)
+        if thing.site and not wanders(thing.noun):
+            return self._as_it_stood(thing, span)
         one_in = span if thing is self.wanted_once else None
         pieces = self._fitting(
             thing, span.widened(_MINUTE_NS), grain if is_plain(thing) else 'records', one_in
@@ -99,13 +103,37 @@ class RowFinder:
             pieces = self._of_event(thing, thing.of, pieces)
         return chained(pieces)
 
+    def _as_it_stood(self, thing: Selector, span: Span) -> list[Row]:
+        """Return what was there, watched or not: each thing from when it was found until missed."""
+        memory, pieces = self._memory, self._fitting(thing, span, 'stays')
+        rows = chained(each for each in pieces if not isinstance(each.record, SiteSighting))
+        doubted: list[SiteSighting] = []
+        for piece in pieces:
+            if isinstance(stay := piece.record, SiteSighting):
+                if stay.end_ns < span.start_ns and stay.item.found_gone:
+                    doubted.append(stay)
+                else:
+                    end_ns = stay.end_ns if stay.item.found_gone else memory.calendar.now_ns
+                    rows.append(replace(Row.of(piece), end_ns=max(end_ns, stay.end_ns)))
+        if doubted and (thing.is_any or thing.plural or not rows):
+            text = f'I cannot tell of {things(doubted)}, which went at about that time.'
+            if not rows:
+                text += f' {departure(memory.calendar, doubted[-1].item)}'
+                raise Refusal('no_data', text, memory.cite(doubted))
+            memory.notices.warn(NoticeCode.UNVERIFIED, text)
+        if any(row.latest.record.end_ns < span.start_ns for row in rows):
+            memory.notices.warn(NoticeCode.ASSUMED, _AS_LAST_SEEN)
+        return sorted(rows, key=lambda row: row.start_ns)
+
     def _fitting(
         self, thing: Selector, span: Span, grain: Grain = 'records', one_in: Span | None = None
     ) -> list[Piece]:
         memory = self._memory
         pieces, unchecked = candidates(memory, thing, span, memory.agents_of(thing), grain)
         known = {piece.record.id for piece in pieces}
-        for agent, spell in self._inner_spells(thing, span):
+        for agent, spell in (
+            () if grain in ('stays', 'site', 'now') else self._inner_spells(thing, span)
+        ):
             inner, words = candidates(memory, replace(thing, place=''), spell, [agent])
             pieces += (piece for piece in inner if piece.record.id not in known)
             known.update(piece.record.id for piece in inner)
@@ -147,9 +175,7 @@ class RowFinder:
 
     def _is_known(self, thing: Selector) -> bool:
         memory = self._memory
-        episodes = (memory.newest(agent, ALWAYS, Episode) for agent in memory.contents.agents)
-        labels = {label for each in episodes for label in getattr(each, 'vocabulary', ())}
-        is_tracked = labels_for(thing.noun, labels.union(memory.contents.labels))[0]
+        is_tracked = labels_for(thing.noun, memory.vocabulary)[0]
         with memory.aside():
             return bool(is_tracked or candidates(memory, Selector(noun=thing.noun), ALWAYS)[0])
 
@@ -178,21 +204,23 @@ class RowFinder:
     def still_there(self, thing: Selector) -> list[Row]:
         """Return each thing as it was last seen, unless it was missed since, or walks about."""
         memory = self._memory
-        anywhere = Selector(noun=thing.noun, or_nouns=thing.or_nouns, colour=thing.colour)
-        stays = stays_of(memory, candidates(memory, anywhere, ALWAYS)[0])
-        if not (thing.is_any or thing.rank):
-            stays = [s for s in stays if not any(s.could_become(later) for later in stays)]
-        last = {stay.last.id: stay for stay in stays}
-        pieces = self._fitting(replace(thing, time=Time()), ALWAYS)
-        rows = [] if stays and not thing.rank else chained(p for p in pieces if p.quote)
+        pieces = self._fitting(replace(thing, time=Time(), site=True), ALWAYS, 'now')
+        seen = [Row.of(each) for each in pieces if not each.quote]
+        if not (thing.is_any or thing.rank or thing.plural) and (thing.place or thing.relations):
+            # "The truck" is no longer at the bay, if it has been seen elsewhere since.
+            bare = Selector(noun=thing.noun, or_nouns=thing.or_nouns, colour=thing.colour)
+            later = stays_of(memory, candidates(memory, bare, ALWAYS, grain='now')[0])
+            if len(later) == 2 and later[0].could_become(later[1]):
+                seen = [row for row in seen if row.end_ns > later[0].last.end_ns]
+        told = [] if seen else chained(each for each in pieces if each.quote)
         if not thing.rank:
-            rows = [row for row in rows if memory.lately.touches(row.start_ns, row.end_ns)]
-        for piece in pieces:
-            stay, record = last.get(piece.record.id), piece.record
-            is_recent = memory.lately.touches(record.start_ns, record.end_ns + 1)
-            if stay and (is_recent or (stays_put(piece) and not missed_at(memory, stay))):
-                rows.append(Row.of(piece))
-        if any(not memory.lately.touches(row.start_ns, row.end_ns + 1) for row in rows):
-            text = 'This is as it was last seen. No robot has looked since and missed it.'
-            memory.notices.warn(NoticeCode.ASSUMED, text)
-        return sorted(rows, key=lambda row: row.start_ns)
+            told = [row for row in told if memory.lately.touches(row.start_ns, row.end_ns)]
+        if any(not memory.lately.touches(row.start_ns, row.end_ns + 1) for row in seen):
+            memory.notices.warn(NoticeCode.ASSUMED, _AS_LAST_SEEN)
+        return sorted(seen + told, key=lambda row: row.start_ns)
+
+    def site_stays(self, thing: Selector, since_ns: int = 0) -> list[SiteSighting]:
+        """Return the site objects that fit a selector, and had not gone by a time."""
+        thing = replace(thing, time=Time(), site=True, agents=self._memory.agents_of(thing))
+        pieces = self._fitting(thing, Span(since_ns, ALWAYS.end_ns), 'site')
+        return [each.record for each in pieces if isinstance(each.record, SiteSighting)]

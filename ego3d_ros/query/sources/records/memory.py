@@ -1,5 +1,6 @@
 """A memory as one question sees it: who asks, when, and which records the request allows."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -8,27 +9,34 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from ego3d_ros.core.answer import Evidence
+from ego3d_ros.core.arrays import Vector
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.nouns import singular
 from ego3d_ros.core.pose import Pose, StampedPose
-from ego3d_ros.core.recall import ALWAYS, Contents, Recall, Scope, Span, Timeline
-from ego3d_ros.core.records import Activity, Episode, Record, Sighting, Summary, Visit
+from ego3d_ros.core.recall import ALWAYS, Contents, Scope, Span, Timeline
+from ego3d_ros.core.records import Activity, Episode, Record, Sighting, Space, Summary, Visit
 from ego3d_ros.core.runs import BLINK_NS
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
+from ego3d_ros.core.site import Site
 from ego3d_ros.core.stamps import NS_PER_S
+from ego3d_ros.memory.places import Places
+from ego3d_ros.memory.search.recall import StoredRecall
 from ego3d_ros.memory.search.words import words_of
 from ego3d_ros.query.calendar import Calendar
 from ego3d_ros.query.notices import Notices
+from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.records.poses import fixed_from, pose_at
-from ego3d_ros.query.sources.rows import STAND_IN
-from ego3d_ros.query.subjects import ME, Subject
+from ego3d_ros.query.sources.rows import STAND_IN, SiteSighting, ViewSighting
+from ego3d_ros.query.subjects import HERE, ME, Subject
 
 _T = TypeVar('_T')
 _CLOCK_SLACK_NS = 5 * NS_PER_S
 _PICTURES = 3
+_HERE_M = 10.0
+"""How far "here" reaches outside any named place."""
 _MOST_REPEATS = 200
 
 PRESENT_NS = 40 * NS_PER_S
@@ -53,10 +61,11 @@ class Memory:
         current: The asker's map.
         limit: The most records to cite.
         gaps: What the reads so far have left out.
+        searched: What the stored views had of each noun, for some agents.
         reads_forward: Of too many records, the first are read rather than the last.
     """
 
-    recall: Recall
+    recall: StoredRecall
     contents: Contents
     calendar: Calendar
     allowed: tuple[str, ...]
@@ -69,6 +78,48 @@ class Memory:
     notices: Notices
     gaps: list[Gap] = field(default_factory=list)
     reads_forward: bool = False
+    searched: dict[tuple[str, tuple[str, ...]], list[Sighting]] = field(default_factory=dict)
+    _called: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @cached_property
+    def site(self) -> Site:
+        """The site map, as it is when it is first needed."""
+        return self.recall.site(self.deadline)
+
+    @cached_property
+    def places(self) -> Places:
+        """The places whose outlines are known."""
+        return self.recall.places()
+
+    @cached_property
+    def vocabulary(self) -> set[str]:
+        """The labels that were seen, or that robots are looking for."""
+        lasts = (self.newest(agent, ALWAYS, Episode) for agent in self.contents.agents)
+        sought = (getattr(each, 'vocabulary', ()) for each in (*lasts, self.current))
+        return set(self.contents.labels).union(*sought)
+
+    @cached_property
+    def viewpoint(self) -> tuple[Vector, Space]:
+        """Where the asker is, or was last."""
+        if self.current:
+            space, space_from_fixed = Space.of(self.current)
+            return (space_from_fixed @ self.current.ego).position, space
+        last = self.newest(self.asker, ALWAYS, Episode) if self.asker else None
+        if not last or not (pose := pose_at(last, last.end_ns)):
+            raise Refusal('no_data', 'I do not know where "here" is: name a place, or a robot.')
+        return pose.position, last.space
+
+    def is_in(self, name: str, position: Vector | None, space: Space, recorded: str) -> bool:
+        """Whether a position is in a place: by its outline if that is known, else as recorded."""
+        if not name:
+            return True
+        called = self.places_called(name)
+        if name == HERE and not called:
+            spot, own = self.viewpoint
+            return bool(position and own.matches(space) and math.dist(spot, position) <= _HERE_M)
+        if position and any(self.places.called(each, space) for each in called):
+            return any(self.places.contains(each, position, space) for each in called)
+        return recorded in self.places_in(name)
 
     def note_gap(self, span: Span | None, code: NoticeCode) -> None:
         """Note a time that a read did not cover, if there is one."""
@@ -109,6 +160,13 @@ class Memory:
         """What counts as now."""
         return Span(self.calendar.now_ns - PRESENT_NS, ALWAYS.end_ns)
 
+    @property
+    def fresh_map(self) -> CognitiveMap | None:
+        """The asker's map, if it is of now."""
+        world = self.current
+        is_fresh = world and self.lately.touches(world.observed_at_ns, world.observed_at_ns)
+        return world if is_fresh else None
+
     def agents_of(self, subject: Subject) -> tuple[str, ...]:
         """Return whom a subject could be about. That may be nobody."""
         if subject.agents:
@@ -128,10 +186,15 @@ class Memory:
 
     def places_called(self, name: str) -> tuple[str, ...]:
         """Return the place of a name, or else those that it could be short for."""
-        words = [singular(word) for word in words_of(name) if word != 'the']
-        known = {place: [singular(w) for w in words_of(place)] for place in self.contents.places}
-        exact = [place for place, own in known.items() if ''.join(own) == ''.join(words)]
-        return tuple(exact or (p for p, own in known.items() if words and set(words) <= set(own)))
+        if name == HERE:
+            return tuple(filter(None, [self.places.at(*self.viewpoint)]))
+        if name not in self._called:
+            words = [singular(word) for word in words_of(name) if word != 'the']
+            known = {p: [singular(w) for w in words_of(p)] for p in self.contents.places}
+            exact = [place for place, own in known.items() if ''.join(own) == ''.join(words)]
+            longer = (p for p, own in known.items() if words and set(words) <= set(own))
+            self._called[name] = tuple(exact or longer)
+        return self._called[name]
 
     def places_in(self, name: str) -> tuple[str, ...]:
         """Return the places of a name, and those inside them."""
@@ -199,10 +262,18 @@ class Memory:
                 text=record.text,
                 place=record.place,
                 pose=self.pose_of(record),
-                thumbnail=self.recall.thumbnail(record) if rank < _PICTURES else b'',
+                thumbnail=self._picture(record) if rank < _PICTURES else b'',
             )
             for rank, (key, record) in enumerate(chosen.items())
         )
+
+    def _picture(self, record: Record) -> bytes:
+        if isinstance(record, ViewSighting):
+            with self.recall.views() as views:
+                return views.picture(record.hit)
+        if isinstance(record, SiteSighting):
+            return self.recall.object_picture(record.item)
+        return self.recall.thumbnail(record)
 
     def _citable(self, record: Record) -> Record | None:
         record = self.exact(record, record.start_ns)

@@ -67,6 +67,7 @@ _IDLE = STOP_WORDS | word_set(
 _HEADS = word_set(
     'rack racks lane lanes path park stop station sign stand shed door key keys driver'
 )
+_ON_THE_SPOT = word_set('here this these found see saw spotted noticed left put placed dropped')
 _TOKEN = re.compile(r'[^\W_]+|[,;]')
 
 
@@ -131,6 +132,8 @@ def written(
     records = records_with(memory, wanted, memory.scope(span), types, beside_runs=beside_runs)
     places, pieces = memory.places_in(place), []
     for piece in _mentions(memory, records, wanted):
+        if wanted.role == 'seen' and is_hearsay(piece):
+            piece = replace(piece, record=replace(piece.record, position=None, place=''), place='')
         if not piece.place or (places and piece.place not in places):
             said = f' {" ".join(map(stem, words_of(piece.quote)))} '
             for name in places or memory.contents.places:
@@ -139,6 +142,11 @@ def written(
         if not places or piece.place in places:
             pieces.append(piece)
     return pieces
+
+
+def is_hearsay(piece: Piece) -> bool:
+    """Whether it is a note that only mentions a thing, which need not be where the writer was."""
+    return isinstance(piece.record, Note) and _ON_THE_SPOT.isdisjoint(words_of(piece.quote))
 
 
 def uncaptioned(record: Record) -> str:

@@ -15,7 +15,10 @@ from ego3d_ros.query.directions import wrapped
 from ego3d_ros.query.sources.rows import Piece
 from ego3d_ros.query.subjects import ROBOT
 
-NO_FRAME = 'positions can be compared only within one run of one robot, or in a shared frame'
+NO_FRAME = (
+    'positions can be compared only within one run of one robot, unless shared_frame and map_id '
+    'are set'
+)
 
 
 def path_at(record: Record, stamps_ns: Sequence[int]) -> Floats | None:

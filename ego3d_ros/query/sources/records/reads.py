@@ -18,8 +18,12 @@ from ego3d_ros.query.sources.rows import STAND_IN, Piece, Row
 
 _R = TypeVar('_R', bound=Record)
 
-Grain = Literal['records', 'places', 'times']
-"""What rows must have: every record, or when and where it was so, or only when."""
+Grain = Literal['records', 'places', 'times', 'objects', 'stays', 'site', 'now']
+"""What rows must have: every record, or when and where it was so, or only when.
+
+Of things, they may also need only each distinct one: that was seen, that stood there whether or
+not it was being watched, that is on the site map, or that is there now.
+"""
 
 MOST_RECORDS = 6000
 MOST_TEXTS = 20_000
@@ -60,7 +64,7 @@ def note_pruned(memory: Memory, kind: RunKind, scope: Scope, labels: Sequence[st
 
 
 def note_lost(memory: Memory, kind: RunKind, scope: Scope, words: Sequence[str] = ()) -> None:
-    """Note the time of which there are not even runs. See `Recall.lost`."""
+    """Note the time of which there are not even runs. See `StoredRecall.lost`."""
     memory.note_gap(memory.recall.lost(kind, scope, words), NoticeCode.DETAIL_PRUNED)
 
 
@@ -78,7 +82,7 @@ def read_at(
     """
     recall, kind = memory.recall, cast('RunKind', cls.kind)
     pruned = recall.rolled_up_only(kind, scope, labels)
-    if grain == 'records':
+    if grain not in ('places', 'times'):
         memory.note_gap(pruned, NoticeCode.DETAIL_PRUNED)
         return bounded_records(memory, cls, scope=scope, labels=labels)
     # With a filter that no index has, counting to a few could take every record.

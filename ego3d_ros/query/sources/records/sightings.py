@@ -8,7 +8,7 @@ import numpy as np
 
 from ego3d_ros.core.colours import colour_match
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.nouns import ANYTHING, DESCRIPTIVE, canonical, is_a, labels_for
+from ego3d_ros.core.nouns import ANYTHING, DESCRIPTIVE, canonical, labels_for, wanders
 from ego3d_ros.core.recall import ALWAYS, Integers, Span
 from ego3d_ros.core.records import Episode, Imported, Note, Record, Sighting
 from ego3d_ros.core.runs import Trait
@@ -23,7 +23,10 @@ from ego3d_ros.query.sources.map.surroundings import Surroundings
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.mentions import Wanted, written
 from ego3d_ros.query.sources.records.poses import comparable, map_at, object_at, path_at
+from ego3d_ros.query.sources.records.present import things_now
 from ego3d_ros.query.sources.records.reads import Grain, bounded_records, note_lost, read_at
+from ego3d_ros.query.sources.records.site_objects import stood, things_seen
+from ego3d_ros.query.sources.records.stored_views import found_by_appearance
 from ego3d_ros.query.sources.rows import Body, Piece, Row
 from ego3d_ros.query.subjects import (
     EGO,
@@ -57,16 +60,30 @@ def candidates(
     pieces: list[Piece] = []
     unchecked: list[str] = []
     has_motion = thing.motion in ('moving', 'still')
+    on_map = memory.current.objects if memory.current and grain == 'now' else ()
+    known = {*memory.contents.labels, *(each.label for each in on_map)}
 
     def looks(trait: Trait) -> Trait:
         colour, state = trait.colour * bool(thing.colour), trait.state * has_motion
         return trait._replace(colour=colour, state=state)
 
     for noun in (thing.noun, *thing.or_nouns):
-        labels, words = labels_for(noun, memory.contents.labels)
+        labels, words = labels_for(noun, known)
         kept = looks if thing.colour or has_motion else None
-        seen = read_at(memory, Sighting, scope, grain, [*labels], kept) if labels else []
-        note_lost(memory, 'sighting', scope, _as_summarised(noun, labels))
+        if grain != 'site' and (found := found_by_appearance(memory, noun, scope, thing.place)):
+            seen, words = found, ()
+        elif not labels:
+            seen = []
+        elif grain == 'now':
+            seen = things_now(memory, scope, labels, thing.place)
+        elif grain == 'site':
+            seen = [*stood(memory, scope, labels, thing.place)]
+        elif grain in ('objects', 'stays'):
+            seen = things_seen(memory, scope, labels, thing.place, by_stay=grain == 'stays')
+        else:
+            seen = read_at(memory, Sighting, scope, grain, [*labels], kept)
+        if grain not in ('site', 'now'):
+            note_lost(memory, 'sighting', scope, _as_summarised(noun, labels))
         seen = _of_colour(memory, seen, thing, labels)
         seen = [each for each in seen if thing.id in ('', each.object_id)]
         if has_motion:
@@ -179,6 +196,8 @@ class _Moments:
         for anchor in anchors_of(thing):
             own_time = anchor.time is not None or isinstance(anchor, Events)
             whenever = replace(anchor, time=anchor.time or Time())
+            if isinstance(whenever, Selector) and thing.site:
+                whenever = replace(whenever, site=True)
             rows = find(whenever, ALWAYS if own_time else span.widened(_STILL_NS))
             pieces = [piece for row in rows for piece in row.pieces]
             if isinstance(anchor, Events):
@@ -194,7 +213,7 @@ class _Moments:
                     for at_ns in (piece.record.start_ns, piece.record.end_ns - 1)
                 ]
             edges = [(p.record.start_ns, p.record.end_ns + 1) for p in pieces]
-            slack_ns = [2**61 if own_time else _STILL_NS * stays_put(p) for p in pieces]
+            slack_ns = [2**61 if own_time else _STILL_NS * _stays_put(p) for p in pieces]
             times = np.reshape(edges, (-1, 2)) + np.outer(slack_ns, (-1, 1))
             self._anchors[anchor] = pieces, times.astype(np.int64)
 
@@ -264,11 +283,9 @@ def anchors_of(thing: Selector) -> list[Subject]:
     return list(dict.fromkeys(anchors))
 
 
-def stays_put(piece: Piece) -> bool:
+def _stays_put(piece: Piece) -> bool:
     """Whether it can be expected to be where it was, once it is out of view."""
     record = piece.record
     if not isinstance(record, Sighting):
         return bool(piece.quote)
-    return record.motion != 'moving' and not any(
-        is_a(record.label, kind) for kind in ('person', 'animal')
-    )
+    return record.motion != 'moving' and not wanders(record.label)

@@ -10,26 +10,40 @@ import numpy as np
 
 from ego3d_ros.core.arrays import as_vector
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.nouns import DESCRIPTIVE, head_of, is_a
+from ego3d_ros.core.nouns import ANYTHING, DESCRIPTIVE, head_of, is_a, wanders
 from ego3d_ros.core.recall import ALWAYS, Span
-from ego3d_ros.core.records import Episode, Record, Sighting, Visit
+from ego3d_ros.core.records import Episode, Place, Record, Sighting, Visit
+from ego3d_ros.core.site import SiteObject
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
-from ego3d_ros.query.phrases import listed, name_of
+from ego3d_ros.query import ir
+from ego3d_ros.query.phrases import capitalised, listed, name_of
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.map.surroundings import Surroundings
 from ego3d_ros.query.sources.records.absence import Absent, absence_of
 from ego3d_ros.query.sources.records.ends import is_long_read, nearest_end
 from ego3d_ros.query.sources.records.finder import RowFinder
 from ego3d_ros.query.sources.records.memory import PRESENT_NS, Memory
+from ego3d_ros.query.sources.records.mentions import is_hearsay
+from ego3d_ros.query.sources.records.named_places import has_looked_at, named_place
 from ego3d_ros.query.sources.records.poses import NO_FRAME, comparable, fixed_from, object_at
 from ego3d_ros.query.sources.records.reads import Grain, note_unread
 from ego3d_ros.query.sources.records.retrieval import paraphrased
-from ego3d_ros.query.sources.records.stays import Stay, journeys, stays_of
+from ego3d_ros.query.sources.records.stays import Stay, departure, journeys, stays_of
 from ego3d_ros.query.sources.records.stretches import chosen_row, overlaps
 from ego3d_ros.query.sources.records.windows import Windows, windows_of
-from ego3d_ros.query.sources.rows import STAND_IN, Absence, Body, Happening, Row, records_of
+from ego3d_ros.query.sources.rows import (
+    STAND_IN,
+    Absence,
+    Body,
+    Happening,
+    Piece,
+    Row,
+    SiteSighting,
+    records_of,
+)
 from ego3d_ros.query.subjects import (
     EGO,
+    HERE,
     Events,
     Near,
     Rank,
@@ -57,11 +71,10 @@ class RecordSource:
         anchors: The rows that have fixed a time, which are cited too.
     """
 
-    def __init__(
-        self, memory: Memory, around: Callable[[], Surroundings], *, needs_position: bool = True
-    ) -> None:
-        """`around` gives the axes that bodies are placed in. A colour needs no position."""
-        self._needs_position = needs_position
+    def __init__(self, memory: Memory, around: Callable[[], Surroundings], query: ir.Query) -> None:
+        """`around` gives the axes that bodies are placed in."""
+        self._needs_position = not isinstance(query, ir.Attribute)
+        self._leads_there = isinstance(query, ir.Goal | ir.Distance | ir.Direction | ir.TravelTime)
         self.memory = memory
         self.anchors: list[Row] = []
         self._around = around
@@ -92,6 +105,17 @@ class RecordSource:
             same_place = getattr(subject, 'event', '') == 'visit'
             rows = overlaps(rows, max(len(subject.agents), 2), same_place=same_place)
         return self._ranked(subject, rows) if isinstance(subject, Selector) else rows
+
+    def site_stays(self, thing: Selector, since_ns: int = 0) -> list[SiteSighting]:
+        """Return the site objects that fit a selector, and had not gone by a time."""
+        return self._finder.site_stays(thing, since_ns)
+
+    def gone(self, happening: Happening) -> SiteObject | None:
+        """Return the site object of what is asked about as it is now, if it is known to be gone."""
+        if happening.subject.time is not None or happening.piece.quote:
+            return None
+        stays = stays_of(self.memory, [happening.piece])
+        return stays[0].item if stays and stays[0].gone else None
 
     def windows(self, time: Time, span: Span = ALWAYS) -> Windows:
         """Return the stretches that a time stands for."""
@@ -144,7 +168,7 @@ class RecordSource:
         rows = self.from_end(subject, grain='places')
         if not rows:
             return None
-        row = chosen_row(subject, rows)
+        row = chosen_row(subject, [e for e in rows if not is_hearsay(e.latest)] or rows)
         if isinstance(subject, Selector) and row.latest.record.seq == STAND_IN:
             at_ns = row.start_ns if subject.pick == 'first' else row.end_ns
             with self.memory.aside():
@@ -158,7 +182,7 @@ class RecordSource:
         pieces = [piece for row in rows for piece in row.pieces]
         stays = stays_of(self.memory, pieces)
         if 1 < len(stays) <= _MOST_FOLLOWED:
-            chains = journeys(self.memory, stays, is_one=False)
+            chains = journeys(stays, is_one=False)
             stays = [Stay([seen for stay in chain for seen in stay.pieces]) for chain in chains]
         if len({s.last.space.map_id or (s.last.agent, s.last.space.epoch) for s in stays}) > 1:
             text = 'Without one shared frame, an object may count twice.'
@@ -187,6 +211,8 @@ class RecordSource:
         if moment := _moment_meant(subject):
             with suppress(Absent):
                 return [replace(each, subject=subject) for each in self.happenings(moment)]
+        if place := named_place(self.memory, subject):
+            return [self._spot_in(place, subject)]
         if is_robots(subject):
             rows = self._robots(subject)
         elif subject.pick == 'first' or (isinstance(subject, Events) and subject.time):
@@ -198,6 +224,17 @@ class RecordSource:
             raise Absent(subject)
         self.require_checked(strictly=False)
         return [self.moment_of(subject, row, is_last=True) for row in rows]
+
+    def _spot_in(self, place: Place, subject: Subject) -> Happening:
+        """Return the spot that was named, or one that a robot has stood on, or else the middle."""
+        with self.memory.aside():
+            row = self.latest(subject) if place.yaw_rad is None else None
+        if row:
+            spot = self.spot_of(visit := self.moment_of(subject, row, is_last=True))
+            is_usable = spot.position and spot.space.matches(place.space)
+            if is_usable and self.memory.is_in(place.place, spot.position, spot.space, ''):
+                return visit
+        return Happening(subject, Row.of(piece := Piece.of(place)), piece, place.start_ns)
 
     def _robots(self, subject: Subject) -> list[Row]:
         assert isinstance(subject, Selector)
@@ -220,6 +257,9 @@ class RecordSource:
                     nearest = self.rows(replace(subject, rank=Rank('distance')))
                     if nearest:
                         return nearest
+            with suppress(Refusal):
+                if present := [row for row in self.rows(subject) if not row.latest.quote]:
+                    return [chosen_row(subject, present)]
         row = self.latest(subject)
         return [row] if row else []
 
@@ -277,6 +317,12 @@ class RecordSource:
         """Return it in the asker's axes, or refuse if the two frames cannot be compared."""
         around, piece, subject = self._around(), happening.piece, happening.subject
         noun = getattr(subject, 'noun', '') or 'place'
+        if gone := self.gone(happening):
+            text = f'{capitalised(name_of(subject))} is gone. '
+            text += departure(self.memory.calendar, gone)
+            if self._leads_there:
+                raise Refusal('not_found', text, self.memory.cite([piece.record]))
+            self.memory.notices.warn(NoticeCode.UNVERIFIED, f'{text} This is as it was then.')
         item = object_at(piece, happening.stamp_ns or 0, noun)
         spot = self.spot_of(happening)
         fixed_from_space = fixed_from(spot, around.world)
@@ -329,6 +375,8 @@ class RecordSource:
         if getattr(subject, 'event', '') == 'displacement':
             text = 'This counts only the time for which it was in view.'
             self.memory.notices.warn(NoticeCode.ASSUMED, text)
+        if subject.time is None and (gone := self._last_gone(subject)):
+            return replace(absence, is_certain=True, gone=gone)
         if subject.time is None:
             self._require_look(subject)
         thing = getattr(subject, 'object', None) or subject
@@ -339,19 +387,32 @@ class RecordSource:
             return replace(absence, visitors=tuple(dict.fromkeys(row.agent for row in rows)))
         return absence
 
+    def _last_gone(self, thing: Subject) -> SiteSighting | None:
+        if not isinstance(thing, Selector) or is_robots(thing) or thing.noun == ANYTHING:
+            return None
+        with self.memory.aside():
+            gone = [each for each in self.site_stays(thing) if each.item.found_gone]
+        return max(gone, key=lambda each: each.end_ns, default=None)
+
     def _require_look(self, subject: Subject) -> None:
         """That nothing is there now, or that it has not left, takes a robot that has looked."""
         memory, thing = self.memory, getattr(subject, 'object', None)
         if thing and isinstance(subject, Events) and subject.edge == 'end':
             last = self.latest(replace(thing, place=subject.place))
             if last and not memory.lately.touches(last.start_ns, last.end_ns + 1):
-                text = f'It was last seen at {memory.calendar.say(last.end_ns)}, and nobody has '
-                raise Refusal(
-                    'no_data', text + 'looked there since.', memory.cite(records_of([last]))
+                why = (
+                    'I do not follow what walks about'
+                    if wanders(thing.noun)
+                    else 'nobody has missed it since'
                 )
+                text = f'It was last seen at {memory.calendar.say(last.end_ns)}, and {why}.'
+                raise Refusal('no_data', text, memory.cite(records_of([last])))
         elif isinstance(subject, Selector) and subject.place and not is_robots(subject):
             span = memory.lately if is_a(subject.noun, 'person') else ALWAYS
-            if not self.rows(Events(event='visit', place=subject.place, time=Time()), span):
+            there = Events(event='visit', place=subject.place, time=Time())
+            if subject.place != HERE and not (
+                has_looked_at(memory, subject.place, span) or self.from_end(there, span, 'times')
+            ):
                 raise Refusal('no_data', f'No robot is at {subject.place} to look.')
 
     def _ranked(self, thing: Selector, rows: list[Row]) -> list[Row]:

@@ -1,0 +1,160 @@
+"""What has appeared on the site, gone from it or been moved."""
+
+from dataclasses import replace
+
+from ego3d_ros.core.answer import Evidence
+from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.nouns import ANYTHING, canonical, labels_for
+from ego3d_ros.core.recall import ALWAYS, Span
+from ego3d_ros.core.records import Episode, Summary
+from ego3d_ros.core.site import SiteChange, SiteObject, changes_of
+from ego3d_ros.core.stamps import NS_PER_S
+from ego3d_ros.query import facts, ir
+from ego3d_ros.query.context import Context
+from ego3d_ros.query.refusal import Refusal
+from ego3d_ros.query.result import Result
+from ego3d_ros.query.sources.records.memory import Memory
+from ego3d_ros.query.sources.records.named_places import require_place
+from ego3d_ros.query.sources.records.poses import NO_FRAME
+from ego3d_ros.query.sources.rows import SiteSighting
+from ego3d_ros.query.subjects import Selector, Time
+
+_TOLD = 6
+_PICTURED = 3
+_ONE_VISIT_NS = 600 * NS_PER_S
+
+
+def changes(context: Context, query: ir.Changes) -> Result:
+    """Tell the changes that were found out in a time, the latest first."""
+    source, thing = context.records, query.subject
+    memory, span = source.memory, source.windows(thing.time or Time()).hull
+    require_place(memory, thing.place)
+    with memory.aside():
+        stays = source.site_stays(replace(thing, place=''), span.start_ns)
+    source.require_checked(strictly=True)
+    here = [e for e in stays if memory.is_in(thing.place, e.position, e.space, e.place)]
+    left = [e for e in stays if e.item.origin and _came_from(memory, e.item, thing.place)]
+    by_key = {each.item.key: each for each in (*here, *left)}
+    found = [
+        change
+        for change in reversed(_of_kinds([each.item for each in by_key.values()], query))
+        if change.earliest_ns < span.end_ns and change.latest_ns >= span.start_ns
+        if _is_wanted(change, query, by_key[change.object.key] in here, memory)
+    ]
+    if not found:
+        _require_comparison(memory, thing, span, query)
+    told: list[object] = [
+        facts.Changed(change, by_key[change.object.key], _origin_place(memory, change.object))
+        for change in found[:_TOLD]
+    ]
+    unchecked = sum(e.end_ns < span.start_ns and not e.item.after for e in here)
+    if unchecked and not query.standing:
+        text = f'Nobody has looked again at {unchecked} of the things there.'
+        context.notices.warn(NoticeCode.NOT_IN_VIEW, text)
+    result = Result(
+        facts=(facts.ChangeCount(len(found), len(told), thing, span), *told),
+        evidence=_evidence(memory, found, by_key),
+        time_ns=found[0].latest_ns if found else None,
+        pose=next(
+            (memory.pose_of(by_key[c.object.key]) for c in found[:1] if not c.object.found_gone),
+            None,
+        ),
+        words=tuple(f'{c.object.colour} {c.object.label}' for c in found[:_TOLD]),
+    )
+    return result.judged(found) if query.whether else result.valued(len(found), 'count')
+
+
+def _of_kinds(items: list[SiteObject], query: ir.Changes) -> list[SiteChange]:
+    found = changes_of(items)
+    if 'found' in query.kinds:
+        unheralded = (each for each in items if not (each.origin or each.found_empty))
+        found += (SiteChange('appeared', each, 0, each.first_seen_ns) for each in unheralded)
+    return sorted(found, key=lambda change: change.latest_ns)
+
+
+def _is_wanted(change: SiteChange, query: ir.Changes, is_here: bool, memory: Memory) -> bool:
+    item, place = change.object, query.subject.place
+    kinds = {change.kind}
+    if change.kind == 'moved' and place:  # Into a place or out of it, it came or went.
+        kinds |= {'appeared'} if is_here else {'gone'}
+    elif not is_here:
+        return False
+    wanted = set(query.kinds)
+    if change.kind == 'moved' and not is_here and 'found' in wanted:
+        return False
+    if query.standing and change.kind != 'gone' and is_here and item.found_gone:
+        return False
+    if query.lately:
+        last_ns = max([item.last_seen_ns, *(miss.end_ns for miss in item.after)])
+        if last_ns - change.latest_ns > _ONE_VISIT_NS or (
+            change.kind == 'gone' and _is_old(memory, change)
+        ):
+            return False
+    return not wanted or bool(kinds & wanted) or not change.earliest_ns
+
+
+def _is_old(memory: Memory, change: SiteChange) -> bool:
+    """Once a thing is surely gone its spot is checked no more, so its neighbours must tell."""
+    item = change.object
+    return any(
+        each.last_seen_ns > change.latest_ns + _ONE_VISIT_NS
+        and each.space.matches(item.space)
+        and max(abs(each.spot.x - item.spot.x), abs(each.spot.y - item.spot.y))
+        < item.best.near_m + 10
+        for each in memory.site.objects(since_ns=change.latest_ns)
+    )
+
+
+def _came_from(memory: Memory, item: SiteObject, place: str) -> bool:
+    return bool(item.origin) and memory.is_in(
+        place, item.origin and item.origin.position, item.space, ''
+    )
+
+
+def _origin_place(memory: Memory, item: SiteObject) -> str:
+    return memory.places.at(item.origin.position, item.space) if item.origin else ''
+
+
+def _require_comparison(memory: Memory, thing: Selector, span: Span, query: ir.Changes) -> None:
+    """Refuse to say that nothing changed, if no change could have been found."""
+    if canonical(thing.noun) != ANYTHING and not labels_for(thing.noun, memory.vocabulary)[0]:
+        raise Refusal('no_data', f"No robot is looking for '{thing.noun}': it is in no vocabulary.")
+    lasts = (memory.newest(a, ALWAYS, Episode) for a in memory.agents_of(thing))
+    spaces = [each.space for each in lasts if each]
+    if not spaces and not memory.contents.labels:
+        raise Refusal('no_data', 'No robot has recorded a map, so there is nothing to compare.')
+    if query.standing:
+        return
+    if not any(memory.newest(a, span, Episode, Summary) for a in memory.agents_of(thing)):
+        raise Refusal('no_data', f'No robot has looked {memory.calendar.say_span(span)}.')
+    if spaces and not any(each.map_id for each in spaces):
+        text = f'Changes between runs cannot be found: {NO_FRAME}.'
+        firsts = memory.recall.records(Episode, scope=memory.scope(), limit=1)
+        if not all(e.space.epoch and e.space in spaces for e in firsts):
+            raise Refusal('no_data', text)
+
+
+def _evidence(
+    memory: Memory, found: list[SiteChange], stays: dict[str, SiteSighting]
+) -> tuple[Evidence, ...]:
+    """Return a before and an after for each change, with pictures for the first few."""
+    evidence = []
+    for rank, change in enumerate(found[: max(memory.limit // 2, 1)]):
+        stay = stays[change.object.key]
+        pictures = memory.recall.change_pictures(change) if rank < _PICTURED else (b'', b'')
+        stamps_ns = change.earliest_ns, change.latest_ns
+        for side, stamp_ns, jpeg in zip(('before', 'after'), stamps_ns, pictures, strict=True):
+            if stamp_ns:
+                evidence.append(
+                    Evidence(
+                        kind='episode',
+                        id=f'{stay.id} {change.kind} {side}',
+                        agent=stay.agent,
+                        time_ns=stamp_ns,
+                        text=f'{side.capitalize()}: {stay.text}, {change.kind}',
+                        place=stay.place,
+                        pose=memory.pose_of(stay),
+                        thumbnail=jpeg,
+                    )
+                )
+    return tuple(evidence)
