@@ -163,14 +163,16 @@ class SiteMap:
             and max(abs(look.x - x), abs(look.y - y)) <= radius_m + look.radius_m
         }
         if self.has_tables:
+            order = 'ASC' if later else 'DESC'
             rows = self._reader.query(
                 f'SELECT * FROM site_looks WHERE site = ?1 AND start_ns {">" if later else "<"} ?5 '
                 'AND max(abs(x - ?2), abs(y - ?3)) <= ?4 + radius_m '
-                f'ORDER BY start_ns {"ASC" if later else "DESC"} LIMIT ?6',
+                f'ORDER BY start_ns {order}, episode {order} LIMIT ?6',
                 [*disc, stamp_ns, limit],
             )
             found.update((row[2], Look(*row)) for row in rows)
-        return sorted(found.values(), key=lambda look: abs(look.start_ns - stamp_ns))[:limit]
+        # Ties go by episode, so that the order does not depend on which have been saved.
+        return sorted(found.values(), reverse=not later)[:limit]
 
     def _select(
         self, clauses: str, values: Sequence[object], fits: Callable[[SiteObject], bool]
