@@ -14,12 +14,14 @@ import jinja2
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.stamps import to_seconds
+from ego3d_ros.memory.site.entries import ChangeEntry
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.viz.birds_eye import spot_in_birds_eye
 from ego3d_ros.viz.overlays import caption, label_colour
 from ego3d_ros.viz.report.links import link_of
 from ego3d_ros.viz.report.memory_moments import moments_of_memory
 from ego3d_ros.viz.report.moments import Moment
+from ego3d_ros.viz.report.time_axis import TimeAxis
 from ego3d_ros.viz.report.timelines import timeline_of
 from ego3d_ros.viz.shapes import range_m
 
@@ -39,6 +41,7 @@ def render_report(
     *,
     drawn: Sequence[Moment] = (),
     asked: Sequence[Asked] = (),
+    changes: Sequence[tuple[ChangeEntry, bytes, bytes]] = (),
     zone: tzinfo,
     most: int = 0,
 ) -> str:
@@ -49,6 +52,7 @@ def render_report(
         memory: Gives the timelines, and the moments of each agent that has none in `drawn`.
         drawn: Moments of recordings.
         asked: In the order to show them.
+        changes: Of the site, each with a JPEG from before it and one from after, or empty ones.
         zone: For the times.
         most: About how many moments to take from the memory, beside those that are cited.
     """
@@ -68,13 +72,16 @@ def render_report(
         span = reader.span() or (moments[0].start_ns, moments[0].end_ns)
     first_ns = min(span[0], *(moment.start_ns for moment in moments))
     last_ns = max(span[1], *(moment.end_ns for moment in moments))
+    bars = (bar for lanes in timelines.values() for lane in lanes.values() for bar in lane)
+    spans_ns = [(each.start_ns, each.end_ns) for each in bars]
+    spans_ns += [(each.start_ns, each.end_ns) for each in moments]
 
     templates = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     templates.filters |= {
         'clock': partial(_clock, zone),
-        'along': lambda stamp_ns: round(100 * (stamp_ns - first_ns) / (last_ns - first_ns or 1), 3),
+        'along': TimeAxis(spans_ns).percent,
         'jpeg': lambda data: f'data:image/jpeg;base64,{base64.b64encode(data).decode()}',
         'colour': lambda label: '#{:02x}{:02x}{:02x}'.format(*label_colour(label)),
     }
@@ -84,6 +91,7 @@ def render_report(
         moments=moments,
         timelines=timelines,
         asked=asked,
+        changes=changes,
         links=links,
         first_ns=first_ns,
         last_ns=last_ns,
