@@ -133,10 +133,20 @@ def associate(
 def _is_vague(view: Pass, match: Match, candidates: int) -> bool:
     """Whether a view from afar could as well be of a neighbour, and so is no sign of either."""
     item = match.object
-    if item is None or view.spot.stddev_m < max(_VAGUE_M, 2 * item.spot.stddev_m):
+    if item is None or not is_vaguer(view, item.spot):
         return False
     is_followed = view.tracks[0] in item.latest.tracks
-    return not is_followed and (candidates > 1 or view.end_ns - view.start_ns < _GLIMPSE_NS)
+    return not is_followed and (candidates > 1 or is_glimpse(view))
+
+
+def is_vaguer(view: Pass, spot: Gaussian) -> bool:
+    """Whether a view is from too far to say that it is of what stands at a spot."""
+    return view.spot.stddev_m >= max(_VAGUE_M, 2 * spot.stddev_m)
+
+
+def is_glimpse(view: Pass) -> bool:
+    """Whether it was over in a moment."""
+    return view.end_ns - view.start_ns < _GLIMPSE_NS
 
 
 def _twin(

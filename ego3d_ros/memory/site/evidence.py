@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ego3d_ros.core.gaussian import fuse
 from ego3d_ros.core.site import Miss, Pass, SiteObject
-from ego3d_ros.core.stamps import NS_PER_S
+from ego3d_ros.core.stamps import NS_PER_S, to_seconds
 
 GRACE_NS = 30 * NS_PER_S
 """A detector loses a thing for a while now and then. No miss counts this near to a sighting."""
@@ -50,7 +50,7 @@ def with_passes(item: SiteObject, new: Iterable[Pass]) -> SiteObject:
     passes = list(item.passes)
     for view in new:
         own = [each for each in passes if _continues(each, view)]
-        if not any(e.start_ns <= view.start_ns and view.end_ns <= e.end_ns for e in own):
+        if not any(_spans(each, view) for each in own):
             passes = [each for each in passes if each not in own[:1]]
             whole = joined_passes([*own[:1], view])
             passes.append(whole._replace(spot=whole.spot.rounded()))
@@ -77,8 +77,22 @@ def with_miss(item: SiteObject, miss: Miss) -> SiteObject:
 
 def merged(one: SiteObject, other: SiteObject) -> SiteObject:
     """Return two objects that turned out to be one, as the first."""
-    both = replace(one, before=one.before + other.before, after=one.after + other.after)
-    return with_passes(both, other.passes)
+    # A look counts once, whether it missed both or was a chance to detect both.
+    own = (*one.before, *one.after)
+    more = tuple(e for e in (*other.before, *other.after) if not any(_continues(k, e) for k in own))
+    passes, rest = list(one.passes), []
+    for view in other.passes:
+        if known := next((each for each in passes if _continues(each, view)), None):
+            whole = known if _spans(known, view) else joined_passes([known, view])
+            lasted_s = to_seconds(whole.end_ns - whole.start_ns)
+            passes[passes.index(known)] = whole._replace(
+                spot=whole.spot.rounded(),
+                seen_s=round(min(known.seen_s + view.seen_s, lasted_s), 1),
+                chance_s=max(known.chance_s, view.chance_s),
+            )
+        else:
+            rest.append(view)
+    return with_passes(replace(one, passes=tuple(passes), after=one.after + more), rest)
 
 
 def without(item: SiteObject, is_erased: Callable[[str, int, int], bool]) -> SiteObject | None:
@@ -88,6 +102,10 @@ def without(item: SiteObject, is_erased: Callable[[str, int, int], bool]) -> Sit
         for name in ('passes', 'before', 'after', 'mistaken')
     }
     return replace(item, **kept) if kept['passes'] else None  # type: ignore[arg-type]
+
+
+def _spans(known: Pass, new: Pass) -> bool:
+    return known.start_ns <= new.start_ns and new.end_ns <= known.end_ns
 
 
 def _continues(known: Pass | Miss, new: Pass | Miss) -> bool:

@@ -1,7 +1,9 @@
 """Corrects which stays are of one thing: duplicates, replacements and moves."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import dropwhile
 
 from ego3d_ros.core.colours import colour_match
 from ego3d_ros.core.records import record_id
@@ -14,12 +16,16 @@ from ego3d_ros.memory.site.association import (
     are_in_one_spot,
     are_simultaneous,
     colour_gap,
+    is_glimpse,
+    is_vaguer,
     kind_cost,
 )
 
 MOVE_NS = DAY_NS
 """What turns up later than this after it was found gone is not taken to have moved."""
 _DUPLICATE_GATE = 0.6 * GATE
+_FITS_FROM, _PART_WITHIN = 1.5, 0.6
+"""In lengths of a thing: the range from which an image holds it all, and how far off an end is."""
 _TRACK_NS = 1800 * NS_PER_S
 _DISTINCT = 0.03
 """How much more alike a thing's two stays must be than either is to any other object."""
@@ -48,9 +54,37 @@ def are_duplicates(one: SiteObject, other: SiteObject) -> bool:
         for a, b in ((one, other), (other, one))
     ):
         return False
-    return are_in_one_spot(one.spot, other.spot, one.best.size) or not any(
-        are_simultaneous(a, b) for a in one.passes for b in other.passes
+    if are_in_one_spot(one.spot, other.spot, one.best.size) or is_part(other, one):
+        return True
+    return not any(are_simultaneous(a, b) for a in one.passes for b in other.passes)
+
+
+def is_part(item: SiteObject, whole: SiteObject) -> bool:
+    """Whether an object is one end of another, which was too near to fit in one image.
+
+    Each camera then gives its end a track, and the spare one ends as the robot draws away.
+    """
+    view, length_m = item.latest, max((whole.best.size or (0.0, 0.0))[:2])
+    if len(item.passes) > 1 or (item.label, item.colour) != (whole.label, whole.colour):
+        return False
+    return math.dist(item.spot[:2], whole.spot[:2]) < _PART_WITHIN * length_m and any(
+        are_simultaneous(view, each)
+        and view.far_m < min(_FITS_FROM * length_m, each.far_m / 2)
+        and view.seen_s < each.seen_s
+        for each in whole.passes
     )
+
+
+def without_early_glimpses(item: SiteObject) -> SiteObject:
+    """Return an object less the first passes that were far glimpses, maybe of something else.
+
+    They would date it, and overrule the clear looks that found its spot empty. The misses that
+    went with them were of another spot.
+    """
+    passes = tuple(dropwhile(lambda e: is_glimpse(e) and is_vaguer(e, item.spot), item.passes))
+    if len(passes) in (0, len(item.passes)):
+        return item
+    return replace(item, passes=passes, before=(), mistaken=())
 
 
 def replaced(item: SiteObject, other_colour: float) -> tuple[SiteObject, SiteObject] | None:
@@ -59,7 +93,8 @@ def replaced(item: SiteObject, other_colour: float) -> tuple[SiteObject, SiteObj
     old, new = item.passes[:-needed], item.passes[-needed:]
     if len(old) < 2 or new[0].colour != new[-1].colour or new[0].colour in _BY_NIGHT:
         return None
-    if needed > 1 and new[-1].start_ns - new[0].end_ns < _OTHER_LIGHT_NS:
+    # Passes that are minutes apart share their light, and so their wrong colour.
+    if needed > 1 and any(e[-1].start_ns - e[0].end_ns < _OTHER_LIGHT_NS for e in (old, new)):
         return None
     was, last = old[-1].colour, max(old, key=lambda each: each.end_ns)
     if was in _BY_NIGHT or colour_match(was, new[0].colour) or last.end_ns >= new[0].start_ns:

@@ -71,7 +71,7 @@ def _seen(matches: list[Match], observation: Observation, now: dict[str, SiteObj
     views = _rated(matches, wholes, items, observation, list(now.values()))
     for match, item, view in zip(matches, items, views, strict=True):
         bare = match.object or SiteObject(key=item.key, space=space, passes=())
-        now[item.key] = with_passes(bare, [view])
+        now[item.key] = identity.without_early_glimpses(with_passes(bare, [view]))
     return {each.key for each in items}
 
 
@@ -118,8 +118,10 @@ def _correct(seen: set[str], now: dict[str, SiteObject], other_colour: float) ->
         pair = {rows[row], keys[column]}
         if len(pair) == 2 and pair <= now.keys() and min(len(now[k].passes) for k in pair) < _YOUNG:
             one, other = sorted((now[key] for key in pair), key=_seniority)
+            if identity.is_part(one, other):
+                one, other = other, one
             if identity.are_duplicates(one, other):
-                now[one.key] = merged(one, now.pop(other.key))
+                now[one.key] = identity.without_early_glimpses(merged(one, now.pop(other.key)))
                 seen.add(one.key)
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from ego3d_ros.core.cognitive_map import FreeSpace, MapObject
-from ego3d_ros.memory.site import identity
+from ego3d_ros.memory.site import evidence, identity
 from ego3d_ros.pipeline.memory import sync_fleet
 from test.memory.site.lane import Thing, at, drive, record, site, told
 
@@ -107,6 +107,50 @@ def test_another_colour_that_lasts_is_another_thing(file):
         ('red', True),
         ('blue', False),
     ]
+
+
+def test_a_colour_that_was_only_seen_in_one_light_was_no_other_thing(file):
+    blue = replace(TRUCK, colour='blue')
+    record(file, drive(0, [TRUCK]), drive(0.05, [TRUCK]), drive(1, [blue]), drive(2, [blue]))
+    (truck,), changes = site(file)
+    assert (len(truck.passes), changes) == (4, [])
+
+
+def test_two_ends_of_a_thing_too_near_for_one_image_are_one_object(file):
+    near = replace(TRUCK, y=-4)
+    end = replace(near, y=-5.5, steps=range(17, 25))
+    record(file, drive(0, []), drive(1, [near, end]))
+    (truck,), (change,) = site(file)
+    assert (change.kind, len(truck.before)) == ('appeared', 1)
+    assert truck.detection_rate > 0.9
+
+
+@pytest.mark.parametrize('unlike', [{'colour': 'blue'}, {'steps': range(10, 25)}], ids=str)
+def test_a_neighbour_of_another_colour_or_that_was_seen_whole_is_no_such_end(file, unlike):
+    near = replace(TRUCK, y=-4)
+    record(file, drive(0, [near, replace(near, **{'y': -5.5, 'steps': range(17, 25), **unlike})]))
+    assert len(site(file)[0]) == 2
+
+
+def test_a_far_glimpse_does_not_overrule_a_clear_look_at_the_empty_spot(file):
+    def with_glimpse(step, world):
+        vague = MapObject(
+            id='far', label='truck', score=0.3, position=(22.0, -9.0, 0.6), size=TRUCK.size,
+            covariance=(4.0, 0, 0, 0, 30.0, 0, 0, 0, 1.0), last_seen_ns=world.stamp_ns,
+        )  # fmt: skip
+        return replace(world, objects=(vague,) * (step in (20, 21, 22)))
+
+    afar = itertools.starmap(with_glimpse, enumerate(drive(1, [], agent='b', y=30.0)))
+    record(file, drive(0, []), afar, drive(2, [TRUCK]))
+    (truck,), (change,) = site(file)
+    assert (change.kind, truck.agents) == ('appeared', ('a',))
+    assert change.earliest_ns < at(1) < at(2) < change.latest_ns
+
+
+def test_a_look_that_missed_both_of_two_duplicates_counts_once(file):
+    record(file, drive(0, []), drive(1, [TRUCK]), drive(2, []))
+    (truck,), _ = site(file)
+    assert evidence.merged(truck, replace(truck, key='twin')).after == truck.after
 
 
 def test_with_no_evidence_of_being_one_thing_one_went_and_another_appeared(file):
