@@ -12,7 +12,7 @@
     shared_frame: map
     map_id: north_depot
     time_zone: Europe/Berlin
-    # Named polygons in that frame; see docs/memory.md.
+    # Named polygons in that frame; see docs/site.md.
     # places_file: /etc/robot/places.yaml
 
     # What each robot remembers of itself.

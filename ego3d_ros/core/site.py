@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 from ego3d_ros.core.arrays import Vector
 from ego3d_ros.core.gaussian import Gaussian, fuse
@@ -287,19 +287,3 @@ def site_of(space: Space, agent: str) -> str:
     if space.map_id:
         return f'{space.frame_id}\n{space.map_id}'
     return f'{space.frame_id}\n\n{agent}\n{space.epoch}' if space.epoch else ''
-
-
-class Site(Protocol):
-    """A memory's site map at one moment."""
-
-    @property
-    def is_whole(self) -> bool:
-        """Whether every episode went into it, and not only the latest."""
-
-    def objects(
-        self, labels: Sequence[str] | None = None, *, since_ns: int = 0
-    ) -> list[SiteObject]:
-        """Return the confirmed objects that had not been found gone by a time, oldest first."""
-
-    def changes(self, *, since_ns: int = 0) -> list[SiteChange]:
-        """Return the changes that were found out after a time, in that order."""

@@ -17,6 +17,7 @@ from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.records import Episode, Imported
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
+from ego3d_ros.core.site import SiteChange
 from ego3d_ros.core.stamps import to_ns, to_seconds
 from ego3d_ros.core.vlm import Vlm
 from ego3d_ros.query import ir
@@ -74,6 +75,7 @@ class Context:
         ties: The subjects that had several candidates.
         not_in_view: Those that the map lacked, and the memory had.
         needs_looking: The map had candidates, but not what was asked of them.
+        changes: All that a question about changes found, of which its answer tells a few.
     """
 
     query: ir.Query
@@ -88,6 +90,7 @@ class Context:
     ties: dict[Subject, list[Body]] = field(default_factory=dict)
     not_in_view: list[Subject] = field(default_factory=list)
     needs_looking: bool = False
+    changes: list[SiteChange] = field(default_factory=list)
 
     @property
     def used_map(self) -> bool:

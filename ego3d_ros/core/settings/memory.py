@@ -11,9 +11,9 @@ class StoreSettings(Settings):
     memory_file: str = ''
     """The SQLite file; empty for one under `$XDG_DATA_HOME/ego3d` that replays never write to."""
     keep_detail_days: float = Field(30.0, ge=0, le=36500)
-    """Episodes, sightings, activity and thumbnails older than this are deleted; 0 for no limit."""
+    """Episodes, sightings, activity, events and pictures older than this go; 0 for no limit."""
     keep_summary_days: float = Field(0.0, ge=0, le=36500)
-    """Summaries, events, notes and imports older than this are deleted; 0 for no limit."""
+    """Summaries, notes, imports and what has left the site go at this age; 0 for no limit."""
     max_disk_mb: float = Field(2000.0, ge=1, le=1e7)
     """Past this size the oldest detail goes, then summaries. Notes and imports never do."""
     join_fleet: bool = False
@@ -30,7 +30,7 @@ class MemorySettings(Settings):
     places_file: str = ''
     """A YAML file of named places as polygons."""
     thumbnails: bool = True
-    """Keep up to three small pictures an episode. They show people."""
+    """Keep pictures, with heads blurred: three small ones an episode, and those of keyframes."""
     captions: bool = True
     """Have the VLM, if there is one, describe each episode when it has no question to answer."""
     battery_topic: str = ''

@@ -29,7 +29,7 @@ _ALIKE, _VERY_ALIKE = 0.6, 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Match:
+class RegionMatch:
     """One region of a keyframe, which is held without its picture.
 
     Attributes:
@@ -95,10 +95,10 @@ def _share_needed(phrase: str, label: str) -> float:
     return _LEAD if is_kind else _LEVEL
 
 
-def by_thing(matches: Iterable[Match]) -> list[list[Match]]:
+def by_thing(matches: Iterable[RegionMatch]) -> list[list[RegionMatch]]:
     """Return the matches of each physical thing. Both are in order of strength."""
-    things: list[list[Match]] = []
-    tracks: dict[tuple[str, str], list[Match]] = {}
+    things: list[list[RegionMatch]] = []
+    tracks: dict[tuple[str, str], list[RegionMatch]] = {}
     ordered = sorted(matches, key=lambda each: -each.strength)
     crowds = Counter(each.keyframe.id for each in ordered)
     for match in ordered:
@@ -118,7 +118,7 @@ def by_thing(matches: Iterable[Match]) -> list[list[Match]]:
     return things
 
 
-def is_outvoted(thing: Sequence[Match], doubted: Iterable[Match]) -> bool:
+def is_outvoted(thing: Sequence[RegionMatch], doubted: Iterable[RegionMatch]) -> bool:
     """Whether its keyframes, taken together, have a thing for something else than was asked."""
     against = [each for each in doubted if _cost(thing[0], each) < _GATE]
     votes = {
@@ -127,7 +127,7 @@ def is_outvoted(thing: Sequence[Match], doubted: Iterable[Match]) -> bool:
     return sum(votes.values()) < 0
 
 
-def _is_beside(thing: list[Match], match: Match) -> bool:
+def _is_beside(thing: list[RegionMatch], match: RegionMatch) -> bool:
     """Whether one picture shows both, apart. A box on another is a part of the same thing."""
     left, top, right, bottom = match.region.box
     x, y = (left + right) / 2, (top + bottom) / 2
@@ -135,7 +135,7 @@ def _is_beside(thing: list[Match], match: Match) -> bool:
     return bool(boxes) and not any(b[0] < x < b[2] and b[1] < y < b[3] for b in boxes)
 
 
-def _cost(one: Match, other: Match) -> float:
+def _cost(one: RegionMatch, other: RegionMatch) -> float:
     a, b = one.keyframe, other.keyframe
     if one.spot and other.spot and a.space.matches(b.space):
         cost = one.spot.squared_distance(other.spot)
@@ -144,7 +144,7 @@ def _cost(one: Match, other: Match) -> float:
     return _GATE * (1 - _cosine(one, other)) / (1 - _VERY_ALIKE) if is_one_pass else math.inf
 
 
-def _cosine(one: Match, other: Match) -> float:
+def _cosine(one: RegionMatch, other: RegionMatch) -> float:
     """Of two detectors' embeddings nothing can be said, so they count as alike."""
     a, b = one.keyframe, other.keyframe
     is_comparable = (a.detector, a.dimensions) == (b.detector, b.dimensions)

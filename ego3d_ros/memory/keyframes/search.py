@@ -24,7 +24,13 @@ from ego3d_ros.core.records import MAX_NAME_CHARS, Keyframe, Space
 from ego3d_ros.memory.keyframes.difference import PLAIN, is_plain, look_for, may_be_one
 from ego3d_ros.memory.keyframes.embeddings import unit_rows
 from ego3d_ros.memory.keyframes.marking import marked
-from ego3d_ros.memory.keyframes.matches import SAME_PASS_NS, Match, by_thing, is_outvoted, lead_over
+from ego3d_ros.memory.keyframes.matches import (
+    SAME_PASS_NS,
+    RegionMatch,
+    by_thing,
+    is_outvoted,
+    lead_over,
+)
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.models.detectors.text_towers import TextTowers
 
@@ -69,7 +75,7 @@ class KeyframeHit:
         last_ns: When it was last seen: in a keyframe, or in a view that was found unchanged.
         place: Where the robot was.
         position: In `space`; `None` if nothing ranged it, or the robot had no odometry.
-        seen_from: The camera's position, in `space`.
+        missed_ns: When a later keyframe had a clear view of its spot and lacked it; else 0.
         box: In fractions of the keyframe's picture.
         views: The id of each keyframe that shows it, with its box there; the best first.
     """
@@ -86,7 +92,7 @@ class KeyframeHit:
     space: Space
     position: Vector | None
     stddev_m: float | None
-    seen_from: Vector
+    missed_ns: int = 0
     keyframe: str
     episode: str
     box: Box
@@ -139,11 +145,13 @@ class KeyframeSearch:
         last_seen = self._in_scope(scope)
         seqs = list(last_seen)[:: -1 if oldest_first else 1]
         scorer = _Scorer(phrase, self._encode, deadline)
-        held: list[Match] = []
-        doubted: list[Match] = []
+        held: list[RegionMatch] = []
+        doubted: list[RegionMatch] = []
+        cameras: dict[int, Vector] = {}
         budget, unread, found = None, len(seqs), 0
         for page in self._pages(seqs, deadline):
             matches = [match for each in page for match in scorer.matches(each)]
+            cameras.update((each.seq, each.pose.position) for each in page)
             found += sum(each.holds for each in matches)
             held = _strongest(_MOST_MATCHES, [*held, *(m for m in matches if m.holds)])
             doubted = _strongest(_MOST_MATCHES, [*doubted, *(m for m in matches if not m.holds)])
@@ -158,8 +166,12 @@ class KeyframeSearch:
         agreed = (each for each in things[:_MOST_CHECKED] if not is_outvoted(each, doubted))
         is_there = any(self._is_beyond_doubt(each, held, deadline) for each in agreed)
         unsure = [] if is_there else by_thing(_strongest(_MOST_DOUBTS, [*held, *doubted]))
+        hits = [_hit(each, last_seen) for each in things] if is_there else []
+        for at, hit in enumerate(hits[:_MOST_CHECKED]):
+            later = {seq: cameras[seq] for seq in cameras if last_seen[seq] > hit.last_ns}
+            hits[at] = replace(hit, missed_ns=self._missed_ns(things[at][0], hit, later, deadline))
         return KeyframeHits(
-            hits=tuple(_hit(each, last_seen) for each in things) if is_there else (),
+            hits=tuple(hits),
             doubtful=tuple(_hit(each, last_seen) for each in unsure),
             searched=scorer.searched,
             is_whole=unread <= 0 and not scorer.failure,
@@ -189,8 +201,24 @@ class KeyframeSearch:
             page = self._reader.by_seq(seqs[first : first + _PAGE])
             yield [each for each in page if isinstance(each, Keyframe)]
 
+    def _missed_ns(
+        self, best: RegionMatch, hit: KeyframeHit, cameras: Mapping[int, Vector], deadline: Deadline
+    ) -> int:
+        """Look at the later keyframes that were taken from about where its best one was."""
+        frame, missed_ns = best.keyframe, 0
+        near = [
+            s for s, at in cameras.items() if math.dist(at, frame.pose.position) <= frame.reach_m
+        ]
+        for page in self._pages(sorted(near)[-_PAGE:], deadline):
+            for other in page:
+                is_later = other.start_ns > hit.last_ns + SAME_PASS_NS
+                if is_later and _is_searchable(other) and other.space.matches(frame.space):
+                    is_clear, is_shown = (each[best.index] for each in look_for(frame, other))
+                    missed_ns = 0 if is_shown else missed_ns or other.start_ns * bool(is_clear)
+        return missed_ns
+
     def _is_beyond_doubt(
-        self, thing: Sequence[Match], held: Sequence[Match], deadline: Deadline
+        self, thing: Sequence[RegionMatch], held: Sequence[RegionMatch], deadline: Deadline
     ) -> bool:
         best, frame = thing[0], thing[0].keyframe
         if best.strength < PLAIN or len({each.keyframe.id for each in thing}) > 1:
@@ -224,7 +252,7 @@ class _Scorer:
         self._deadline = deadline
         self._queries: dict[str, NDArray[np.float32] | None] = {}
 
-    def matches(self, frame: Keyframe) -> list[Match]:
+    def matches(self, frame: Keyframe) -> list[RegionMatch]:
         query = self._query(frame.detector) if _is_searchable(frame) else None
         if query is None or len(query) != frame.dimensions:
             return []
@@ -237,7 +265,7 @@ class _Scorer:
                 lead = lead_over(region, self._phrase, score)
                 if lead >= 0 or score >= _WORTH_A_DOUBT * region.score:
                     bare = bare or replace(frame, jpeg=b'')
-                    matches.append(Match(bare, index, score, lead))
+                    matches.append(RegionMatch(bare, index, score, lead))
         return matches
 
     def _query(self, detector: str) -> NDArray[np.float32] | None:
@@ -264,11 +292,11 @@ def _is_searchable(frame: Keyframe) -> bool:
     return frame.dimensions > 0 and frame.threshold > 0
 
 
-def _strongest(most: int, matches: list[Match]) -> list[Match]:
+def _strongest(most: int, matches: list[RegionMatch]) -> list[RegionMatch]:
     return matches if len(matches) <= most else heapq.nlargest(most, matches, lambda m: m.strength)
 
 
-def _contradicts(other: Keyframe, match: Match) -> bool:
+def _contradicts(other: Keyframe, match: RegionMatch) -> bool:
     """Whether a keyframe that did not find a thing had a view of it, from a little way off.
 
     One from the same spot was taken because something changed, which may have been this thing.
@@ -281,7 +309,7 @@ def _contradicts(other: Keyframe, match: Match) -> bool:
     return _is_searchable(other) and bool(look_for(frame, other)[0][match.index])
 
 
-def _hit(thing: Sequence[Match], last_seen: Mapping[int, int]) -> KeyframeHit:
+def _hit(thing: Sequence[RegionMatch], last_seen: Mapping[int, int]) -> KeyframeHit:
     best, frame = thing[0], thing[0].keyframe
     ranged = [each for each in thing if each.spot and each.keyframe.space.matches(frame.space)]
     if any(each.region.moving for each in ranged):
@@ -306,7 +334,6 @@ def _hit(thing: Sequence[Match], last_seen: Mapping[int, int]) -> KeyframeHit:
         space=frame.space,
         position=position,
         stddev_m=stddev_m,
-        seen_from=frame.pose.position,
         keyframe=frame.id,
         episode=frame.episode,
         box=best.region.box,

@@ -17,7 +17,7 @@ from ego3d_ros.core.recall import Contents, Focus, Relevance, Scope, Span, Timel
 from ego3d_ros.core.records import RECORD_TYPES, Record
 from ego3d_ros.core.runs import RunKind, Runs
 from ego3d_ros.core.settings.history import HistorySettings
-from ego3d_ros.core.site import Site, SiteChange, SiteObject
+from ego3d_ros.core.site import SiteChange, SiteObject
 from ego3d_ros.memory.keyframes.search import KeyframeSearch
 from ego3d_ros.memory.place_store import stored_places
 from ego3d_ros.memory.places import Places
@@ -29,6 +29,7 @@ from ego3d_ros.memory.search.timelines import Timelines
 from ego3d_ros.memory.search.words import index_terms, terms_of, words_of
 from ego3d_ros.memory.site import pictures
 from ego3d_ros.memory.site.reader import SiteReader
+from ego3d_ros.memory.site.site_map import SiteMap
 from ego3d_ros.memory.store import runs
 from ego3d_ros.memory.store.codec import is_searchable
 from ego3d_ros.memory.store.reader import MemoryReader, among
@@ -271,7 +272,7 @@ class StoredRecall:
         """Return those of the rows' records that still exist, in the order asked for."""
         return self._reader.by_seq(timeline.seq[list(rows)].tolist())
 
-    def site(self, deadline: Deadline) -> Site:
+    def site(self, deadline: Deadline) -> SiteMap:
         """Return the site map, with the episode in progress."""
         return self._site.latest(deadline)
 

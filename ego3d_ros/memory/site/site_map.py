@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import StoreError
 from ego3d_ros.core.site import SiteChange, SiteObject, changes_of, site_of
 from ego3d_ros.core.stamps import MAX_STAMP_NS
@@ -17,6 +18,7 @@ from ego3d_ros.memory.store.site_tables import (
 )
 
 _CELL_M = 50.0
+_PAGE = 500
 _MOST_DECODED = 30_000
 
 _Cell = tuple[str, int, int]
@@ -44,9 +46,10 @@ class Look(NamedTuple):
 
 
 class SiteMap:
-    """Implements `Site`. Only `save` touches the file.
+    """A memory's site map. Only `save` touches the file.
 
     Attributes:
+        is_whole: Every episode went into it, and not only the latest.
         unsaved: The objects that differ from the file's, by key; `None` for one that is dropped.
         unsaved_looks: By episode.
     """
@@ -98,9 +101,13 @@ class SiteMap:
         self.unsaved[key] = None
 
     def objects(
-        self, labels: Sequence[str] | None = None, *, since_ns: int = 0
+        self,
+        labels: Sequence[str] | None = None,
+        *,
+        since_ns: int = 0,
+        deadline: Deadline | None = None,
     ) -> list[SiteObject]:
-        """See `Site`."""
+        """Return the confirmed objects that had not been found gone by a time, oldest first."""
         return self._select(
             'confirmed AND gone_ns > ? AND (? OR label IN (SELECT value FROM json_each(?)))',
             [since_ns, labels is None, json.dumps(list(labels or ()))],
@@ -109,10 +116,11 @@ class SiteMap:
                 and each.gone_ns > since_ns
                 and each.is_confirmed
             ),
+            deadline,
         )
 
     def changes(self, *, since_ns: int = 0) -> list[SiteChange]:
-        """See `Site`."""
+        """Return the changes that were found out after a time, in that order."""
         changed = self._select(
             f'confirmed AND (first_ns > ?1 OR gone_ns BETWEEN ?1 AND {MAX_STAMP_NS - 1})',
             [since_ns],
@@ -175,26 +183,34 @@ class SiteMap:
         return sorted(found.values(), reverse=not later)[:limit]
 
     def _select(
-        self, clauses: str, values: Sequence[object], fits: Callable[[SiteObject], bool]
+        self,
+        clauses: str,
+        values: Sequence[object],
+        fits: Callable[[SiteObject], bool],
+        deadline: Deadline | None = None,
     ) -> list[SiteObject]:
         unsaved = (each for each in self.unsaved.values() if each and fits(each))
-        found = [*self._saved(clauses, values), *unsaved]
+        found = [*self._saved(clauses, values, deadline), *unsaved]
         return sorted(found, key=lambda each: (each.first_seen_ns, each.key))
 
-    def _saved(self, clauses: str, values: Sequence[object]) -> list[SiteObject]:
+    def _saved(
+        self, clauses: str, values: Sequence[object], deadline: Deadline | None = None
+    ) -> list[SiteObject]:
         if not self.has_tables:
             return []
         if len(self._decoded) > _MOST_DECODED:
             self._decoded = {}
         decoded, reader = self._decoded, self._reader
-        with reader.snapshot():
+        with reader.snapshot(deadline):
             rows = reader.query(f'SELECT key, version FROM site_objects WHERE {clauses}', values)
             rows = [row for row in rows if row[0] not in self.unsaved]
-            if unknown := [row[0] for row in rows if row not in decoded]:
+            unknown = [row[0] for row in rows if row not in decoded]
+            for first in range(0, len(unknown), _PAGE):
                 texts = reader.query(
                     'SELECT key, version, evidence FROM site_objects '
                     'WHERE key IN (SELECT value FROM json_each(?))',
-                    [json.dumps(unknown)],
+                    [json.dumps(unknown[first : first + _PAGE])],
+                    deadline,
                 )
                 try:
                     decoded.update(((k, n), object_from_row(k, text)) for k, n, text in texts)

@@ -14,8 +14,9 @@ from ego3d_ros.query.context import Context
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.records.memory import Memory
-from ego3d_ros.query.sources.records.named_places import require_place
+from ego3d_ros.query.sources.records.named_places import has_looked_at, require_place
 from ego3d_ros.query.sources.records.poses import NO_FRAME
+from ego3d_ros.query.sources.records.site_objects import is_current
 from ego3d_ros.query.sources.rows import SiteSighting
 from ego3d_ros.query.subjects import Selector, Time
 
@@ -32,6 +33,7 @@ def changes(context: Context, query: ir.Changes) -> Result:
     with memory.aside():
         stays = source.site_stays(replace(thing, place=''), span.start_ns)
     source.require_checked(strictly=True)
+    stays = [e for e in stays if not e.space.map_id or is_current(memory, e.space, e.agent)]
     here = [e for e in stays if memory.is_in(thing.place, e.position, e.space, e.place)]
     left = [e for e in stays if e.item.origin and _came_from(memory, e.item, thing.place)]
     by_key = {each.item.key: each for each in (*here, *left)}
@@ -41,6 +43,14 @@ def changes(context: Context, query: ir.Changes) -> Result:
         if change.earliest_ns < span.end_ns and change.latest_ns >= span.start_ns
         if _is_wanted(change, query, by_key[change.object.key] in here, memory)
     ]
+    later = [each for each in found if each.latest_ns >= span.end_ns]
+    found = context.changes = found[len(later) :]
+    if later and not query.standing:
+        when = memory.calendar.say_between(later[-1].earliest_ns, later[-1].latest_ns)
+        text = f'Something changed {when}, which may have been in that time.'
+        if not found:
+            raise Refusal('no_data', text, _evidence(memory, later, by_key))
+        context.notices.warn(NoticeCode.UNVERIFIED, text)
     if not found:
         _require_comparison(memory, thing, span, query)
     told: list[object] = [
@@ -101,7 +111,7 @@ def _is_old(memory: Memory, change: SiteChange) -> bool:
         and each.space.matches(item.space)
         and max(abs(each.spot.x - item.spot.x), abs(each.spot.y - item.spot.y))
         < item.best.near_m + 10
-        for each in memory.site.objects(since_ns=change.latest_ns)
+        for each in memory.site.objects(since_ns=change.latest_ns, deadline=memory.deadline)
     )
 
 
@@ -123,6 +133,9 @@ def _require_comparison(memory: Memory, thing: Selector, span: Span, query: ir.C
     spaces = [each.space for each in lasts if each]
     if not spaces and not memory.contents.labels:
         raise Refusal('no_data', 'No robot has recorded a map, so there is nothing to compare.')
+    if thing.place and not has_looked_at(memory, thing.place, ALWAYS if query.standing else span):
+        when = '' if query.standing else memory.calendar.say_span(span)
+        raise Refusal('no_data', f'No robot has looked at {thing.place} {when}'.rstrip() + '.')
     if query.standing:
         return
     if not any(memory.newest(a, span, Episode, Summary) for a in memory.agents_of(thing)):

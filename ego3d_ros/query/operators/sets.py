@@ -29,6 +29,7 @@ from ego3d_ros.query.sources.rows import (
     Body,
     Happening,
     Row,
+    SiteSighting,
     bodies_of,
     records_of,
 )
@@ -103,7 +104,8 @@ def _number(context: Context, subject: Subject, rows: list[Row]) -> tuple[float,
         text = 'Text does not say how many there were, or which mentions are of one object.'
         raise Refusal('no_data', text, evidence=context.records.memory.cite(result.records))
     is_of_things = getattr(subject, 'object', subject) and not is_robots(subject)
-    if rows and not rows[0].body and is_of_things:
+    is_mapped = all(isinstance(each, SiteSighting) for each in result.records)
+    if rows and not rows[0].body and is_of_things and (subject.time or not is_mapped):
         code = NoticeCode.WEAK_EVIDENCE if rows[0].latest.quote else NoticeCode.TRACKS_COUNTED
         context.notices.warn(code, 'An object that moved while out of view may count again.')
     return number, result

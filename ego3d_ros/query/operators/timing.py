@@ -71,10 +71,11 @@ def occasion(context: Context, subject: Subject, rows: Sequence[Row]) -> Result:
     moment = source.moment_of(subject, row)
     is_moment = isinstance(subject, Selector) and subject.pick in ('first', 'last')
     others = rows if subject.pick == 'first' else rows[::-1]
+    has_left = isinstance(moment.piece.record, Sighting) and getattr(subject, 'edge', '') == 'end'
     return Result(
         facts=(moment if is_moment else replace(moment, stamp_ns=None),),
         time_ns=moment.stamp_ns,
-        pose=source.memory.pose_of(source.spot_of(moment)),
+        pose=None if has_left else source.memory.pose_of(source.spot_of(moment)),
         records=[moment.piece.record, *records_of(others)],
     )
 

@@ -106,7 +106,7 @@ def _at(context: Context, happenings: list[Happening]) -> Result:
     spot = source.spot_of(first)
     pose = source.memory.pose_of(spot)
     told: list[object] = [*happenings[: None if is_robots(subject) else _MOST_TOLD]]
-    if gone := source.gone(first):
+    if gone := source.departures.gone(first):
         told, pose = [*told, facts.Missed(gone)], None
     elif spot.position and spot.space.frame_id and not pose:
         text = f'The position is from another run or site, so it is no goal: {NO_FRAME}.'

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from ego3d_ros.core.recall import Span
-from ego3d_ros.core.records import Activity, Place, Sighting
+from ego3d_ros.core.records import Activity, Note, Place, Sighting
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.sentences import counted, things
 from ego3d_ros.query import facts
@@ -86,6 +86,7 @@ def _happening(calendar: Calendar, fact: Happening) -> str:
     edge = getattr(subject, 'edge', '')
     if piece.quote:
         about = f', about {piece.agent}' if piece.agent != record.agent else ''
+        at = _at(record.place) if isinstance(record, Note) else at
         return f'{record.agent} recorded{at}, {when}{about}: {quoted(piece.quote)}'
     if isinstance(record, Place):
         return f'{capitalised(record.place)} is a named place.'
@@ -132,7 +133,8 @@ def _stay(calendar: Calendar, stay: SiteSighting, edge: str) -> str:
     if edge:
         return f'{what} was there{at} when {item.passes[0].agent} first looked, at {first}.'
     last = calendar.say(stay.end_ns)
-    return f'{what} was first seen{at} at {first}, and last at {last}, by {stay.agent}.'
+    gone = f' It was gone by {calendar.say(item.gone_ns)}.' if item.found_gone else ''
+    return f'{what} was first seen{at} at {first}, and last at {last}, by {stay.agent}.{gone}'
 
 
 def _absence(calendar: Calendar, fact: Absence) -> str:

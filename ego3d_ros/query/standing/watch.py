@@ -10,7 +10,8 @@ from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.stamps import to_seconds
+from ego3d_ros.core.recall import ALWAYS, Span
+from ego3d_ros.core.stamps import NS_PER_S, to_seconds
 from ego3d_ros.query import ir
 from ego3d_ros.query.frontends.english import Parser
 from ego3d_ros.query.ir import needs_memory
@@ -61,7 +62,8 @@ class Watch:
         self._latch = Latch(hold_ns)
         self._settled: tuple[str, int] | None = None
         self._pause = Deadline(0)
-        self._told: set[str] = set()
+        self._changes: dict[tuple[str, str], int] = {}
+        self._told: set[tuple[str, str]] = set()
         self._names: object = None
         scene = reasoner().scene
         self._read(scene.latest_map() if scene else None)
@@ -130,7 +132,8 @@ class Watch:
         reasoner = replace(self._reasoner(), vlm=None)
         if not needs_memory(query):  # What is only remembered must not stand in for what is seen.
             reasoner = replace(reasoner, history=None)
-        answer = reasoner.run(query, (), world, Deadline(timeout_s))[0]
+        answer, context = reasoner.run(query, (), world, Deadline(timeout_s))
+        self._changes = {(each.kind, each.object.key): each.latest_ns for each in context.changes}
         return self._verdict(answer, world), replace(answer, plan_json=query_to_json(query))
 
     def _judge(self, world: CognitiveMap) -> tuple[State, Answer]:
@@ -148,14 +151,21 @@ class Watch:
     ) -> tuple[State, Answer, bool]:
         """Return the verdict, its answer, and whether that has a change which is not yet told."""
         query = replace(self._query, now=None if now_ns is None else to_seconds(now_ns))
-        if isinstance(query, ir.Changes):
-            since = Time(start=to_seconds(self.since_ns or 0))
-            query = replace(query, subject=replace(query.subject, time=since), standing=True)
-        verdict, answer = self._run(query, world, _MEMORY_TIMEOUT_S)
-        if not isinstance(query, ir.Changes) or verdict != 'true':
-            return verdict, answer, False
-        told, self._told = self._told, {each.id for each in answer.evidence}
-        return verdict, answer, not self._told <= told
+        if not isinstance(query, ir.Changes):
+            return (*self._run(query, world, _MEMORY_TIMEOUT_S), False)
+
+        def during(span: Span) -> tuple[State, Answer]:
+            subject = replace(query.subject, time=Time().within(span))
+            return self._run(
+                replace(query, subject=subject, standing=True), world, _MEMORY_TIMEOUT_S
+            )
+
+        outcome = during(Span(self.since_ns or 0, ALWAYS.end_ns))
+        news = {key: at_ns for key, at_ns in self._changes.items() if key not in self._told}
+        self._told.update(news)
+        if 0 < len(news) < len(self._changes):  # What arrives late is not among the latest.
+            outcome = during(Span(min(news.values()), max(news.values())).widened(NS_PER_S // 1000))
+        return (*outcome, bool(news))
 
     def _verdict(self, answer: Answer, world: CognitiveMap | None) -> State:
         if answer.status not in ('ok', 'not_found'):

@@ -10,12 +10,15 @@ from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.settings.nodes import WatchSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.memory.places import Places
+from ego3d_ros.memory.search import recall
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.pipeline.history import open_history
 from ego3d_ros.pipeline.reasoner import MapScene
 from ego3d_ros.query.reasoner import Reasoner
 from ego3d_ros.query.standing import watch
 from ego3d_ros.query.standing.watches import Watches
+from test.memory import samples
+from test.memory.keyframes.test_search import HERE, encode, view
 from test.memory.site.lane import Thing, at, drive, record
 
 TRUCK = Thing('truck', 10, 6, size=(6, 2.4, 3))
@@ -144,7 +147,12 @@ def test_a_place_holds_what_the_robot_sees_this_moment(file):
 
 def test_a_note_gives_a_position_only_if_it_speaks_of_the_spot(tmp_path):
     file = patrol(tmp_path / 'memory.db', drive(0, [LADDER]))
-    texts = ['The kitchen is closed', 'The ladder is broken', 'The van is late', 'The key is here']
+    texts = [
+        'The kitchen is closed',
+        'The ladder is broken',
+        'The van left at noon',
+        'The key is here',
+    ]
     with MemoryStore(file) as store:
         where = {'position': (39.0, 0.0, 0.0), 'space': Space('map', '', 'yard')}
         store.add(
@@ -195,3 +203,74 @@ def test_the_base_tells_of_each_thing_that_is_left_in_a_place(tmp_path, monkeypa
         ('false', 5),
     ]
     assert 'pallet appeared at fire lane' in alerts[1].answer.text
+
+
+@pytest.mark.parametrize('text', ['Go to the truck you saw this morning', 'Go to the truck b saw'])
+def test_no_wording_gives_a_goal_at_what_has_gone(file, text):
+    answer = ask(file, text, at(4.1), live())
+    assert (answer.status, answer.pose) == ('not_found', None)
+
+
+def test_a_glimpse_is_no_goal(tmp_path):
+    file = patrol(tmp_path / 'memory.db', drive(0, [replace(TRUCK, steps=[8, 9])]), drive(1, []))
+    answer = ask(file, 'Go to the truck', at(4.1), live())
+    assert (answer.status, answer.pose) == ('no_data', None)
+
+
+@pytest.mark.parametrize(
+    ('text', 'status'),
+    [
+        ('Did the truck leave before 10:00?', 'no_data'),
+        ('Did the truck leave after 10:00?', 'no_data'),
+        ('Did the truck leave after 8:30?', 'ok'),
+        ('Did the truck leave before 8:30?', 'not_found'),
+        ('Did the pallet arrive before 11:00?', 'no_data'),
+        ('Did anything change between 10:00 and 10:05?', 'no_data'),
+        ('Has anything been left in the kitchen?', 'no_data'),
+    ],
+)
+def test_what_happened_between_looks_is_not_dated_more_finely(file, text, status):
+    answer = ask(file, text)
+    assert answer.status == status, answer.text
+
+
+def test_a_robot_is_told_of_its_own_sites_changes(file):
+    world = next(drive(4.1, [], map_id='north'))
+    assert 'truck' not in ask(file, 'What is missing?', at(4.1), world).text
+
+
+def test_a_change_that_arrives_late_is_told_however_many_there_are(tmp_path, monkeypatch):
+    monkeypatch.setattr(watch, '_MEMORY_PERIOD_S', 0.0)
+    row, alerts = [Thing('bicycle', 3 * n, -5) for n in range(1, 13)], []
+    file = patrol(tmp_path / 'memory.db', drive(0, []), drive(0, [], agent='b', y=100))
+    base = replace(reasoner(file), robot='')
+    watches = Watches(WatchSettings(), lambda: base, agent='fleet', on_alert=alerts.append)
+    watches.add(Question(text='Tell me when anything appears on the site'), at(0, 30))
+    late = drive(1, [replace(PALLET, y=104)], agent='b', y=100)
+    for hour, maps in enumerate([drive(2, row), late, drive(4, row[:-1])], start=3):
+        patrol(file, maps)
+        watches.check(None, at(hour))
+    base.close()
+    assert [each.state for each in alerts] == ['false', 'true', 'true']
+    assert 'pallet' in alerts[-1].answer.text
+
+
+def test_what_nobody_listed_is_found_in_stored_views_for_as_long_as_they_show_it(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(recall, 'TextTowers', lambda: encode)
+    file = patrol(tmp_path / 'memory.db', drive(0, [LADDER]), drive(1, [LADDER]))
+
+    def store_views(hour, *things):
+        seconds = (at(hour) - samples.at(0)) / 1e9
+        with MemoryStore(file) as store:
+            store.add([view(seconds, 0, *things), view(seconds + 2, 3, *things)])
+
+    store_views(0, (HERE, 0.6, 'pole', 0.2))
+    answer = ask(file, 'Where did you see a fire extinguisher?')
+    assert answer.pose.pose.position[:2] == pytest.approx(HERE[:2], abs=0.1)
+    assert 'by_appearance' in {each.code for each in answer.warnings}
+    assert ask(file, 'Go to the fire extinguisher', at(4.1), live()).status == 'ok'
+    assert ask(file, 'Did you see a fire extinguisher after 8:30?').status == 'not_found'
+    store_views(1)
+    assert ask(file, 'Go to the fire extinguisher', at(4.1), live()).status == 'no_data'

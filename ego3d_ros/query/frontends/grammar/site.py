@@ -46,7 +46,8 @@ def as_it_stood(query: ir.Query, said: str) -> ir.Query:
     if not isinstance(query, ir.Exists | ir.Count | ir.Listing | ir.Where | ir.Outnumber):
         return query
     words = set(said.split())
-    if not _SEEING.isdisjoint(words) or words.isdisjoint(('was', 'were', 'stood')):
+    is_state = isinstance(query, ir.Outnumber) or not words.isdisjoint(('was', 'were', 'stood'))
+    if not (is_state and _SEEING.isdisjoint(words)):
         return query
     things = {
         name: replace(thing, site=True)

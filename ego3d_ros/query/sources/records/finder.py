@@ -74,9 +74,34 @@ class RowFinder:
         told = written(
             self._memory, Wanted.thing(thing.noun, thing.colour, (word,)), span, thing.place
         )
-        rows = object_events(self._memory, events, pieces)
+        rows = self._surely_in(span, events, object_events(self._memory, events, pieces))
         rows += chained(told) if word else paired(chained(told), _CAME, _WENT, by_agent=False)
         return sorted(rows, key=lambda row: row.start_ns)
+
+    def _surely_in(self, span: Span, events: Events, rows: list[Row]) -> list[Row]:
+        """A thing comes or goes between two looks, which may lie on both sides of a span's edge."""
+        sure, doubted, memory = [], [], self._memory
+        for row in rows:
+            stay = row.latest.record
+            between = _between_looks(stay, events) if isinstance(stay, SiteSighting) else None
+            if (
+                between is None
+                or between.end_ns - between.start_ns <= _MINUTE_NS
+                or between & span == between
+            ):
+                sure.append(row)
+            elif span.touches(between.start_ns, between.end_ns):
+                doubted.append(
+                    (stay, memory.calendar.say_between(between.start_ns, between.end_ns))
+                )
+        if doubted:
+            stay, when = doubted[-1]
+            did = 'went' if events.edge == 'end' else 'came'
+            text = f'I know only that {stay.text.partition(" at ")[0]} {did} {when}.'
+            if not any(span.touches(row.start_ns, row.end_ns) for row in sure):
+                raise Refusal('no_data', text, memory.cite([stay]))
+            memory.notices.warn(NoticeCode.UNVERIFIED, text)
+        return sure
 
     def seen(self, thing: Selector, span: Span, grain: Grain) -> list[Row]:
         """Return the rows in which a thing was in view, or robots were as they are said to be."""
@@ -224,3 +249,14 @@ class RowFinder:
         thing = replace(thing, time=Time(), site=True, agents=self._memory.agents_of(thing))
         pieces = self._fitting(thing, Span(since_ns, ALWAYS.end_ns), 'site')
         return [each.record for each in pieces if isinstance(each.record, SiteSighting)]
+
+
+def _between_looks(stay: SiteSighting, events: Events) -> Span | None:
+    item = stay.item
+    if events.edge == 'end':
+        return Span(item.last_seen_ns, item.gone_ns)
+    if not (events.edge or events.event == 'displacement'):
+        return None
+    if item.origin:
+        return Span(item.origin.last_seen_ns, item.first_seen_ns)
+    return Span(item.found_empty.end_ns, item.first_seen_ns) if item.found_empty else None

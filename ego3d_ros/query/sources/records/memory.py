@@ -20,11 +20,11 @@ from ego3d_ros.core.recall import ALWAYS, Contents, Scope, Span, Timeline
 from ego3d_ros.core.records import Activity, Episode, Record, Sighting, Space, Summary, Visit
 from ego3d_ros.core.runs import BLINK_NS
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
-from ego3d_ros.core.site import Site
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.places import Places
 from ego3d_ros.memory.search.recall import StoredRecall
 from ego3d_ros.memory.search.words import words_of
+from ego3d_ros.memory.site.site_map import SiteMap
 from ego3d_ros.query.calendar import Calendar
 from ego3d_ros.query.notices import Notices
 from ego3d_ros.query.refusal import Refusal
@@ -61,7 +61,7 @@ class Memory:
         current: The asker's map.
         limit: The most records to cite.
         gaps: What the reads so far have left out.
-        searched: What the stored views had of each noun, for some agents.
+        searched: What the stored views had of each noun, in a scope.
         reads_forward: Of too many records, the first are read rather than the last.
     """
 
@@ -78,11 +78,11 @@ class Memory:
     notices: Notices
     gaps: list[Gap] = field(default_factory=list)
     reads_forward: bool = False
-    searched: dict[tuple[str, tuple[str, ...]], list[Sighting]] = field(default_factory=dict)
+    searched: dict[tuple[str, Scope], list[ViewSighting]] = field(default_factory=dict)
     _called: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @cached_property
-    def site(self) -> Site:
+    def site(self) -> SiteMap:
         """The site map, as it is when it is first needed."""
         return self.recall.site(self.deadline)
 

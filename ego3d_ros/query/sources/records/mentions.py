@@ -67,7 +67,11 @@ _IDLE = STOP_WORDS | word_set(
 _HEADS = word_set(
     'rack racks lane lanes path park stop station sign stand shed door key keys driver'
 )
-_ON_THE_SPOT = word_set('here this these found see saw spotted noticed left put placed dropped')
+_ON_THE_SPOT = re.compile(
+    r'(?i)\bhere\b|\bth(?:is|ese) (?:is|are|spot|place|room)\b'
+    r'|(?:^|\b(?:i|we) (?:\w+ )?)(?:found|saw|spotted|noticed|left|put|placed|dropped|parked)\b'
+    r'|\b(?:is|are) (?:in|inside|on|under|behind|beside|by|next to) (?:the|this|my)\b'
+)
 _TOKEN = re.compile(r'[^\W_]+|[,;]')
 
 
@@ -132,13 +136,14 @@ def written(
     records = records_with(memory, wanted, memory.scope(span), types, beside_runs=beside_runs)
     places, pieces = memory.places_in(place), []
     for piece in _mentions(memory, records, wanted):
-        if wanted.role == 'seen' and is_hearsay(piece):
-            piece = replace(piece, record=replace(piece.record, position=None, place=''), place='')
-        if not piece.place or (places and piece.place not in places):
+        is_note = wanted.role == 'seen' and isinstance(piece.record, Note)
+        if is_note or not piece.place or (places and piece.place not in places):
             said = f' {" ".join(map(stem, words_of(piece.quote)))} '
-            for name in places or memory.contents.places:
-                if f' {" ".join(map(stem, words_of(name)))} ' in said:
-                    piece = replace(piece, place=name)
+            names = memory.contents.places if is_note else places or memory.contents.places
+            named = [e for e in names if f' {" ".join(map(stem, words_of(e)))} ' in said][-1:]
+            if is_note and (is_hearsay(piece) or named not in ([], [piece.place])):
+                piece = replace(piece, record=replace(piece.record, position=None), place='')
+            piece = replace(piece, place=named[0]) if named else piece
         if not places or piece.place in places:
             pieces.append(piece)
     return pieces
@@ -146,7 +151,7 @@ def written(
 
 def is_hearsay(piece: Piece) -> bool:
     """Whether it is a note that only mentions a thing, which need not be where the writer was."""
-    return isinstance(piece.record, Note) and _ON_THE_SPOT.isdisjoint(words_of(piece.quote))
+    return isinstance(piece.record, Note) and not _ON_THE_SPOT.search(piece.quote)
 
 
 def uncaptioned(record: Record) -> str:

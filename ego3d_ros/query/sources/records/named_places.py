@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
-from ego3d_ros.core.recall import Span
-from ego3d_ros.core.records import Episode, Place, Space
+from ego3d_ros.core.recall import Scope, Span
+from ego3d_ros.core.records import Episode, Imported, Place, Space, Visit
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.outline import Outline
 from ego3d_ros.memory.places import goal_of, holds_in
@@ -18,6 +18,7 @@ _IN_SIGHT_M = 15.0
 _PATH_M = 60.0
 _STEP_NS = 3 * NS_PER_S
 _EPISODES_ASKED = 300
+_VISITS_ASKED = 20
 
 
 def require_place(memory: Memory, name: str) -> None:
@@ -46,10 +47,11 @@ def named_place(memory: Memory, subject: Subject) -> Place | None:
 def has_looked_at(memory: Memory, name: str, span: Span) -> bool:
     """Whether a camera has faced a place from near by, which need not be from inside."""
     places = [e for called in memory.places_called(name) for e in memory.places.called(called)]
-    if not places:
-        return False
+    if name == HERE or _was_inside(memory, memory.scope(span, (), name)):
+        return True
     scope, world = memory.scope(span), memory.fresh_map
-    episodes = memory.recall.records(Episode, scope=scope, newest_first=True, limit=_EPISODES_ASKED)
+    most = _EPISODES_ASKED * bool(places)
+    episodes = memory.recall.records(Episode, scope=scope, newest_first=True, limit=most)
     for place in places:
         x, y = Outline(place.outline).inner_point()
         if world and holds_in(place, (own := Space.of(world))[0]):
@@ -69,3 +71,16 @@ def has_looked_at(memory: Memory, name: str, span: Span) -> bool:
                 if range_m <= _IN_SIGHT_M and camera is not None:
                     return True
     return False
+
+
+def _was_inside(memory: Memory, scope: Scope) -> bool:
+    """Whether a robot was in some places, unless all of its cameras were down then."""
+    recall = memory.recall
+    visits = recall.records(Visit, Imported, scope=scope, newest_first=True, limit=_VISITS_ASKED)
+    episodes = (memory.newest(e.agent, Span(e.start_ns, e.start_ns + 1), Episode) for e in visits)
+    is_seen = any(not isinstance(each, Episode) or not _is_blind(each) for each in episodes)
+    return is_seen or bool(recall.rolled_up_only('visit', scope) and recall.runs('visit', scope))
+
+
+def _is_blind(episode: Episode) -> bool:
+    return not episode.coverage and bool(episode.down)

@@ -12,7 +12,7 @@ from ego3d_ros.core.records import Episode, Record, Sighting, Space
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
 from ego3d_ros.memory.intervals import track_of
 from ego3d_ros.query.directions import wrapped
-from ego3d_ros.query.sources.rows import Piece
+from ego3d_ros.query.sources.rows import Piece, Row
 from ego3d_ros.query.subjects import ROBOT
 
 NO_FRAME = (
@@ -59,6 +59,21 @@ def fixed_from(record: Record, world: CognitiveMap) -> Pose | None:
         return space_from_fixed.inverse if space.matches(record.space) else None
     own = Space(world.frame_id, world.epoch)
     return Pose() if record.agent == world.agent and own.matches(record.space) else None
+
+
+def by_range(rows: Sequence[Row], spot: Vector, world: CognitiveMap) -> list[Row]:
+    """Sort rows by how far they are from a spot of a map. What cannot be measured comes last."""
+    spots: dict[Space, Vector | None] = {}
+
+    def range_m(row: Row) -> float:
+        record = row.latest.record
+        if record.space not in spots:
+            way = fixed_from(record, world)
+            spots[record.space] = as_vector(way.inverse.apply(spot)) if way else None
+        own = spots[record.space]
+        return math.dist(record.position, own) if record.position and own else math.inf
+
+    return sorted(rows, key=range_m)
 
 
 def camera_facing(episode: Episode, point: Vector, stamp_ns: int) -> tuple[float, str | None]:

@@ -38,7 +38,7 @@ def things_now(memory: Memory, scope: Scope, labels: Collection[str], place: str
         recent += (each for each in _on_map(memory, world) if each.label in labels)
     now: dict[object, Sighting] = {
         item.key: as_sighting(memory, item)
-        for item in known
+        for item in memory.in_time(known)
         if set(item.agents) & set(scope.agents or item.agents)
     }
     for seen in {(each.agent, each.object_id): each for each in recent}.values():

@@ -70,7 +70,10 @@ def candidates(
     for noun in (thing.noun, *thing.or_nouns):
         labels, words = labels_for(noun, known)
         kept = looks if thing.colour or has_motion else None
-        if grain != 'site' and (found := found_by_appearance(memory, noun, scope, thing.place)):
+        found = grain != 'site' and found_by_appearance(
+            memory, noun, scope, thing.place, is_now=grain == 'now'
+        )
+        if found:
             seen, words = found, ()
         elif not labels:
             seen = []

@@ -28,7 +28,8 @@ _USUAL_STDDEV_M = 0.5
 def site_objects(memory: Memory, labels: Collection[str], since_ns: int = 0) -> list[SiteObject]:
     """Return those that had not gone by a time, by the evidence that the request allows."""
     site = memory.site
-    items = site.objects([each for each in labels if not wanders(each)], since_ns=since_ns)
+    lasting = [each for each in labels if not wanders(each)]
+    items = site.objects(lasting, since_ns=since_ns, deadline=memory.deadline)
     if not site.is_whole:
         memory.notices.warn(NoticeCode.PARTLY_READ, _PARTIAL)
     if memory.allowed or memory.bounds.end_ns < ALWAYS.end_ns:

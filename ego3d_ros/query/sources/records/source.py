@@ -10,25 +10,31 @@ import numpy as np
 
 from ego3d_ros.core.arrays import as_vector
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.nouns import ANYTHING, DESCRIPTIVE, head_of, is_a, wanders
+from ego3d_ros.core.nouns import DESCRIPTIVE, head_of, is_a, wanders
 from ego3d_ros.core.recall import ALWAYS, Span
 from ego3d_ros.core.records import Episode, Place, Record, Sighting, Visit
-from ego3d_ros.core.site import SiteObject
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
 from ego3d_ros.query import ir
-from ego3d_ros.query.phrases import capitalised, listed, name_of
+from ego3d_ros.query.phrases import listed, name_of
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.map.surroundings import Surroundings
 from ego3d_ros.query.sources.records.absence import Absent, absence_of
+from ego3d_ros.query.sources.records.departures import Departures
 from ego3d_ros.query.sources.records.ends import is_long_read, nearest_end
 from ego3d_ros.query.sources.records.finder import RowFinder
 from ego3d_ros.query.sources.records.memory import PRESENT_NS, Memory
 from ego3d_ros.query.sources.records.mentions import is_hearsay
 from ego3d_ros.query.sources.records.named_places import has_looked_at, named_place
-from ego3d_ros.query.sources.records.poses import NO_FRAME, comparable, fixed_from, object_at
+from ego3d_ros.query.sources.records.poses import (
+    NO_FRAME,
+    by_range,
+    comparable,
+    fixed_from,
+    object_at,
+)
 from ego3d_ros.query.sources.records.reads import Grain, note_unread
 from ego3d_ros.query.sources.records.retrieval import paraphrased
-from ego3d_ros.query.sources.records.stays import Stay, departure, journeys, stays_of
+from ego3d_ros.query.sources.records.stays import Stay, journeys, stays_of
 from ego3d_ros.query.sources.records.stretches import chosen_row, overlaps
 from ego3d_ros.query.sources.records.windows import Windows, windows_of
 from ego3d_ros.query.sources.rows import (
@@ -38,12 +44,10 @@ from ego3d_ros.query.sources.rows import (
     Happening,
     Piece,
     Row,
-    SiteSighting,
     records_of,
 )
 from ego3d_ros.query.subjects import (
     EGO,
-    HERE,
     Events,
     Near,
     Rank,
@@ -74,11 +78,12 @@ class RecordSource:
     def __init__(self, memory: Memory, around: Callable[[], Surroundings], query: ir.Query) -> None:
         """`around` gives the axes that bodies are placed in."""
         self._needs_position = not isinstance(query, ir.Attribute)
-        self._leads_there = isinstance(query, ir.Goal | ir.Distance | ir.Direction | ir.TravelTime)
         self.memory = memory
         self.anchors: list[Row] = []
         self._around = around
         self._finder = RowFinder(memory, self.rows, self.located, self.anchors)
+        self.site_stays = self._finder.site_stays
+        self.departures = Departures(memory, self.site_stays, query)
 
     def rows(self, subject: Subject, span: Span = ALWAYS, grain: Grain = 'records') -> list[Row]:
         """See `Source`. Any other `grain` may give stand-ins, and reaches what was pruned."""
@@ -105,17 +110,6 @@ class RecordSource:
             same_place = getattr(subject, 'event', '') == 'visit'
             rows = overlaps(rows, max(len(subject.agents), 2), same_place=same_place)
         return self._ranked(subject, rows) if isinstance(subject, Selector) else rows
-
-    def site_stays(self, thing: Selector, since_ns: int = 0) -> list[SiteSighting]:
-        """Return the site objects that fit a selector, and had not gone by a time."""
-        return self._finder.site_stays(thing, since_ns)
-
-    def gone(self, happening: Happening) -> SiteObject | None:
-        """Return the site object of what is asked about as it is now, if it is known to be gone."""
-        if happening.subject.time is not None or happening.piece.quote:
-            return None
-        stays = stays_of(self.memory, [happening.piece])
-        return stays[0].item if stays and stays[0].gone else None
 
     def windows(self, time: Time, span: Span = ALWAYS) -> Windows:
         """Return the stretches that a time stands for."""
@@ -317,12 +311,6 @@ class RecordSource:
         """Return it in the asker's axes, or refuse if the two frames cannot be compared."""
         around, piece, subject = self._around(), happening.piece, happening.subject
         noun = getattr(subject, 'noun', '') or 'place'
-        if gone := self.gone(happening):
-            text = f'{capitalised(name_of(subject))} is gone. '
-            text += departure(self.memory.calendar, gone)
-            if self._leads_there:
-                raise Refusal('not_found', text, self.memory.cite([piece.record]))
-            self.memory.notices.warn(NoticeCode.UNVERIFIED, f'{text} This is as it was then.')
         item = object_at(piece, happening.stamp_ns or 0, noun)
         spot = self.spot_of(happening)
         fixed_from_space = fixed_from(spot, around.world)
@@ -335,6 +323,7 @@ class RecordSource:
             why = 'the record has no position' if spot.position is None else NO_FRAME
             text = f'I have a record of {name_of(subject)}, but cannot measure to it: {why}.'
             raise Refusal('no_data', text, evidence=self.memory.cite([spot]))
+        self.departures.require_there(happening)
         is_live = around.world.agent == spot.agent and subject.time is None
         for body in around.bodies if is_live and isinstance(spot, Sighting) else ():
             if body.item.id == item.id and around.world.epoch == spot.space.epoch:
@@ -375,7 +364,7 @@ class RecordSource:
         if getattr(subject, 'event', '') == 'displacement':
             text = 'This counts only the time for which it was in view.'
             self.memory.notices.warn(NoticeCode.ASSUMED, text)
-        if subject.time is None and (gone := self._last_gone(subject)):
+        if subject.time is None and (gone := self.departures.last_gone(subject)):
             return replace(absence, is_certain=True, gone=gone)
         if subject.time is None:
             self._require_look(subject)
@@ -386,13 +375,6 @@ class RecordSource:
                 rows = self.rows(visits) if subject.time else []
             return replace(absence, visitors=tuple(dict.fromkeys(row.agent for row in rows)))
         return absence
-
-    def _last_gone(self, thing: Subject) -> SiteSighting | None:
-        if not isinstance(thing, Selector) or is_robots(thing) or thing.noun == ANYTHING:
-            return None
-        with self.memory.aside():
-            gone = [each for each in self.site_stays(thing) if each.item.found_gone]
-        return max(gone, key=lambda each: each.end_ns, default=None)
 
     def _require_look(self, subject: Subject) -> None:
         """That nothing is there now, or that it has not left, takes a robot that has looked."""
@@ -409,10 +391,7 @@ class RecordSource:
                 raise Refusal('no_data', text, memory.cite(records_of([last])))
         elif isinstance(subject, Selector) and subject.place and not is_robots(subject):
             span = memory.lately if is_a(subject.noun, 'person') else ALWAYS
-            there = Events(event='visit', place=subject.place, time=Time())
-            if subject.place != HERE and not (
-                has_looked_at(memory, subject.place, span) or self.from_end(there, span, 'times')
-            ):
+            if not has_looked_at(memory, subject.place, span):
                 raise Refusal('no_data', f'No robot is at {subject.place} to look.')
 
     def _ranked(self, thing: Selector, rows: list[Row]) -> list[Row]:
@@ -422,6 +401,10 @@ class RecordSource:
         rows = rows if is_robots(thing) else self.members(rows)
         if rank.measure:
             origins = self._origins(rank.origin or EGO) if rank.measure == 'distance' else [None]
+            most = _MOST_FOLLOWED + rank.nth + thing.number
+            if len(rows) > most and len(origins) == 1 and origins[0]:
+                spot = self._around().pose_at(origins[0].position).pose.position
+                rows = by_range(rows, spot, self._around().world)[:: -1 if rank.more else 1][:most]
             values = {}
             for at, row in enumerate(self.memory.in_time(rows)):
                 body = self.body_of(self.moment_of(thing, row, is_last=True))

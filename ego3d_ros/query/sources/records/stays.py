@@ -67,7 +67,7 @@ def stays_of(memory: Memory, pieces: Iterable[Piece]) -> list[Stay]:
     rest: list[Sighting] = []
     for each in memory.in_time(sorted(seen, key=lambda each: each.start_ns)):
         if isinstance(each, ViewSighting):
-            stays[each.id] = Stay([each])
+            stays.setdefault(each.object_id, Stay([])).pieces.append(each)
         elif item := index.of(each):
             stays.setdefault(item.key, Stay([], item)).pieces.append(each)
         else:
