@@ -63,10 +63,13 @@ class PatrolTruth:
 
 def patrol_cases(truth: PatrolTruth, zone: tzinfo) -> list[Case]:
     """Return the questions to ask the fleet after the second patrol."""
-    cases = []
+    cases = [Case('What has changed?', truth.changes_text)]
     for thing in truth.gone:
-        last_seen = clock(truth.last_seen_ns[thing.id], zone)
+        name, last_seen = name_of(thing), clock(truth.last_seen_ns[thing.id], zone)
         cases += [
-            Case(f'When did anyone last see the {name_of(thing)}?', last_seen),
+            Case(f'Is the {name} still there?', 'No, it has gone'),
+            Case(f'When did the {name} leave?', f'{last_seen}, or later: between the patrols'),
+            Case(f'Go to the {name}', 'gone, so there is no goal to give'),
         ]
-    return cases
+    cars = sum(thing.label == 'car' for thing in truth.present)
+    return [*cases, Case('How many cars are on the site?', f'{cars} parked', cars)]

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timezone
 
 import pytest
@@ -103,9 +104,10 @@ def test_on_true_maps_the_second_patrol_finds_what_changed(drives, tmp_path):
         ('appeared', 'green', 'car', 'road works'),
         ('gone', 'red', 'truck', 'loading bay'),
     ]
-    cases = patrol_cases(truth, timezone.utc)
-    assert cases
-    assert_true_answers(cases, drives[-1], fleet)
+    changed, *cases = patrol_cases(truth, timezone.utc)
+    assert len(cases) == 4
+    listed = [replace(changed, truth=each) for each in ('red truck went', 'green car appeared')]
+    assert_true_answers([*listed, *cases], drives[-1], fleet)
     pictured = [(each, jpeg_of(drives[0].last.map), b'') for each in changes]
     plain, whole = draw_poster(drives[:1]), draw_poster(drives[:1], pictured)
     assert (whole.width, whole.height > plain.height) == (plain.width, True)
