@@ -104,7 +104,7 @@ class Show:
         self._save(drives, [shared(frame.map, _SITE) for frame in drives[0].frames], changes)
         self._suggest('ask', f'What did {first.agent} see?', '--memory', fleet)
         self._suggest('site', 'changes', '--memory', fleet)
-        self._report('Two robots patrol a generated street', drives, fleet, changes)
+        self._report('Two robots patrol a generated street', drives, fleet)
 
     def _patrol(self, street: Street, memories: Mapping[str, Path], *, ask: bool = False) -> Drive:
         """Drive with a newly started perception, and remember it."""
@@ -188,13 +188,7 @@ class Show:
         self._console.print('Ask your own questions:')
         self._suggest('ask', 'What is on my left?', '--map', maps)
 
-    def _report(
-        self,
-        title: str,
-        drives: Sequence[Drive],
-        memory: Path,
-        changes: Sequence[PicturedChange] = (),
-    ) -> None:
+    def _report(self, title: str, drives: Sequence[Drive], memory: Path) -> None:
         drawn = [
             moment
             for each in drives
@@ -204,9 +198,7 @@ class Show:
                 most=_MOST_MOMENTS,
             )
         ]
-        page = render_report(
-            title, memory, drawn=drawn, asked=self._asked, changes=changes, zone=self._zone
-        )
+        page = render_report(title, memory, drawn=drawn, asked=self._asked, zone=self._zone)
         file = self._out / 'demo.html'
         with open_output(file) as html:
             html.write(page)

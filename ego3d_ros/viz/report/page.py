@@ -14,7 +14,8 @@ import jinja2
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.stamps import to_seconds
-from ego3d_ros.memory.site.entries import ChangeEntry
+from ego3d_ros.memory.site.catalogue import SiteCatalogue
+from ego3d_ros.memory.site.pictures import change_pictures
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.viz.birds_eye import spot_in_birds_eye
 from ego3d_ros.viz.overlays import caption, label_colour
@@ -24,6 +25,8 @@ from ego3d_ros.viz.report.moments import Moment
 from ego3d_ros.viz.report.time_axis import TimeAxis
 from ego3d_ros.viz.report.timelines import timeline_of
 from ego3d_ros.viz.shapes import range_m
+
+_MOST_CHANGES = 12
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,6 @@ def render_report(
     *,
     drawn: Sequence[Moment] = (),
     asked: Sequence[Asked] = (),
-    changes: Sequence[tuple[ChangeEntry, bytes, bytes]] = (),
     zone: tzinfo,
     most: int = 0,
 ) -> str:
@@ -49,10 +51,9 @@ def render_report(
 
     Args:
         title: What it is a report of.
-        memory: Gives the timelines, and the moments of each agent that has none in `drawn`.
+        memory: Gives the changes, the timelines, and the moments of each agent not in `drawn`.
         drawn: Moments of recordings.
         asked: In the order to show them.
-        changes: Of the site, each with a JPEG from before it and one from after, or empty ones.
         zone: For the times.
         most: About how many moments to take from the memory, beside those that are cited.
     """
@@ -70,6 +71,8 @@ def render_report(
         timelines = {agent: timeline_of(reader, agent) for agent in agents}
         links = {item: link_of(item, moments, reader) for item in cited}
         span = reader.span() or (moments[0].start_ns, moments[0].end_ns)
+        found = SiteCatalogue(reader).changes()
+        changes = [(entry, *change_pictures(reader, c)) for entry, c in found[-_MOST_CHANGES:]]
     first_ns = min(span[0], *(moment.start_ns for moment in moments))
     last_ns = max(span[1], *(moment.end_ns for moment in moments))
     bars = (bar for lanes in timelines.values() for lane in lanes.values() for bar in lane)
@@ -92,6 +95,7 @@ def render_report(
         timelines=timelines,
         asked=asked,
         changes=changes,
+        change_count=len(found),
         links=links,
         first_ns=first_ns,
         last_ns=last_ns,

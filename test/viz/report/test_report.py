@@ -11,6 +11,7 @@ from ego3d_ros.pipeline.memory import remembering, sync_fleet
 from ego3d_ros.viz.report.moments import moments_of_drive
 from test.cli.command import ego3d
 from test.memory.samples import YARD, drive, note, world
+from test.memory.site import lane
 
 SHOWN = '.moment:not([hidden])'
 HOSTILE = '</script><script>document.title = "taken"</script><img src=x onerror=alert(1)>'
@@ -62,6 +63,15 @@ def test_markup_in_a_note_or_a_question_stays_text(fleet, tmp_path, visit, brows
     assert HOSTILE in find(f'{SHOWN} .told')[0].text
     assert find('.answer h2')[0].text == HOSTILE
     assert (browser.title, len(find('script'))) == ('the fleet · ego3d', 1)
+
+
+@pytest.mark.slow
+def test_a_memory_shows_what_changed(tmp_path, visit):
+    file = lane.record(
+        tmp_path / 'a.db', lane.drive(0, [lane.Thing('truck', 20, -6)]), lane.drive(1, [])
+    )
+    [change] = visit(report(file, tmp_path / 'r.html'))('#changes article')
+    assert change.text.startswith('gone red truck\nbetween 2026-03-03')
 
 
 @pytest.mark.model
