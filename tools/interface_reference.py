@@ -12,10 +12,10 @@ from pathlib import Path
 _INTRODUCTION = """\
 # Interfaces
 
-Names are relative to the robot's namespace, or to `/fleet` at the base, which has the questions, watches,
-places, the site's topics and `forget`. Every node also publishes `/diagnostics` once a second. Markers of
-the map, detections and images are made only while someone subscribes. Names under `ego3d/internal/`
-are how the nodes talk to each other: do not build on them.
+Names are relative to the robot's namespace, or to `/fleet` at the base, which has the questions,
+watches, places, the site's topics and `forget`. Every node also publishes `/diagnostics` once a
+second. Markers of the map, detections and images are made only while someone subscribes. Names
+under `ego3d/internal/` are how the nodes talk to each other: do not build on them.
 
 This page is generated: `python -m tools.interface_reference > docs/interfaces.md`.
 """

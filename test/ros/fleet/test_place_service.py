@@ -85,3 +85,26 @@ def test_a_robot_says_that_its_base_is_to_be_upgraded(ros, site):
     site.await_health('a/memory: fleet', 'upgrade ego3d_ros on the base')
     with MemoryReader(site.path('a')) as reader:
         assert 'on the base' in sync_notices(reader, time.time_ns(), ['a'])[0].text
+
+
+def test_a_place_named_through_ask_is_a_goal_and_is_watched_at_the_base(ros, site):
+    for name in ('a', 'fleet'):
+        site.start(name)
+        ros.start('reasoner', name, memory_file=site.path(name), vlm='none', embedding_model='none')
+    stand_at(ros, 'a', 5)
+    site.await_health('a/memory: episodes', 'Recording')
+
+    def ask(text):
+        return ros.call(srv.Ask, f'/a/{names.ASK}', question=text).answer
+
+    assert ask('This is the kitchen?').status != 'ok'
+    assert "Named this place 'kitchen'" in ask('This is the kitchen').text
+    goal = ros.wait(lambda: (answer := ask('Go to the kitchen')).status == 'ok' and answer)
+    assert goal.pose.pose.position.x == pytest.approx(5, abs=0.1)
+
+    def watch(text):
+        return ros.call(srv.Watch, f'/fleet/{names.WATCH}', question=text)
+
+    ros.wait(lambda: site.records('fleet', Place))
+    assert watch('Tell me when anything is left in the kitchen').status == 'ok'
+    assert watch('Tell me when a person is within 3 m').status == 'unsupported'
