@@ -150,7 +150,7 @@ def _shade(
     from_centre_m = np.fmin.reduce(np.hypot(*(points - lines.centre).T), axis=1) - radii_m
     for first in range(0, len(exposed), _BATCH):
         columns = exposed[first : first + _BATCH]
-        some = Rays(*(each[:, columns] for each in rays))
+        some = Rays._make(each[:, columns] for each in rays)
         reach_m = some.range_m[seconds[:, columns] > 0].max() + lines.radius_m
         near = from_centre_m < reach_m
         own = [targets[at] for at in columns]
