@@ -14,10 +14,11 @@ from ego3d_ros.core.settings.memory import MemorySettings
 from ego3d_ros.core.settings.nodes import PerceptionNodeSettings
 from ego3d_ros.core.site import site_of
 from ego3d_ros.core.text_file import LineError, reading
+from ego3d_ros.memory.followed_places import FollowedPlaces
 from ego3d_ros.memory.recording.recorder import Recorder
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.summaries.consolidation import consolidate
-from ego3d_ros.pipeline.memory import places_of, shared
+from ego3d_ros.pipeline.memory import OfflineRecorder, places_of, shared
 
 _log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ class MapImporter:
         """Refuse wrong parameters, before any memory is opened."""
         self._settings = MemorySettings.pick(values)
         self._site = PerceptionNodeSettings.pick(values)
-        self._places = places_of(self._settings)
+        self._places = places_of(self._settings) if self._settings.places_file else None
         self._agent = agent and agent.strip()
         if self._agent is not None and not 0 < len(self._agent) <= MAX_NAME_CHARS:
             raise InputError(f'--agent must have from 1 to {MAX_NAME_CHARS} characters')
@@ -53,7 +54,7 @@ class MapImporter:
         """
         with store.transaction(), reading(path) as chunks:
             before = store.head
-            recorder = Recorder(store, self._settings, self._places)
+            recorder = OfflineRecorder(store, self._settings, FollowedPlaces(self._places))
             try:
                 maps = self._add_all(read_maps(chunks), recorder)
             except LineError as error:

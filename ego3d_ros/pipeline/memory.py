@@ -46,7 +46,7 @@ def shared(world: CognitiveMap, map_id: str) -> CognitiveMap:
     return replace(world, shared_frame=world.frame_id, map_id=map_id, shared_from_fixed=Pose())
 
 
-class _OfflineRecorder(Recorder):
+class OfflineRecorder(Recorder):
     """With no clock and no name of its own, it keeps up with the places at each map."""
 
     def add(self, world: CognitiveMap) -> None:
@@ -70,7 +70,7 @@ def remembering(
     places = FollowedPlaces(places or (places_of(settings) if settings.places_file else None))
     with MemoryStore(path) as store:
         captioner = Captioner(store, vlm) if vlm and settings.captions else None
-        recorder = _OfflineRecorder(store, settings, places, scene=scene, captioner=captioner)
+        recorder = OfflineRecorder(store, settings, places, scene=scene, captioner=captioner)
         finished = False
         try:
             yield recorder

@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.errors import StoreError, UnavailableError
+from ego3d_ros.core.errors import InputError, StoreError, UnavailableError
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.nouns import ANYTHING, wanders
 from ego3d_ros.core.pose import Pose
@@ -55,9 +56,11 @@ _NEEDS_A_MAP = (
     "A memory cannot tell how things stand around a robot now. That needs the robot's own map: "
     'ask it, or at the base give it alone in agents.'
 )
+_T = TypeVar('_T')
 _CLEARLY_NEARER_M = 3.0
 _MAY_BE_REMEMBERED = (
-    ir.Where, ir.Goal, ir.Distance, ir.Direction, ir.TravelTime, ir.Compare, ir.Choose, ir.Attribute
+    ir.Where, ir.Goal, ir.Distance, ir.Direction, ir.TravelTime, ir.Compare, ir.Choose,
+    ir.Attribute, ir.Listing,
 )  # fmt: skip
 
 
@@ -235,16 +238,25 @@ class Context:
         assert isinstance(thing, Selector)
         if seen.source or is_from_robot(thing) or wanders(thing.noun) or thing.noun == ANYTHING:
             return []
-        kept, nearer = Notices(self.notices), []
-        with suppress(Absent, Refusal, StoreError), self.records.memory.aside():
-            rows = self.records.rows(thing)
-            bodies = (self.records.body_of(self.records.moment_of(thing, row)) for row in rows)
+
+        def nearer(source: RecordSource) -> list[Body]:
+            bodies = (source.body_of(source.moment_of(thing, row)) for row in source.rows(thing))
             limit_m = np.linalg.norm(seen.position) - _CLEARLY_NEARER_M
-            nearer = [b for b in bodies if b.source and np.linalg.norm(b.position) < limit_m]
-        if not nearer:
+            return [b for b in bodies if b.source and np.linalg.norm(b.position) < limit_m]
+
+        return self.records.ties(thing) if self.peek(nearer) else []
+
+    def peek(self, read: Callable[[RecordSource], _T]) -> _T | None:
+        """Look into the memory, if there is one, and leave no trace of that on the answer."""
+        kept, was_used = Notices(self.notices), self.used_memory
+        try:
+            with suppress(Absent, Refusal, StoreError, InputError), self.records.memory.aside():
+                return read(self.records)
+            return None
+        finally:
             self.notices[:] = kept
-            vars(self).pop('records', None)
-        return nearer
+            if not was_used:
+                vars(self).pop('records', None)
 
     def _remembered_robot(self) -> Body:
         if self.scene is not None or self.open_memory is None:

@@ -26,6 +26,7 @@ from ego3d_ros.query.operators import (
     visibility,
     whereabouts,
 )
+from ego3d_ros.query.operators.beyond_view import beyond_view
 from ego3d_ros.query.phrases import listed, name_and_range, name_of
 from ego3d_ros.query.refusal import NeedsLooking, Refusal
 from ego3d_ros.query.render.answer import cited, render, with_caveats
@@ -37,10 +38,10 @@ from ego3d_ros.query.subjects import ME, Events, Subject, Time, subjects_in
 
 _MOST_READINGS = 64
 _OPERATORS: dict[type[ir.Query], Callable[[Context, Any], Result]] = {
-    ir.Exists: sets.exists,
-    ir.Count: sets.count,
+    ir.Exists: beyond_view(sets.exists),
+    ir.Count: beyond_view(sets.count),
     ir.Outnumber: sets.outnumber,
-    ir.Listing: sets.listing,
+    ir.Listing: beyond_view(sets.listing),
     ir.Check: attributes.check,
     ir.Attribute: attributes.attribute,
     ir.Where: whereabouts.where,

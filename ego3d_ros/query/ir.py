@@ -366,7 +366,7 @@ class Changes(Query):
     lately: bool = False
     """Only what the latest look at each spot found."""
     standing: bool = False
-    """Leave out what came, and has gone again."""
+    """Leave out what came and has gone again; with no time, also what went and is back."""
     whether: bool = False
 
 

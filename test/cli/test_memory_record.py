@@ -13,6 +13,7 @@ from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.map_json import map_from_json
 from ego3d_ros.core.records import Sighting
 from ego3d_ros.core.settings.memory import MemorySettings
+from ego3d_ros.memory.place_store import stored_places
 from ego3d_ros.memory.places import Places
 from ego3d_ros.memory.recording.recorder import Recorder
 from ego3d_ros.memory.site.reader import SiteReader
@@ -81,6 +82,7 @@ def test_places_and_a_new_name_are_applied_and_a_maps_own_site_is_kept(tmp_path)
     record(tmp_path, a_pass(shared_frame='map', map_id='depot'), values, 'rover')
     with MemoryReader(tmp_path / 'a.db') as reader:
         seen = {(s.agent, s.place, s.space.map_id) for s in reader.records(Sighting)}
+        assert [each.place for each in stored_places(reader).records] == ['bay']
     assert seen == {('rover', 'bay', 'depot')}
 
 

@@ -71,6 +71,8 @@ def topic_of_query(query: ir.Query | None) -> Subject | None:
     subject = getattr(query, 'subject', None)
     if isinstance(subject, Selector) and subject.id:
         return replace(subject, relations=())
+    if isinstance(query, ir.Exists) and isinstance(subject, Selector) and subject.site:
+        return subject if subject.is_any else replace(subject, place='')  # It may have moved.
     return (subject.object or subject) if isinstance(subject, Events) else subject
 
 
@@ -96,6 +98,10 @@ def resolved(
     def filled(part: Any) -> Any:
         if earlier and earlier.agents and SAME in getattr(part, 'agents', ()):
             part = replace(part, agents=earlier.agents)
+        is_coming = isinstance(part, Events) and (part.agents, part.event) == ((SAME,), 'visit')
+        if is_coming and isinstance(topic, Selector) and not is_robots(topic):
+            thing = replace(topic, time=None, place='', site=False)
+            return replace(part, agents=(), event='presence', object=thing)
         if not isinstance(part, Selector) or part.noun not in (IT.noun, HIM.noun, ONE):
             return part
         if part.noun == ONE:

@@ -43,22 +43,25 @@ def changes(context: Context, query: ir.Changes) -> Result:
         if change.earliest_ns < span.end_ns and change.latest_ns >= span.start_ns
         if _is_wanted(change, query, by_key[change.object.key] in here, memory)
     ]
+    is_watch = query.standing and span.start_ns > ALWAYS.start_ns
+    if query.standing and not is_watch:
+        found = _not_back(found, here)
     later = [each for each in found if each.latest_ns >= span.end_ns]
     found = context.changes = found[len(later) :]
-    if later and not query.standing:
-        when = memory.calendar.say_between(later[-1].earliest_ns, later[-1].latest_ns)
-        text = f'Something changed {when}, which may have been in that time.'
-        if not found:
-            raise Refusal('no_data', text, _evidence(memory, later, by_key))
+    if later and not is_watch:
+        text = 'I cannot tell whether what was found out afterwards happened in that time.'
         context.notices.warn(NoticeCode.UNVERIFIED, text)
+        if not found:
+            return Result(
+                status='no_data',
+                facts=_told(memory, later, by_key),
+                evidence=_evidence(memory, later, by_key),
+            )
     if not found:
-        _require_comparison(memory, thing, span, query)
-    told: list[object] = [
-        facts.Changed(change, by_key[change.object.key], _origin_place(memory, change.object))
-        for change in found[:_TOLD]
-    ]
+        _require_comparison(memory, thing, None if is_watch else span)
+    told = _told(memory, found, by_key)
     unchecked = sum(e.end_ns < span.start_ns and not e.item.after for e in here)
-    if unchecked and not query.standing:
+    if unchecked and not is_watch:
         text = f'Nobody has looked again at {unchecked} of the things there.'
         context.notices.warn(NoticeCode.NOT_IN_VIEW, text)
     result = Result(
@@ -72,6 +75,36 @@ def changes(context: Context, query: ir.Changes) -> Result:
         words=tuple(f'{c.object.colour} {c.object.label}' for c in found[:_TOLD]),
     )
     return result.judged(found) if query.whether else result.valued(len(found), 'count')
+
+
+def _told(
+    memory: Memory, found: list[SiteChange], stays: dict[str, SiteSighting]
+) -> tuple[facts.Changed, ...]:
+    return tuple(
+        facts.Changed(each, stays[each.object.key], _origin_place(memory, each.object))
+        for each in found[:_TOLD]
+    )
+
+
+def _not_back(found: list[SiteChange], stays: list[SiteSighting]) -> list[SiteChange]:
+    """Leave out the going of a thing, if one just like it has come since and is still there."""
+    come = [
+        e.item for e in stays if not e.item.found_gone and (e.item.found_empty or e.item.origin)
+    ]
+    kept = []
+    for change in found:
+        old = change.object
+        alike = (
+            each
+            for each in come
+            if (each.label, each.colour) == (old.label, old.colour)
+            and each.first_seen_ns > old.last_seen_ns
+        )
+        if change.kind == 'gone' and (back := next(alike, None)):
+            come.remove(back)
+        else:
+            kept.append(change)
+    return kept
 
 
 def _of_kinds(items: list[SiteObject], query: ir.Changes) -> list[SiteChange]:
@@ -125,18 +158,18 @@ def _origin_place(memory: Memory, item: SiteObject) -> str:
     return memory.places.at(item.origin.position, item.space) if item.origin else ''
 
 
-def _require_comparison(memory: Memory, thing: Selector, span: Span, query: ir.Changes) -> None:
-    """Refuse to say that nothing changed, if no change could have been found."""
+def _require_comparison(memory: Memory, thing: Selector, span: Span | None) -> None:
+    """Refuse to say that nothing changed, if no change could have been found in a span, or ever."""
     if canonical(thing.noun) != ANYTHING and not labels_for(thing.noun, memory.vocabulary)[0]:
         raise Refusal('no_data', f"No robot is looking for '{thing.noun}': it is in no vocabulary.")
     lasts = (memory.newest(a, ALWAYS, Episode) for a in memory.agents_of(thing))
     spaces = [each.space for each in lasts if each]
     if not spaces and not memory.contents.labels:
         raise Refusal('no_data', 'No robot has recorded a map, so there is nothing to compare.')
-    if thing.place and not has_looked_at(memory, thing.place, ALWAYS if query.standing else span):
-        when = '' if query.standing else memory.calendar.say_span(span)
+    if thing.place and not has_looked_at(memory, thing.place, span or ALWAYS):
+        when = memory.calendar.say_span(span or ALWAYS)
         raise Refusal('no_data', f'No robot has looked at {thing.place} {when}'.rstrip() + '.')
-    if query.standing:
+    if span is None:
         return
     if not any(memory.newest(a, span, Episode, Summary) for a in memory.agents_of(thing)):
         raise Refusal('no_data', f'No robot has looked {memory.calendar.say_span(span)}.')

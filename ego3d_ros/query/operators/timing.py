@@ -21,10 +21,12 @@ from ego3d_ros.query.result import Result, nothing
 from ego3d_ros.query.sources.records.absence import Absent
 from ego3d_ros.query.sources.records.reads import Grain, note_lost
 from ego3d_ros.query.sources.records.retrieval import paraphrased
+from ego3d_ros.query.sources.records.stays import between_looks
 from ego3d_ros.query.sources.records.stretches import chosen_row
 from ego3d_ros.query.sources.records.windows import Window, Windows
 from ego3d_ros.query.sources.rows import Happening, Piece, Row, records_of
 from ego3d_ros.query.subjects import Events, Selector, Subject, Time
+from ego3d_ros.query.units import Estimate
 
 _MOST_NAMED = 8
 _PAUSE_NS = 120 * NS_PER_S
@@ -108,8 +110,10 @@ def when(context: Context, query: ir.When) -> Result:
         is_spell = getattr(subject, 'event', '') in ('charging', 'visit') and subject.pick == 'last'
         row = chosen_row(subject, rows)
         then_ns = row.end_ns if is_spell and not row.latest.quote else result.time_ns or 0
-        age_s = max(to_seconds(calendar.now_ns - then_ns), 0.0)
-        return result.valued(age_s, 's').led_by(facts.Total(ago=True))
+        looks = between_looks(row.latest.record, subject) or Span(then_ns, then_ns)
+        age_s = max(to_seconds(calendar.now_ns - (looks.start_ns + looks.end_ns) // 2), 0.0)
+        stddev_s = to_seconds(looks.end_ns - looks.start_ns) / math.sqrt(12) or None
+        return result.valued(Estimate(age_s, stddev_s), 's').led_by(facts.Total(ago=True))
     if len(rows) > 1 and not subject.pick and not offered:
         return replace(result, facts=(*result.facts, facts.Occasions(rows)))
     return result

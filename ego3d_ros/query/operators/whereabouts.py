@@ -22,7 +22,7 @@ from ego3d_ros.query.sources.map.age import OldMapError
 from ego3d_ros.query.sources.map.surroundings import bearing, distance, is_traffic
 from ego3d_ros.query.sources.records.poses import NO_FRAME, fixed_from
 from ego3d_ros.query.sources.rows import Body, Happening, Row, records_of
-from ego3d_ros.query.subjects import EGO, Events, Selector, Subject, is_from_robot, is_robots
+from ego3d_ros.query.subjects import EGO, HERE, Events, Selector, Subject, is_from_robot, is_robots
 from ego3d_ros.query.units import Estimate
 
 _MOST_TOLD = 5
@@ -51,7 +51,11 @@ def where(context: Context, query: ir.Where) -> Result:
     body, robot = context.one(subject), context.one(EGO)
     if not body.objects:
         pose = context.around.pose_at(body.position, np.array([1.0, 0.0, 0.0]))
-        return Result(facts=(facts.Coordinates(pose.pose.position, pose.frame_id),), pose=pose)
+        places = subject == EGO and context.peek(lambda source: source.memory.places_called(HERE))
+        told = facts.Coordinates(pose.pose.position, pose.frame_id)
+        return Result(
+            facts=(facts.Verbatim(f'At {places[0]}.'), told) if places else (told,), pose=pose
+        )
     result = replace(about(facts.Position(body, robot), body), bearing=(bearing(body, robot), 0.0))
     return result.valued(distance(body, robot), 'm')
 

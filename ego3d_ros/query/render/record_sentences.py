@@ -90,7 +90,9 @@ def _happening(calendar: Calendar, fact: Happening) -> str:
         return f'{record.agent} recorded{at}, {when}{about}: {quoted(piece.quote)}'
     if isinstance(record, Place):
         return f'{capitalised(record.place)} is a named place.'
-    if isinstance(record, SiteSighting) and (edge or not is_brief):
+    if isinstance(record, SiteSighting) and (
+        edge or not is_brief or (subject.time and getattr(subject, 'site', False))
+    ):
         return _stay(calendar, record, edge)
     if isinstance(record, Sighting):
         verb = 'passed' if getattr(subject, 'event', '') == 'pass' else _TOLD_EDGES['thing'][edge]

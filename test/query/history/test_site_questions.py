@@ -14,6 +14,7 @@ from ego3d_ros.memory.search import recall
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.pipeline.history import open_history
 from ego3d_ros.pipeline.reasoner import MapScene
+from ego3d_ros.query.frontends.conversation import last_query
 from ego3d_ros.query.reasoner import Reasoner
 from ego3d_ros.query.standing import watch
 from ego3d_ros.query.standing.watches import Watches
@@ -86,6 +87,9 @@ def live(things=(), step=0, hour=4.1):
         ('Is the truck still at the loading bay?', 0),
         ('Is there anything in the fire lane?', 1),
         ('Is there anything at the loading bay?', 0),
+        ('Is the fire lane blocked?', 1),
+        ('Is the loading bay clear?', 1),
+        ('Is the truck missing?', 1),
     ],
 )
 def test_further_patrols_add_nothing_and_changes_are_counted(file, text, value):
@@ -175,7 +179,8 @@ def test_a_note_gives_a_position_only_if_it_speaks_of_the_spot(tmp_path):
 
 def test_runs_without_a_shared_frame_are_not_compared(tmp_path):
     file = record(tmp_path / 'memory.db', drive(0, [TRUCK], map_id=''), drive(4, [], map_id=''))
-    for text in ('What has changed?', 'Is the truck still there?', 'Go to the truck'):
+    texts = 'What has changed?', 'Is the truck still there?', 'Go to the truck'
+    for text in (*texts, 'When did the truck leave?'):
         answer = ask(file, text)
         assert (answer.status, 'shared_frame' in answer.text) == ('no_data', True), answer.text
 
@@ -215,6 +220,7 @@ def test_a_glimpse_is_no_goal(tmp_path):
     file = patrol(tmp_path / 'memory.db', drive(0, [replace(TRUCK, steps=[8, 9])]), drive(1, []))
     answer = ask(file, 'Go to the truck', at(4.1), live())
     assert (answer.status, answer.pose) == ('no_data', None)
+    assert ask(file, 'Is the truck still there?').status == 'no_data'
 
 
 @pytest.mark.parametrize(
@@ -274,3 +280,27 @@ def test_what_nobody_listed_is_found_in_stored_views_for_as_long_as_they_show_it
     assert ask(file, 'Did you see a fire extinguisher after 8:30?').status == 'not_found'
     store_views(1)
     assert ask(file, 'Go to the fire extinguisher', at(4.1), live()).status == 'no_data'
+
+
+def test_a_follow_up_asks_when_it_came_or_went(file):
+    asked = reasoner(file)
+    first = asked.ask(Question(text='Is the truck still there?', now_ns=at(4, 60)))
+    second = asked.ask(Question(text='When did it leave?', query=last_query(first)))
+    asked.close()
+    assert 'went from loading bay between' in second.text
+
+
+def test_a_robot_with_a_map_tells_of_what_is_out_of_view(file):
+    def asked(text):
+        return ask(file, text, at(4.1), live())
+
+    assert 'the whole site has 3 blue bicycles' in asked('How many bicycles are there?').text
+    assert asked('How many bicycles do we have?').value == 3
+    assert asked('Is there a ladder anywhere?').value == 1
+    assert asked('How many bicycles are within 3 m?').text.count('site') == 0
+
+
+def test_what_is_back_is_not_missing(tmp_path):
+    drives = drive(0, [TRUCK, LADDER]), drive(1, []), drive(2, []), drive(4, [TRUCK])
+    answer = ask(patrol(tmp_path / 'memory.db', *drives), 'What is missing?')
+    assert (answer.value, 'ladder' in answer.text) == (1, True)

@@ -22,7 +22,7 @@ from ego3d_ros.query.frontends.grammar.clauses import (
 )
 from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.frontends.grammar.premises import supposing
-from ego3d_ros.query.frontends.grammar.site import as_it_stood
+from ego3d_ros.query.frontends.grammar.site import as_it_stood, site_wide
 from ego3d_ros.query.frontends.grammar.things import HIM, IT, Ordering, anchor, having, like
 from ego3d_ros.query.subjects import (
     EGO,
@@ -50,7 +50,12 @@ _FINITE = frozenset(('is', 'are', 'am', 'was', 'were', 'did', 'do', 'does', 'has
 
 
 def question(
-    query: ir.Query, is_past: bool, premises: Sequence[Parts], times: Sequence[Parts], said: str
+    query: ir.Query,
+    is_past: bool,
+    premises: Sequence[Parts],
+    times: Sequence[Parts],
+    said: str,
+    known: Lexicon,
 ) -> ir.Query | None:
     """Return a request under its premises, and at its time."""
     supposed, when = supposing(query, *premises), merged(*times)
@@ -58,7 +63,7 @@ def question(
         return None
     # "If I moved 5 m, how far was it?" is not about the past.
     timed = in_time(supposed, when, is_past and not getattr(supposed, 'moves', ()))
-    return timed and as_it_stood(timed, said)
+    return timed and as_it_stood(site_wide(timed, said, known), said)
 
 
 def with_tense(query: ir.Query, said: str) -> tuple[ir.Query, bool] | None:
@@ -241,7 +246,8 @@ def whoever(fits: Selector, known: Lexicon) -> Selector:
 def attribute(thing: Any, name: Any, exactly: Any, said: str) -> ir.Query | None:
     """Return the query of a property. How long a thing was parked is not its length."""
     is_time = thing and said.startswith(('how long was', 'how long were'))
-    if not thing or (is_time and (thing.motion or thing.place or thing.relations or thing.agents)):
+    is_stay = is_time and (thing.motion or thing.place or thing.relations or thing.agents)
+    if not thing or is_stay:
         return None
     is_agreed = exactly in (None, name) or name == 'size'
     return ir.Attribute(subject=thing, name=exactly or name) if is_agreed else None

@@ -1,5 +1,6 @@
 """What the rules in `site.grammar` make of questions about the site and its changes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 from ego3d_ros.core.nouns import ANYTHING, wanders
 from ego3d_ros.core.recall import ALWAYS
 from ego3d_ros.query import ir
-from ego3d_ros.query.frontends.grammar.clauses import Parts, dated, merged
+from ego3d_ros.query.frontends.grammar.clauses import Parts, dated, merged, subject_of
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
 from ego3d_ros.query.subjects import Selector, is_from_robot, is_robots
 
 LEFT = ('appeared', 'moved', 'found')
@@ -29,7 +31,10 @@ def changes(
         return None
     subject = dated(replace(thing, place=scope.get('place', thing.place), site=False), scope)
     lately = bool(scope.get('lately'))
-    return subject and ir.Changes(subject=subject, kinds=kinds, lately=lately, whether=whether)
+    standing = bool(kinds) and not {'is', 'are'}.isdisjoint(said.split()) and 'span' not in scope
+    return subject and ir.Changes(
+        subject=subject, kinds=kinds, lately=lately, standing=standing, whether=whether
+    )
 
 
 def watched(thing: Selector, kinds: Any, scopes: Sequence[Parts]) -> ir.Query | None:
@@ -39,6 +44,30 @@ def watched(thing: Selector, kinds: Any, scopes: Sequence[Parts]) -> ir.Query | 
         return None
     kinds = ('appeared', 'found') if kinds == ('appeared',) and is_placed else kinds
     return changes(thing, kinds, scopes, 'is', whether=True)
+
+
+def came_or_went(thing: Selector, edge: Any, scopes: Sequence[Parts] | None = None) -> Any:
+    """Return the arrival or the departure of a thing."""
+    event = {'event': 'presence', 'edge': edge, 'object': thing}
+    return None if is_robots(thing) else subject_of(event, *scopes or ())
+
+
+def site_wide(query: ir.Query, said: str, known: Lexicon) -> ir.Query:
+    """What "we have", or is "anywhere", need not be in view."""
+    if not isinstance(query, ir.Exists | ir.Count | ir.Listing):
+        return query
+    thing = query.subject
+    if (
+        not isinstance(thing, Selector)
+        or thing.bare.noun not in known.labels
+        or wanders(thing.noun)
+    ):
+        return query
+    is_wide = re.search(r'\banywhere\b|\bwe (have|got)\b', said) and _SEEING.isdisjoint(
+        said.split()
+    )
+    is_plain = not (thing.time or thing.relations or thing.view or thing.motion or thing.rank)
+    return replace(query, subject=replace(thing, site=True)) if is_wide and is_plain else query
 
 
 def as_it_stood(query: ir.Query, said: str) -> ir.Query:

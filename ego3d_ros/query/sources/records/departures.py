@@ -11,10 +11,12 @@ from ego3d_ros.query import ir
 from ego3d_ros.query.phrases import capitalised, name_of
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.records.memory import Memory
+from ego3d_ros.query.sources.records.poses import NO_FRAME
+from ego3d_ros.query.sources.records.site_objects import is_current
 from ego3d_ros.query.sources.records.stays import departure, stays_of
 from ego3d_ros.query.sources.records.stored_views import lacking_since
 from ego3d_ros.query.sources.rows import Happening, Piece, SiteSighting, ViewSighting
-from ego3d_ros.query.subjects import Selector, Subject, is_robots
+from ego3d_ros.query.subjects import Events, Selector, Subject, is_robots
 
 
 class Departures:
@@ -63,6 +65,16 @@ class Departures:
             and (text := self._doubt(piece))
         ):
             raise Refusal('no_data', text, memory.cite([piece.record]))
+
+    def require_one_frame(self, events: Events) -> None:
+        """Refuse to say that a thing never left, if later runs could not have missed it."""
+        if events.object and events.event == 'presence' and events.edge in ('end', 'again'):
+            with self._memory.aside():
+                stays = self._stays(events.object)
+            if any(
+                not (e.space.map_id or is_current(self._memory, e.space, e.agent)) for e in stays
+            ):
+                raise Refusal('no_data', f'It was seen on an earlier run, and {NO_FRAME}.')
 
     def _doubt(self, piece: Piece) -> str:
         memory, seen = self._memory, piece.record

@@ -19,7 +19,7 @@ from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.mentions import Wanted, written
 from ego3d_ros.query.sources.records.reads import Grain, behind_stand_ins
 from ego3d_ros.query.sources.records.sightings import candidates, is_plain, related
-from ego3d_ros.query.sources.records.stays import departure, object_events, stays_of
+from ego3d_ros.query.sources.records.stays import between_looks, departure, object_events, stays_of
 from ego3d_ros.query.sources.records.stretches import chained, paired
 from ego3d_ros.query.sources.records.windows import Locate, one_occasion
 from ego3d_ros.query.sources.rows import Piece, Row, SiteSighting
@@ -83,7 +83,7 @@ class RowFinder:
         sure, doubted, memory = [], [], self._memory
         for row in rows:
             stay = row.latest.record
-            between = _between_looks(stay, events) if isinstance(stay, SiteSighting) else None
+            between = between_looks(stay, events)
             if (
                 between is None
                 or between.end_ns - between.start_ns <= _MINUTE_NS
@@ -249,14 +249,3 @@ class RowFinder:
         thing = replace(thing, time=Time(), site=True, agents=self._memory.agents_of(thing))
         pieces = self._fitting(thing, Span(since_ns, ALWAYS.end_ns), 'site')
         return [each.record for each in pieces if isinstance(each.record, SiteSighting)]
-
-
-def _between_looks(stay: SiteSighting, events: Events) -> Span | None:
-    item = stay.item
-    if events.edge == 'end':
-        return Span(item.last_seen_ns, item.gone_ns)
-    if not (events.edge or events.event == 'displacement'):
-        return None
-    if item.origin:
-        return Span(item.origin.last_seen_ns, item.first_seen_ns)
-    return Span(item.found_empty.end_ns, item.first_seen_ns) if item.found_empty else None

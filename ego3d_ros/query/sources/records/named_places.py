@@ -37,6 +37,8 @@ def named_place(memory: Memory, subject: Subject) -> Place | None:
     places = memory.places.called(called[0], space) or memory.places.called(called[0])
     if not places and any(each.place == called[0] for each in memory.places.lapsed):
         raise Refusal('no_data', f'{called[0]} was named before a restart: {NO_FRAME}.')
+    if not places and memory.recall.records(Place, scope=Scope(places=called), limit=1):
+        raise Refusal('not_found', f"The place '{called[0]}' has been removed.")
     if not places:
         return None
     place = max(places, key=lambda each: each.start_ns)

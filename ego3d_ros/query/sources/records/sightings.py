@@ -39,6 +39,7 @@ from ego3d_ros.query.subjects import (
     Time,
     Towards,
     is_from_robot,
+    is_robots,
 )
 
 Find = Callable[[Subject, Span], list[Row]]
@@ -199,8 +200,10 @@ class _Moments:
         for anchor in anchors_of(thing):
             own_time = anchor.time is not None or isinstance(anchor, Events)
             whenever = replace(anchor, time=anchor.time or Time())
-            if isinstance(whenever, Selector) and thing.site:
-                whenever = replace(whenever, site=True)
+            if isinstance(anchor, Selector) and thing.site and not (own_time or is_robots(anchor)):
+                # Both are there now, although they may never have been in view together.
+                own_time = thing.time == Time() and not wanders(anchor.noun)
+                whenever = replace(anchor, site=True, time=None if own_time else Time())
             rows = find(whenever, ALWAYS if own_time else span.widened(_STILL_NS))
             pieces = [piece for row in rows for piece in row.pieces]
             if isinstance(anchor, Events):

@@ -224,7 +224,9 @@ class RecordSource:
         with self.memory.aside():
             row = self.latest(subject) if place.yaw_rad is None else None
         if row:
-            spot = self.spot_of(visit := self.moment_of(subject, row, is_last=True))
+            middle_ns = (row.start_ns + row.end_ns) // 2
+            middle = row.clipped(Span(middle_ns, middle_ns + 1)) or row
+            spot = self.spot_of(visit := self.moment_of(subject, middle, is_last=True))
             is_usable = spot.position and spot.space.matches(place.space)
             if is_usable and self.memory.is_in(place.place, spot.position, spot.space, ''):
                 return visit
@@ -361,6 +363,8 @@ class RecordSource:
         )
         with self.memory.aside():
             absence = absence_of(self.memory, subject, lambda: bool(self.latest(anywhere)))
+        if isinstance(subject, Events):
+            self.departures.require_one_frame(subject)
         if getattr(subject, 'event', '') == 'displacement':
             text = 'This counts only the time for which it was in view.'
             self.memory.notices.warn(NoticeCode.ASSUMED, text)
@@ -389,7 +393,11 @@ class RecordSource:
                 )
                 text = f'It was last seen at {memory.calendar.say(last.end_ns)}, and {why}.'
                 raise Refusal('no_data', text, memory.cite(records_of([last])))
-        elif isinstance(subject, Selector) and subject.place and not is_robots(subject):
+        elif isinstance(subject, Selector) and subject.site and not subject.is_any:
+            if last := self.latest(replace(subject, site=False)):
+                text = f'I cannot tell. It was last seen at {memory.calendar.say(last.end_ns)}.'
+                raise Refusal('no_data', text, memory.cite(records_of([last])))
+        if isinstance(subject, Selector) and subject.place and not is_robots(subject):
             span = memory.lately if is_a(subject.noun, 'person') else ALWAYS
             if not has_looked_at(memory, subject.place, span):
                 raise Refusal('no_data', f'No robot is at {subject.place} to look.')

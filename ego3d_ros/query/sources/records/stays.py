@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.nouns import wanders
-from ego3d_ros.core.records import Sighting
+from ego3d_ros.core.recall import Span
+from ego3d_ros.core.records import Record, Sighting
 from ego3d_ros.core.site import Miss, SiteObject
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.object_identity import same_objects
@@ -16,7 +17,7 @@ from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.site_objects import SiteIndex, could_last, site_objects
 from ego3d_ros.query.sources.records.stretches import chained, row_of
 from ego3d_ros.query.sources.rows import Piece, Row, SiteSighting, ViewSighting
-from ego3d_ros.query.subjects import Events
+from ego3d_ros.query.subjects import Events, Subject
 
 _SAME_SPOT_M = 1.5
 _AWAY_NS = 3600 * NS_PER_S
@@ -159,3 +160,17 @@ def _returns(chains: list[list[Stay]]) -> Iterator[Stay]:
             for before in reversed(stays[:at])
         ):
             yield stay
+
+
+def between_looks(stay: Record, events: Subject) -> Span | None:
+    """Return the two looks between which a site object came or went, if that is the event."""
+    if not (isinstance(stay, SiteSighting) and isinstance(events, Events)):
+        return None
+    item = stay.item
+    if events.edge == 'end':
+        return Span(item.last_seen_ns, item.gone_ns)
+    if not (events.edge or events.event == 'displacement'):
+        return None
+    if item.origin:
+        return Span(item.origin.last_seen_ns, item.first_seen_ns)
+    return Span(item.found_empty.end_ns, item.first_seen_ns) if item.found_empty else None
