@@ -9,7 +9,7 @@ from ego3d_ros.core.errors import Ego3dError, InputError, UnavailableError
 from ego3d_ros.core.place_names import name_key, plain_name
 from ego3d_ros.core.records import MAX_NAME_CHARS, Place, Space, record_id
 from ego3d_ros.core.stamps import to_seconds
-from ego3d_ros.memory.outline import Corners, Outline
+from ego3d_ros.memory.boundary import Boundary, Corners
 from ego3d_ros.memory.place_store import (
     last_by_slot,
     lasting,
@@ -92,7 +92,9 @@ class PlaceEditor:
         """Name a polygon. By default it is on the robot's site, or the only one the base knows."""
         name, outline = _checked_name(name), _checked_outline(corners)
         space = self._space_of_outline(frame_id.strip().lstrip('/'), map_id.strip())
-        text = f"Named '{name}': {Outline(outline).area_m2:.4g} square metres in '{space.frame_id}'"
+        text = (
+            f"Named '{name}': {Boundary(outline).area_m2:.4g} square metres in '{space.frame_id}'"
+        )
         text += f" of site '{space.map_id}'." if space.map_id else '.'
         return self._add(replace(self._record(name, space), outline=outline), text)
 
@@ -225,7 +227,7 @@ def _checked_outline(corners: Corners) -> tuple[tuple[float, float], ...]:
         raise InputError(f'an outline needs 3 to {MAX_CORNERS} corners, not {len(corners)}')
     if not all(abs(value) < _FARTHEST_M for corner in corners for value in corner):
         raise InputError(f'corners must be numbers, within {_FARTHEST_M:g} m of the origin')
-    outline = Outline(corners)
+    outline = Boundary(corners)
     if outline.crosses_itself():
         raise InputError("the outline's edges cross; list its corners in order around it")
     if outline.area_m2 < _LEAST_AREA_M2:

@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 from ego3d_ros.core.place_names import name_key
 from ego3d_ros.core.records import Episode, Place, Space
 from ego3d_ros.core.stamps import FIRST_DATED_NS, NS_PER_S
-from ego3d_ros.memory.outline import Outline
+from ego3d_ros.memory.boundary import Boundary
 from ego3d_ros.memory.places import Places, holds_in
 from ego3d_ros.memory.store.reader import MemoryReader
 
@@ -116,7 +116,7 @@ def _has_lapsed(place: Place, latest: Episode | None) -> bool:
 
 def has_area(place: Place) -> bool:
     """Whether a record outlines anything. One that was imported or copied may not."""
-    return len(place.outline) >= 3 and Outline(place.outline).area_m2 > 0
+    return len(place.outline) >= 3 and Boundary(place.outline).area_m2 > 0
 
 
 def _holding(records: Iterable[Place]) -> list[Place]:

@@ -17,7 +17,7 @@ from ego3d_ros.core.place_names import name_key
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.records import MAX_NAME_CHARS, Place, PlaceEntry, Space
 from ego3d_ros.core.yaml_file import read_yaml_mapping
-from ego3d_ros.memory.outline import Corners, Outline
+from ego3d_ros.memory.boundary import Boundary, Corners
 from ego3d_ros.memory.sentences import canonical
 from ego3d_ros.memory.store.codec import MAX_DETAIL_CHARS, text_field
 
@@ -41,7 +41,7 @@ def holds_in(place: Place, space: Space) -> bool:
 
 def goal_of(place: Place) -> Pose:
     """Return where to stand to be at a place: where it was named, or else well inside it."""
-    position = place.position or (*Outline(place.outline).inner_point(), 0.0)
+    position = place.position or (*Boundary(place.outline).inner_point(), 0.0)
     return Pose.from_yaw(place.yaw_rad or 0.0, position)
 
 
@@ -49,12 +49,12 @@ class _Layout:
     """Places with their outlines, the smallest first."""
 
     def __init__(self, records: Iterable[Place]) -> None:
-        shaped = [(record, Outline(record.outline)) for record in records]
+        shaped = [(record, Boundary(record.outline)) for record in records]
         self.shaped = sorted(shaped, key=lambda each: (each[1].area_m2, each[0].place))
         self.records = tuple(record for record, _ in self.shaped)
-        self._by_space: dict[Space, list[tuple[Place, Outline]]] = {}
+        self._by_space: dict[Space, list[tuple[Place, Boundary]]] = {}
 
-    def in_space(self, space: Space) -> list[tuple[Place, Outline]]:
+    def in_space(self, space: Space) -> list[tuple[Place, Boundary]]:
         if space not in self._by_space:
             here = [each for each in self.shaped if holds_in(each[0], space)]
             named = {name_key(record.place) for record, _ in here if not record.from_file}
@@ -171,7 +171,7 @@ def _drawn(name: str, corners: Corners, space: Space) -> Place:
         raise InputError(f"a place's name must have 1 to {MAX_NAME_CHARS} characters")
     if len(corners) < 3:
         raise InputError(f"place '{name}' needs at least three corners")
-    if not Outline(corners).area_m2 > 0:
+    if not Boundary(corners).area_m2 > 0:
         raise InputError(f"place '{name}' has no area; list its corners in order around it")
     return Place(
         id='',

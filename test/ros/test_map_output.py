@@ -18,7 +18,7 @@ from ego3d_ros.pipeline.memory import remembering
 from ego3d_ros.ros import names
 from ego3d_ros.ros.clients.scene import RemoteScene
 from ego3d_ros.ros.conversions.maps import map_from_msg
-from ego3d_ros.ros.publishers.map_output import MapOutput, Observation
+from ego3d_ros.ros.publishers.map_output import MapOutput, MappedFrames
 from ego3d_ros.ros.subscribers.tf_poses import TfPoses
 from test.perception.world import World, thing
 from test.ros.cameras import Cameras, transform
@@ -43,7 +43,7 @@ class Robot:
 
     def see(self, seconds):
         built = self.world.see(seconds, [CAR], ego=Pose((seconds - 100, 0.0, 0.0)))
-        self.output.offer(Observation(built, self.world.perceiver, self.poses))
+        self.output.offer(MappedFrames(built, self.world.perceiver, self.poses))
 
     def then(self, step, seconds):
         """Return the next map after a step."""

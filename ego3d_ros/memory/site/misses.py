@@ -20,7 +20,7 @@ from ego3d_ros.memory.site.association import (
 from ego3d_ros.memory.site.evidence import GRACE_NS, with_miss
 from ego3d_ros.memory.site.exposure import exposure_of
 from ego3d_ros.memory.site.observation import Observation
-from ego3d_ros.memory.site.site_map import Disc, Look, SiteMap
+from ego3d_ros.memory.site.site_map import Disc, EpisodeReach, SiteMap
 
 Read = Callable[[str], Observation | None]
 
@@ -162,7 +162,7 @@ def _is_settled(item: SiteObject, later: bool) -> bool:
     return item.closed_ns < MAX_STAMP_NS if later else item.open_ns >= 0
 
 
-def _varied(looks: Sequence[Look]) -> Iterator[Look]:
+def _varied(looks: Sequence[EpisodeReach]) -> Iterator[EpisodeReach]:
     """Yield the first looks, but few from where a robot stood for long."""
     counts: Counter[tuple[str, int, int]] = Counter()
     for look in looks:

@@ -33,7 +33,7 @@ class Disc(NamedTuple):
     radius_m: float
 
 
-class Look(NamedTuple):
+class EpisodeReach(NamedTuple):
     """An episode, and a disc around its path. It is a row of `site_looks`."""
 
     site: str
@@ -58,7 +58,7 @@ class SiteMap:
         """Begin with what the file holds, which in an old format is nothing."""
         self.is_whole = True
         self.unsaved: dict[str, SiteObject | None] = {}
-        self.unsaved_looks: dict[str, Look] = {}
+        self.unsaved_looks: dict[str, EpisodeReach] = {}
         self.has_tables = reader.query('PRAGMA user_version')[0][0] >= FIRST_FORMAT
         self._reader = reader
         self._cells: dict[_Cell, set[str]] = {}
@@ -160,7 +160,7 @@ class SiteMap:
             and each.closed_ns > since_ns
         ]
 
-    def looks(self, disc: Disc, stamp_ns: int, *, later: bool, limit: int) -> list[Look]:
+    def looks(self, disc: Disc, stamp_ns: int, *, later: bool, limit: int) -> list[EpisodeReach]:
         """Return the episodes that came into a disc before a time, or after, the nearest first."""
         site, x, y, radius_m = disc
         found = {
@@ -178,7 +178,7 @@ class SiteMap:
                 f'ORDER BY start_ns {order}, episode {order} LIMIT ?6',
                 [*disc, stamp_ns, limit],
             )
-            found.update((row[2], Look(*row)) for row in rows)
+            found.update((row[2], EpisodeReach(*row)) for row in rows)
         # Ties go by episode, so that the order does not depend on which have been saved.
         return sorted(found.values(), reverse=not later)[:limit]
 

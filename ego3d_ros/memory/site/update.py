@@ -12,7 +12,7 @@ from ego3d_ros.memory.site.evidence import joined_passes, merged, with_miss, wit
 from ego3d_ros.memory.site.exposure import exposure_of
 from ego3d_ros.memory.site.misses import Read, missed, seen_leaving, with_other_looks
 from ego3d_ros.memory.site.observation import Observation
-from ego3d_ros.memory.site.site_map import Disc, Look, SiteMap
+from ego3d_ros.memory.site.site_map import Disc, EpisodeReach, SiteMap
 
 _USUAL_REACH_M = 45.0
 _YOUNG = 4
@@ -45,7 +45,7 @@ def take_in(site: SiteMap, observation: Observation, read: Read) -> None:
     for item in changed:
         site.put(item)
     _ask_other_episodes(site, changed, before, disc, read, observation)
-    site.unsaved_looks[episode.id] = Look(
+    site.unsaved_looks[episode.id] = EpisodeReach(
         disc.site, episode.start_ns, episode.id, episode.agent, *lines.centre, lines.radius_m
     )
     _conclude(site, [each.key for each in changed], before)

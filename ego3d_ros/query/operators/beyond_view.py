@@ -41,8 +41,8 @@ def beyond_view(operator: Callable[[Context, _Q], Result]) -> Callable[[Context,
         try:
             result = operator(context, query)
         except Refusal as refusal:
-            is_lacking = thing.relations and is_absence(refusal.answer)
-            if is_lacking and context.peek(lambda source: source.rows(wide)):
+            is_lacking = bool(thing.relations) and is_absence(refusal.answer)
+            if is_lacking and context.peek(lambda source: bool(source.rows(wide))):
                 return operator(context, replace(query, subject=wide))
             raise
         is_open = isinstance(query, ir.Count) or not result.bodies

@@ -14,7 +14,7 @@ from ego3d_ros.query.options import strip_letters
 from ego3d_ros.query.phrases import name_of
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.records.memory import Memory
-from ego3d_ros.query.sources.records.retrieval import Match, best_rows, rows_within
+from ego3d_ros.query.sources.records.retrieval import TextMatch, best_rows, rows_within
 from ego3d_ros.query.subjects import Events, Selector, Time, is_here_and_now
 from ego3d_ros.query.vlm.record_questions import from_records
 from ego3d_ros.query.vlm.scene_questions import from_cameras
@@ -47,7 +47,7 @@ def _retrieved(context: Context, query: ir.Describe, text: str) -> tuple[list[Re
     if not counts.any():
         return [], []
     found = memory.recall.relevance(timeline, [text, *options], 'topic', memory.deadline)
-    asked, *offered = (Match.of(each, counts) for each in found)
+    asked, *offered = (TextMatch.of(each, counts) for each in found)
 
     def standard(score: Floats) -> Floats:
         return score / (float(score[counts > 0].std()) or 1.0)
@@ -71,7 +71,7 @@ def _retrieved(context: Context, query: ir.Describe, text: str) -> tuple[list[Re
     return memory.recall.fetch(timeline, best), support
 
 
-def _support(memory: Memory, asked: Match, text: str, option: Match) -> float:
+def _support(memory: Memory, asked: TextMatch, text: str, option: TextMatch) -> float:
     """Return how well an option fits, at the records where the question does too."""
     named = [agent for agent in memory.contents.agents if words_of(agent) == words_of(text)]
     if named:  # An agent does not name itself.

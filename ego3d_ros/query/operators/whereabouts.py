@@ -51,7 +51,9 @@ def where(context: Context, query: ir.Where) -> Result:
     body, robot = context.one(subject), context.one(EGO)
     if not body.objects:
         pose = context.around.pose_at(body.position, np.array([1.0, 0.0, 0.0]))
-        places = subject == EGO and context.peek(lambda source: source.memory.places_called(HERE))
+        places = (
+            context.peek(lambda each: each.memory.places_called(HERE)) if subject == EGO else ()
+        )
         told = facts.Coordinates(pose.pose.position, pose.frame_id)
         return Result(
             facts=(facts.Verbatim(f'At {places[0]}.'), told) if places else (told,), pose=pose

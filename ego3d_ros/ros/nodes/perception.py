@@ -23,7 +23,7 @@ from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name, run_node
 from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
 from ego3d_ros.ros.publishers.displays import Displays
-from ego3d_ros.ros.publishers.map_output import MapOutput, Observation
+from ego3d_ros.ros.publishers.map_output import MapOutput, MappedFrames
 from ego3d_ros.ros.servers.scene import SceneServices
 from ego3d_ros.ros.subscribers.sensor_input import SensorInput
 from ego3d_ros.ros.subscribers.tf_poses import TfPoses
@@ -140,7 +140,7 @@ class PerceptionNode(LifecycleNode):
         if (sensor_input := self._input) is None or sensor_input.poses is not poses:
             return  # Deactivated meanwhile.
         self._map_warnings = tuple(set(cognitive_map.warnings) - set(frame_set.notices))
-        self._output.offer(Observation(cognitive_map, perceiver, poses))
+        self._output.offer(MappedFrames(cognitive_map, perceiver, poses))
         self._displays.pictures.show((frame_set, cognitive_map))
 
     def _health(self) -> Iterator[Health]:

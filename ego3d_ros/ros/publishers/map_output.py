@@ -25,7 +25,7 @@ _LEAST_STEP_NS = 1000  # Stamps in JSON keep microseconds.
 
 
 @dataclass(frozen=True, eq=False)
-class Observation:
+class MappedFrames:
     """A frame set's map, as the perceiver holds it, and what it was made with."""
 
     map: CognitiveMap
@@ -55,14 +55,14 @@ class MapOutput:
         self._steady = rate_hz > 0
         self._stale_ns = to_ns(stale_s)
         self._on_map = on_map
-        self._observation: Observation | None = None
+        self._observation: MappedFrames | None = None
         self._published: CognitiveMap | None = None
         self._age_ns = 0
         self._publisher = node.create_publisher(msg.CognitiveMap, names.MAP_TOPIC, names.MAP_QOS)
         if self._steady:
             every(node, 1 / rate_hz, self._tick)
 
-    def offer(self, observation: Observation) -> None:
+    def offer(self, observation: MappedFrames) -> None:
         """Take the newest frame set's map, on the inference thread."""
         self._observation = observation
         if not self._steady:
@@ -102,7 +102,7 @@ class MapOutput:
             ego, stamp_ns = last.ego, last.stamp_ns + _LEAST_STEP_NS
         self._publish(observation.perceiver.predict(observed, stamp_ns, ego), observation.poses)
 
-    def _present(self, observation: Observation) -> tuple[Pose, int]:
+    def _present(self, observation: MappedFrames) -> tuple[Pose, int]:
         """Return the robot's newest pose in the map's frame, and its stamp."""
         observed = observation.map
         if observed.frame_id == observed.base_frame:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ego3d_ros.core.recall import Scope, Span
 from ego3d_ros.core.records import Episode, Imported, Place, Space, Visit
 from ego3d_ros.core.stamps import NS_PER_S
-from ego3d_ros.memory.outline import Outline
+from ego3d_ros.memory.boundary import Boundary
 from ego3d_ros.memory.places import goal_of, holds_in
 from ego3d_ros.query.directions import wrapped
 from ego3d_ros.query.refusal import Refusal
@@ -55,7 +55,7 @@ def has_looked_at(memory: Memory, name: str, span: Span) -> bool:
     most = _EPISODES_ASKED * bool(places)
     episodes = memory.recall.records(Episode, scope=scope, newest_first=True, limit=most)
     for place in places:
-        x, y = Outline(place.outline).inner_point()
+        x, y = Boundary(place.outline).inner_point()
         if world and holds_in(place, (own := Space.of(world))[0]):
             dx, dy, _ = own[1].inverse.apply((x, y, 0.0)) - world.ego.translation
             facing = (

@@ -34,7 +34,7 @@ _TEMPERATURE = 0.035
 
 
 @dataclass(frozen=True, eq=False)
-class Match:
+class TextMatch:
     """How well each row of the timeline shows an event. Rows that do not count score zero.
 
     Attributes:
@@ -49,7 +49,7 @@ class Match:
     touched: bool
 
     @classmethod
-    def of(cls, relevance: Relevance, weight: Floats) -> 'Match':
+    def of(cls, relevance: Relevance, weight: Floats) -> 'TextMatch':
         """Weigh each row's relevance."""
         coverage, similarity, counts = relevance.coverage, relevance.similarity, weight > 0
         return cls(
@@ -60,7 +60,7 @@ class Match:
         )
 
 
-def match_events(memory: Memory, events: Sequence[Subject], span: Span = ALWAYS) -> list[Match]:
+def match_events(memory: Memory, events: Sequence[Subject], span: Span = ALWAYS) -> list[TextMatch]:
     """Run one retrieval for each event."""
     memory.deadline.check()
     timeline = memory.timeline
@@ -73,7 +73,7 @@ def match_events(memory: Memory, events: Sequence[Subject], span: Span = ALWAYS)
         weight = timeline.within(memory.scope(span & (each.time or Time()).span)).astype(float)
         if each.agents:
             weight[~timeline.within(memory.scope(agents=memory.agents_of(each)))] *= _HEARSAY
-        matches.append(Match.of(found, weight))
+        matches.append(TextMatch.of(found, weight))
     return matches
 
 
@@ -113,7 +113,7 @@ def rows_within(memory: Memory, windows: Windows) -> Floats:
     return inside.astype(float)
 
 
-def likelihood(match: Match) -> Floats:
+def likelihood(match: TextMatch) -> Floats:
     """Return the chance that each row is the event."""
     weights = np.exp((match.score - match.score.max()) / _TEMPERATURE) * (match.score > 0)
     return np.asarray(weights / weights.sum())

@@ -393,10 +393,14 @@ class RecordSource:
                 )
                 text = f'It was last seen at {memory.calendar.say(last.end_ns)}, and {why}.'
                 raise Refusal('no_data', text, memory.cite(records_of([last])))
-        elif isinstance(subject, Selector) and subject.site and not subject.is_any:
-            if last := self.latest(replace(subject, site=False)):
-                text = f'I cannot tell. It was last seen at {memory.calendar.say(last.end_ns)}.'
-                raise Refusal('no_data', text, memory.cite(records_of([last])))
+        is_one = getattr(subject, 'site', False) and not getattr(subject, 'is_any', True)
+        if (
+            isinstance(subject, Selector)
+            and is_one
+            and (last := self.latest(replace(subject, site=False)))
+        ):
+            text = f'I cannot tell. It was last seen at {memory.calendar.say(last.end_ns)}.'
+            raise Refusal('no_data', text, memory.cite(records_of([last])))
         if isinstance(subject, Selector) and subject.place and not is_robots(subject):
             span = memory.lately if is_a(subject.noun, 'person') else ALWAYS
             if not has_looked_at(memory, subject.place, span):

@@ -12,7 +12,7 @@ _ROOM_ENOUGH = 0.8
 """The centroid is the natural goal, unless another point has much more room around it."""
 
 
-class Outline:
+class Boundary:
     """Three or more corners, in order around a place."""
 
     def __init__(self, corners: Corners) -> None:
