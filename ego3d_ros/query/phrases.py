@@ -59,6 +59,11 @@ def name_and_range(body: Body) -> str:
     return f'{body.name} {spoken(math.hypot(x, y, z), "m")} {towards(side_at(math.atan2(y, x)))}'
 
 
+def at_place(place: str) -> str:
+    """Return "at the dock" or "here", or nothing for no place."""
+    return place if place in ('', subjects.HERE) else f'at {place}'
+
+
 def noun_phrase(thing: Selector) -> str:
     """Return all that a selector says of a thing, with no article: `white car near the bus`."""
     if thing.noun == subjects.ROBOT and thing.agents:
@@ -79,7 +84,7 @@ def noun_phrase(thing: Selector) -> str:
         {'': '', 'any': 'in view'}.get(thing.view, f'in the {thing.view} view'),
         *map(relation_phrase, thing.relations),
         *thing.details,
-        f'at {thing.place}' if thing.place else '',
+        at_place(thing.place),
     ]
     return ' '.join(filter(None, words))
 
@@ -111,7 +116,7 @@ def gerund(subject: Subject) -> str:
         return re.sub(f'(an|the) {ANYTHING}\\b', 'anything', f'seeing {name_of(one)}', count=1)
     edge = ('', 'start', 'end', 'again').index(subject.edge)
     thing = name_of(subject.object) if subject.object else ''
-    at = f'at {subject.place}' if subject.place else ''
+    at = at_place(subject.place)
     doing = _DOINGS.get(subject.event, subject.event)
     if subject.event == 'text':
         words = [quoted(subject.text), at]

@@ -14,6 +14,7 @@ from ego3d_ros.query import facts
 from ego3d_ros.query.calendar import Calendar, say_duration
 from ego3d_ros.query.context import Context
 from ego3d_ros.query.phrases import (
+    at_place,
     capitalised,
     event_name,
     gerund,
@@ -28,7 +29,7 @@ from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.records.poses import NO_FRAME
 from ego3d_ros.query.sources.records.stays import departure
 from ego3d_ros.query.sources.rows import Absence, Happening, SiteSighting
-from ego3d_ros.query.subjects import HERE, Selector, Subject, is_robots
+from ego3d_ros.query.subjects import Selector, Subject, is_robots
 from ego3d_ros.query.units import spoken
 
 _LISTED = 8
@@ -225,7 +226,7 @@ def _missed(calendar: Calendar, fact: facts.Missed) -> str:
 
 def _change_count(calendar: Calendar, fact: facts.ChangeCount) -> str:
     number, told, thing, span = fact
-    at = f' at {thing.place}' if thing.place not in ('', HERE) else f' {thing.place}'.rstrip()
+    at = f' {at_place(thing.place)}'.rstrip()
     when = f' {calendar.say_span(span)}'.rstrip()
     lead = counted(number, 'change') if number > 1 else 'One change' if number else 'No such change'
     return f'{lead} found{at}{when}{f"; the latest {told} follow" * (told < number)}.'

@@ -56,11 +56,10 @@ def _search(memory: Memory, noun: str, scope: Scope) -> list[ViewSighting]:
         memory.notices.warn(NoticeCode.PARTLY_READ, text)
     if not found.is_every_hit:
         memory.notices.warn(NoticeCode.PARTLY_READ, 'There are too many to tell of them all.')
-    memory.notices.warn(
-        NoticeCode.BY_APPEARANCE,
-        f"Nobody was looking for '{noun}', so I searched the stored views by "
-        f'appearance{": check the picture" if found.hits else ", and none clearly shows one"}.',
-    )
+    text = 'I searched the stored views by appearance, and none clearly shows one.'
+    if found.hits:
+        text = f"Nobody was looking for '{noun}', so this goes by appearance: check the picture."
+    memory.notices.warn(NoticeCode.BY_APPEARANCE, text)
     return [
         ViewSighting(
             hit=hit,

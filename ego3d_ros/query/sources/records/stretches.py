@@ -7,7 +7,7 @@ from dataclasses import replace
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Sighting
 from ego3d_ros.core.runs import BLINK_NS
-from ego3d_ros.query.sources.rows import Piece, Row
+from ego3d_ros.query.sources.rows import Piece, Row, ViewSighting
 from ego3d_ros.query.subjects import Subject
 
 
@@ -52,7 +52,14 @@ def overlaps(rows: Sequence[Row], agents: int, *, same_place: bool) -> list[Row]
 
 
 def chosen_row(subject: Subject, rows: Sequence[Row]) -> Row:
-    """Return the first row if the subject says so, and otherwise the one that ends last."""
+    """Return the first row if the subject says so, and otherwise the one that ends last.
+
+    Of what was found by appearance it is the clearest, since the faint ones are often wrong.
+    """
+    if not subject.pick and isinstance(rows[-1].latest.record, ViewSighting):
+        pieces = (piece for row in rows for piece in row.pieces)
+        best = max(pieces, key=lambda p: (getattr(p.record, 'score', 0.0), p.record.end_ns))
+        return Row.of(best)
     return rows[0] if subject.pick == 'first' else max(reversed(rows), key=lambda row: row.end_ns)
 
 
