@@ -98,7 +98,8 @@ def test_a_place_named_through_ask_is_a_goal_and_is_watched_at_the_base(ros, sit
         return ros.call(srv.Ask, f'/a/{names.ASK}', question=text).answer
 
     assert ask('This is the kitchen?').status != 'ok'
-    assert "Named this place 'kitchen'" in ask('This is the kitchen').text
+    named = ros.wait(lambda: (answer := ask('This is the kitchen')).status == 'ok' and answer)
+    assert "Named this place 'kitchen'" in named.text
     goal = ros.wait(lambda: (answer := ask('Go to the kitchen')).status == 'ok' and answer)
     assert goal.pose.pose.position.x == pytest.approx(5, abs=0.1)
 
