@@ -35,14 +35,18 @@ def changes(context: Context, query: ir.Changes) -> Result:
     source.require_checked(strictly=True)
     stays = [e for e in stays if not e.space.map_id or is_current(memory, e.space, e.agent)]
     here = [e for e in stays if memory.is_in(thing.place, e.position, e.space, e.place)]
-    left = [e for e in stays if e.item.origin and _came_from(memory, e.item, thing.place)]
+    left = [e for e in stays if _came_from(memory, e.item, thing.place)]
     by_key = {each.item.key: each for each in (*here, *left)}
+    keys_here = {each.item.key for each in here}
     found = [
         change
         for change in reversed(_of_kinds([each.item for each in by_key.values()], query))
         if change.earliest_ns < span.end_ns and change.latest_ns >= span.start_ns
-        if _is_wanted(change, query, by_key[change.object.key] in here, memory)
+        if _is_wanted(change, query, change.object.key in keys_here)
     ]
+    if query.lately and found:
+        others = memory.site.objects(since_ns=span.start_ns, deadline=memory.deadline)
+        found = [each for each in memory.in_time(found) if _is_of_last_look(each, others)]
     is_watch = query.standing and span.start_ns > ALWAYS.start_ns
     if query.standing and not is_watch:
         found = _not_back(found, here)
@@ -115,7 +119,7 @@ def _of_kinds(items: list[SiteObject], query: ir.Changes) -> list[SiteChange]:
     return sorted(found, key=lambda change: change.latest_ns)
 
 
-def _is_wanted(change: SiteChange, query: ir.Changes, is_here: bool, memory: Memory) -> bool:
+def _is_wanted(change: SiteChange, query: ir.Changes, is_here: bool) -> bool:
     item, place = change.object, query.subject.place
     kinds = {change.kind}
     if change.kind == 'moved' and place:  # Into a place or out of it, it came or went.
@@ -127,31 +131,25 @@ def _is_wanted(change: SiteChange, query: ir.Changes, is_here: bool, memory: Mem
         return False
     if query.standing and change.kind != 'gone' and is_here and item.found_gone:
         return False
-    if query.lately:
-        last_ns = max([item.last_seen_ns, *(miss.end_ns for miss in item.after)])
-        if last_ns - change.latest_ns > _ONE_VISIT_NS or (
-            change.kind == 'gone' and _is_old(memory, change)
-        ):
-            return False
     return not wanted or bool(kinds & wanted) or not change.earliest_ns
 
 
-def _is_old(memory: Memory, change: SiteChange) -> bool:
+def _is_of_last_look(change: SiteChange, others: list[SiteObject]) -> bool:
     """Once a thing is surely gone its spot is checked no more, so its neighbours must tell."""
-    item = change.object
-    return any(
-        each.last_seen_ns > change.latest_ns + _ONE_VISIT_NS
+    item, until_ns = change.object, change.latest_ns + _ONE_VISIT_NS
+    if max([item.last_seen_ns, *(miss.end_ns for miss in item.after)]) > until_ns:
+        return False
+    return change.kind != 'gone' or not any(
+        each.last_seen_ns > until_ns
         and each.space.matches(item.space)
         and max(abs(each.spot.x - item.spot.x), abs(each.spot.y - item.spot.y))
         < item.best.near_m + 10
-        for each in memory.site.objects(since_ns=change.latest_ns, deadline=memory.deadline)
+        for each in others
     )
 
 
 def _came_from(memory: Memory, item: SiteObject, place: str) -> bool:
-    return bool(item.origin) and memory.is_in(
-        place, item.origin and item.origin.position, item.space, ''
-    )
+    return item.origin is not None and memory.is_in(place, item.origin.position, item.space, '')
 
 
 def _origin_place(memory: Memory, item: SiteObject) -> str:

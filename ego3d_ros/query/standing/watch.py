@@ -95,7 +95,7 @@ class Watch:
             verdict, answer = 'unknown', answer_to_fault(error)
         self._settled = (world.epoch, world.stamp_ns) if world and verdict != 'unknown' else None
         previous = self._latch.state
-        is_seen = verdict == ('false' if _is_met_by_absence(self._query) else 'true')
+        is_seen = verdict == _if_seen(self._query)
         if not (self._latch.update(verdict, time_ns, at_once=is_seen) or is_news):
             return None
         self.latest = Alert(
@@ -139,7 +139,7 @@ class Watch:
     def _judge(self, world: CognitiveMap) -> tuple[State, Answer]:
         # Past this the map is stale, whatever the answer.
         run = partial(self._run, world=world, timeout_s=self._reasoner().settings.stale_map_s)
-        outcome, if_seen = run(self._query), 'false' if _is_met_by_absence(self._query) else 'true'
+        outcome, if_seen = run(self._query), _if_seen(self._query)
         if self._latch.state == if_seen != outcome[0]:
             # What stands on the limit is measured now on one side of it, now on the other.
             nearly = map(run, _with_margins(self._query))
@@ -179,18 +179,17 @@ class Watch:
         is_missed = answer.status == 'not_found' and (
             NoticeCode.NOT_TRACKED in codes or (answer.method == 'memory' and answer.value is None)
         )
-        if_absent = 'true' if _is_met_by_absence(self._query) else 'false'
-        is_absence = verdict == if_absent or answer.status == 'not_found'
+        is_absence = verdict != _if_seen(self._query) or answer.status == 'not_found'
         is_unsure = is_blinded or is_missed or NoticeCode.UNVERIFIED in codes
         return 'unknown' if is_absence and is_unsure else verdict
 
 
-def _is_met_by_absence(query: ir.Query) -> bool:
-    """Whether seeing nothing makes it true, as with "nobody is near"."""
+def _if_seen(query: ir.Query) -> State:
+    """Return the state that seeing something brings: for "nobody is near", that is false."""
     match query:
         case ir.Exists(least=0) | ir.Clear(asks='clear'):
-            return True
-    return False
+            return 'false'
+    return 'true'
 
 
 def _with_margins(query: ir.Query) -> list[ir.Query]:
