@@ -26,12 +26,26 @@ class Intrinsics:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class ReportedBoxes:
+    """What a detector of the user's found in one image.
+
+    Attributes:
+        boxes: N x 4: left, top, right and bottom, in pixels of the image as it was delivered.
+        scores: For each box, the score from 0 to 1 of each label that it may have; at least one.
+    """
+
+    boxes: Floats
+    scores: tuple[Mapping[str, float], ...]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class CameraFrame:
     """One image, with the pose of its optical frame at its own stamp.
 
     `decode` does the work on every call, so that an image nobody uses costs nothing. It raises
     `InputError` for a damaged image, and otherwise returns one of the size in `intrinsics`.
     `decode_reduced` is there if the format can be decoded 2, 4 or 8 times smaller for less.
+    `reported` is there if a detector of the user's has looked at this image, even in vain.
     """
 
     camera: str
@@ -41,6 +55,7 @@ class CameraFrame:
     fixed_from_camera: Pose
     decode: Callable[[], Rgb]
     decode_reduced: Callable[[int], Rgb] | None = None
+    reported: ReportedBoxes | None = None
 
     def image(self, shortest_px: int) -> Rgb:
         """Decode at the cheapest size whose shorter side has this many pixels, if any has."""
