@@ -19,6 +19,7 @@ def evaluate_scenes(
     *,
     frames: int | None = None,
     seed: int = 0,
+    questions: bool = True,
 ) -> dict[str, object]:
     """Return the figures over all scenes, then those of the questions and of each scene."""
     runs: dict[str, list[ScoredFrame]] = {scene.name: [] for scene in scenes}
@@ -32,13 +33,14 @@ def evaluate_scenes(
                 runs[scene.name].append(frame)
                 yield frame
 
-    questions = score_questions(as_they_are_made(), perceiver, seed=seed)
+    asked = (frame for frame in as_they_are_made() if questions)
+    answers = score_questions(asked, perceiver, seed=seed)
     everything = [frame for run in runs.values() for frame in run]
     return {
         **score_maps(everything),
-        'accuracy': questions['accuracy'],
+        'accuracy': answers['accuracy'],
         'frames': len(everything),
-        'questions': questions,
+        **({'questions': answers} if questions else {}),
         'scenes': {name: score_maps(run) for name, run in runs.items()},
         'models': perceiver.models,
     }

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ego3d_ros.core.arrays import Floats
+from ego3d_ros.core.arrays import Box, Floats
 from ego3d_ros.core.frames import CameraFrame, FrameSet
 from ego3d_ros.core.geometry.boxes import project_cuboid
 from ego3d_ros.core.pose import Pose
@@ -29,6 +29,14 @@ _YES_NO = ('yes', 'no')
 _STEPS = {'north': (5, 0), 'south': (-5, 0), 'west': (0, 2), 'east': (0, -2)}
 _SPEED_MPS = 2.0
 _DURATIONS = {'Under 5 s': 5, '5 to 10 s': 10, '10 to 20 s': 20, 'Over 20 s': math.inf}
+
+Sight = Callable[[CameraFrame, TrueObject], tuple[Box, float] | None]
+"""Gives an annotation's box within an image, and the share of its whole box that this is."""
+
+
+def cuboid_in(frame: CameraFrame, actual: TrueObject) -> tuple[Box, float] | None:
+    """Be the `Sight` of annotations that have a size and a heading."""
+    return project_cuboid(frame, actual.pose, actual.size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +73,14 @@ def generate_questions(
     targets: frozenset[str],
     seed: int,
     each: int = 2,
+    sight: Sight = cuboid_in,
 ) -> Iterator[Generated]:
     """Yield up to `each` questions of every category, about the annotations in `targets`."""
     front = next((frame for frame in frame_set.frames if way_named(frame.camera) == 'front'), None)
     if front is None:
         return
     rng = random.Random(f'{seed} {frame_set.stamp_ns}')
-    subjects = _subjects(frame_set, front, truth, targets, rng)
+    subjects = _subjects(frame_set, front, truth, targets, rng, sight)
     for category, (form, from_ego, needed) in _CATEGORIES.items():
         made: dict[tuple[str, ...], Generated] = {}
         for _ in range(_TRIES if len(subjects) >= needed else 0):
@@ -97,6 +106,7 @@ def _subjects(
     truth: tuple[TrueObject, ...],
     targets: frozenset[str],
     rng: random.Random,
+    sight: Sight,
 ) -> list[_Subject]:
     """Return the targets that a phrase singles out among all annotations, even hidden ones."""
     phrases: dict[str, list[str]] = {}
@@ -104,11 +114,7 @@ def _subjects(
     places = {each.id: north_from_fixed.apply(each.pose.position) for each in truth}
     for frame in frame_set.frames:
         view = way_named(frame.camera)
-        shares = {
-            each: seen[1]
-            for each in truth
-            if view and (seen := project_cuboid(frame, each.pose, each.size))
-        }
+        shares = {each: seen[1] for each in truth if view and (seen := sight(frame, each))}
         turn = _level(frame).yaw_rad + north_from_fixed.yaw_rad
         for actual, share in shares.items():
             if actual.id in targets and share >= 0.5:

@@ -32,17 +32,19 @@ def score_outcomes(outcomes: Sequence[Outcome]) -> dict[str, object]:
     choices = [each for each in outcomes if each.is_choice]
     right = sum(each.given == each.truth for each in choices)
     errors = [
-        each.given - each.truth
+        (abs(each.given - each.truth), each.answer.stddev or 0.0)
         for each in outcomes
         if not each.is_choice and each.given is not None
     ]
+    mean_square = _share(sum(error**2 for error, _ in errors), len(errors))
     return {
         'n': len(outcomes),
         'choices': len(choices),
         'accuracy': _share(right, len(choices)),
         'coverage': _share(sum(each.given is not None for each in outcomes), len(outcomes)),
         'accuracy_when_answered': _share(right, sum(each.given is not None for each in choices)),
-        'rmse_m': math.sqrt(sum(error**2 for error in errors) / len(errors)) if errors else None,
+        'rmse_m': mean_square and math.sqrt(mean_square),
+        'within_two_deviations': _share(sum(e <= 2 * stddev for e, stddev in errors), len(errors)),
     }
 
 
@@ -57,5 +59,5 @@ def break_down(outcomes: Sequence[Outcome]) -> dict[str, object]:
     return {'statuses': dict(statuses.most_common()), 'categories': categories}
 
 
-def _share(count: int, total: int) -> float | None:
+def _share(count: float, total: int) -> float | None:
     return count / total if total else None

@@ -1,20 +1,31 @@
 """Scores the maps of any rig's bag against a truth file."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from ego3d_benchmarks.accuracy.annotations import AnnotatedFrame
 from ego3d_benchmarks.accuracy.map_scores import score_maps
+from ego3d_benchmarks.accuracy.spatial_questions import score_questions
 from ego3d_benchmarks.accuracy.truth_file import Annotation, TruthFile
+from ego3d_ros.core.arrays import Box
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
 from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.frames import CameraFrame, FrameSet
 from ego3d_ros.core.geometry.boxes import iou
+from ego3d_ros.core.geometry.camera import project
 from ego3d_ros.core.pose import Pose
+from ego3d_ros.core.scene import Scene
 from ego3d_ros.datasets.ground_truth import TrueObject
-from ego3d_ros.pipeline.truth_matching import MAX_RANGE_M, MatchedMap, ground_range_m, match_views
+from ego3d_ros.pipeline.truth_matching import (
+    MAX_RANGE_M,
+    MatchedMap,
+    ScoredFrame,
+    ground_range_m,
+    match_views,
+)
 
 _SUFFIX = '.truth.json'
 _SAME_BOX_IOU = 0.8
@@ -48,18 +59,37 @@ def _bag_of(truth: Path) -> Path:
 
 
 def score_rig(
-    maps: Iterable[CognitiveMap], frames: Sequence[AnnotatedFrame], labels: Collection[str]
+    maps: Iterable[tuple[FrameSet, CognitiveMap]],
+    frames: Sequence[AnnotatedFrame],
+    labels: Collection[str],
+    scene: Scene | None = None,
+    *,
+    seed: int = 0,
+    questions: bool = True,
 ) -> dict[str, object]:
-    """Return the figures of the maps at the annotated moments, for these labels."""
+    """Return the figures of the maps at the annotated moments, for these labels.
+
+    Questions are asked as `score_questions` does, of a rig with a camera named for the front.
+    """
     waiting = {frame.stamp_ns: frame.objects for frame in frames if frame.is_key}
     matched, unmatched = [], []
     looked_for, warnings = set[str](), set[str]()
-    for built in maps:
-        looked_for.update(built.vocabulary)
-        warnings.update(str(notice.code) for notice in built.warnings)
-        if (truth := waiting.pop(built.stamp_ns, None)) is not None:
-            matched.append(_match(built, truth, labels))
-            unmatched += [(built.ego, item) for item in _unmatched(built, truth)]
+    now: dict[str, Annotation] = {}
+
+    def to_ask_about() -> Iterator[ScoredFrame]:
+        for frame_set, built in maps:
+            looked_for.update(built.vocabulary)
+            warnings.update(str(notice.code) for notice in built.warnings)
+            if (truth := waiting.pop(built.stamp_ns, None)) is not None:
+                matched.append(_match(built, truth, labels))
+                unmatched.extend((built.ego, item) for item in _unmatched(built, truth))
+                now.update({true.id: true for true in truth})
+                if questions:
+                    yield ScoredFrame(frame_set=frame_set, **vars(matched[-1]))
+
+    answers = score_questions(
+        to_ask_about(), scene, seed=seed, sight=lambda frame, true: _box_in(frame, now[true.id])
+    )
     figures = score_maps(matched, labels)
     ranges_m = [ground_range_m(ego, item.position) for ego, item in unmatched]
     wanted = {true.label for each in matched for true in each.truth if true.id in each.targets}
@@ -71,7 +101,17 @@ def score_rig(
         'labels': sorted(labels),
         'not_in_vocabulary': sorted(wanted - looked_for),
         'warnings': sorted(warnings),
+        **({'questions': answers} if answers['n'] else {}),
     }
+
+
+def _box_in(frame: CameraFrame, true: Annotation) -> tuple[Box, float] | None:
+    """A file's boxes end at the image's edge, so one counts as inside if its object's centre is."""
+    if frame.camera not in true.boxes:
+        return None
+    centre, lens = frame.fixed_from_camera.inverse.apply([true.position]), frame.intrinsics
+    is_inside = centre[0, 2] > 0 and 0 <= project(lens, centre)[0, 0] <= lens.width
+    return true.boxes[frame.camera], float(is_inside)
 
 
 def _match(built: CognitiveMap, truth: Sequence[Annotation], labels: Collection[str]) -> MatchedMap:

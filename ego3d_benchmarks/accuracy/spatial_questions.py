@@ -3,18 +3,26 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ego3d_benchmarks.accuracy.question_generator import Generated, generate_questions
+from ego3d_benchmarks.accuracy.question_generator import (
+    Generated,
+    Sight,
+    cuboid_in,
+    generate_questions,
+)
 from ego3d_benchmarks.accuracy.question_scores import Outcome, break_down, score_outcomes
 from ego3d_ros.core.answer import Question
 from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject, View
-from ego3d_ros.core.geometry.boxes import project_cuboid
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.pipeline.reasoner import MapScene, build_reasoner
 from ego3d_ros.pipeline.truth_matching import ScoredFrame
 
 
 def score_questions(
-    frames: Iterable[ScoredFrame], scene: Scene | None = None, *, seed: int = 0
+    frames: Iterable[ScoredFrame],
+    scene: Scene | None = None,
+    *,
+    seed: int = 0,
+    sight: Sight = cuboid_in,
 ) -> dict[str, object]:
     """Return the figures on our maps: of all questions, and of those about detected objects.
 
@@ -23,12 +31,13 @@ def score_questions(
         scene: The perceiver that is making them, one as each is asked for. Phrases can then be
             looked for in the images, as on a robot; otherwise the maps stand alone.
         seed: Chooses the questions.
+        sight: Where each annotation is in each image.
     """
     ours, detected, true = [], [], []
     for frame in frames:
-        ideal = MapScene(true_map(frame))
+        ideal = MapScene(true_map(frame, sight))
         for asked in generate_questions(
-            frame.frame_set, frame.truth, frozenset(frame.targets), seed
+            frame.frame_set, frame.truth, frozenset(frame.targets), seed, sight=sight
         ):
             true.append(_outcome(asked, ideal))
             ours.append(_outcome(asked, scene or MapScene(frame.map)))
@@ -42,7 +51,7 @@ def score_questions(
     }
 
 
-def true_map(frame: ScoredFrame) -> CognitiveMap:
+def true_map(frame: ScoredFrame, sight: Sight = cuboid_in) -> CognitiveMap:
     """Return the map that perfect perception would make: every annotation, hidden or not."""
     objects = tuple(
         MapObject(
@@ -55,7 +64,7 @@ def true_map(frame: ScoredFrame) -> CognitiveMap:
             views=tuple(
                 View(image.camera, seen[0])
                 for image in frame.frame_set.frames
-                if (seen := project_cuboid(image, actual.pose, actual.size))
+                if (seen := sight(image, actual))
             ),
         )
         for actual in frame.truth

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ego3d_benchmarks.eval_group import eval_app
+from ego3d_benchmarks.eval_group import QuestionsOption, SeedOption, eval_app
 from ego3d_ros.cli import options
 
 
@@ -18,7 +18,8 @@ def eval_nuscenes(
     profile: options.ProfileOption = None,
     lidar: options.LidarOption = False,
     frames: options.FramesOption = None,
-    seed: Annotated[int, typer.Option(help='Seeds the generated questions.')] = 0,
+    seed: SeedOption = 0,
+    questions: QuestionsOption = True,
     cache: options.CacheOption = True,
     _no_vlm: Annotated[
         bool, typer.Option('--no-vlm', help='Changes nothing: these figures never use a VLM.')
@@ -39,5 +40,7 @@ def eval_nuscenes(
     settings = PerceptionSettings.pick(load_parameters(params_file, overrides, profile=profile))
     chosen = NuScenes(root).scenes(scenes or None, lidar=lidar)
     perceiver = build_perceiver(settings, cache=cache)
-    figures = evaluate_scenes(chosen, perceiver, track, frames=frames, seed=seed)
+    figures = evaluate_scenes(
+        chosen, perceiver, track, frames=frames, seed=seed, questions=questions
+    )
     print_figures(figures, as_json=as_json)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ego3d_benchmarks.eval_group import eval_app
+from ego3d_benchmarks.eval_group import QuestionsOption, SeedOption, eval_app
 from ego3d_ros.cli import options
 from ego3d_ros.core.errors import InputError
 
@@ -24,12 +24,14 @@ def eval_rigs(
     ] = None,
     profile: options.ProfileOption = None,
     lidar: options.LidarOption = False,
+    seed: SeedOption = 0,
+    questions: QuestionsOption = True,
     cache: options.CacheOption = True,
     as_json: options.JsonOption = False,
     params_file: options.ParamsOption = None,
     overrides: options.SetOption = None,
 ) -> None:
-    """Score the maps of any rig's bags against their annotations."""
+    """Score the maps of any rig's bags, and questions generated from their annotations."""
     from ego3d_benchmarks.accuracy.annotations import annotate_from
     from ego3d_benchmarks.accuracy.rigs import find_bags, score_rig
     from ego3d_benchmarks.figures import print_figures
@@ -53,8 +55,10 @@ def eval_rigs(
     for name, file, recording, frames in runs:
         # Each has its own, since a perceiver learns its rig.
         perceiver = build_perceiver(PerceptionSettings.pick(values), cache=cache)
-        maps = (built for _, built in play(recording, perceiver, values, track=track))
-        scores = score_rig(maps, frames, chosen & file.labels)
+        maps = play(recording, perceiver, values, track=track)
+        scores = score_rig(
+            maps, frames, chosen & file.labels, perceiver, seed=seed, questions=questions
+        )
         figures[name] = {'annotated_frames': len(file.moments), **scores}
     print_figures({'recordings': figures, 'models': perceiver.models}, as_json=as_json)
 

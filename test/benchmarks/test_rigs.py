@@ -7,7 +7,7 @@ import pytest
 from ego3d_benchmarks.accuracy.annotations import annotate_from
 from ego3d_benchmarks.accuracy.rigs import find_bags, score_rig
 from ego3d_benchmarks.accuracy.truth_file import TruthFile
-from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject, View
+from ego3d_ros.core.cognitive_map import CognitiveMap, MapCamera, MapObject, View
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.pose import Pose
 from test.cli.command import ego3d
@@ -31,7 +31,7 @@ def seen(name, x, box, label='car'):
     return MapObject(id=name, label=label, score=0.5, position=(x, 0, 0), **spread)
 
 
-def score(tmp_path, moments, shown, labels=('car',), speed=0):
+def score(tmp_path, moments, shown, labels=('car',), speed=0, **more):
     """Score given maps. A stand-in recording has a frame set for each; `shown` is in base_link."""
     sets = [frame_set(at, Pose((100 + speed * at, 0, 0))) for at in shown]
     recording = SimpleNamespace(name='bag', frame_sets=lambda: sets)
@@ -42,12 +42,13 @@ def score(tmp_path, moments, shown, labels=('car',), speed=0):
             agent='ego',
             ego=(ego := each.fixed_from_base),
             vocabulary=('car',),
+            cameras=tuple(MapCamera(name=f.camera, pose=f.fixed_from_camera) for f in each.frames),
             objects=tuple(replace(o, position=tuple(ego.apply(o.position))) for o in objects),
         )
         for each, objects in zip(sets, shown.values(), strict=True)
     ]
     truth = TruthFile.read(write(tmp_path / 'truth.json', moments))
-    return score_rig(maps, annotate_from(recording, truth), labels)
+    return score_rig(zip(sets, maps, strict=True), annotate_from(recording, truth), labels, **more)
 
 
 def test_the_figures_of_maps_with_known_mistakes(tmp_path):
@@ -74,6 +75,15 @@ def test_the_figures_of_maps_with_known_mistakes(tmp_path):
         'nearest_unmatched_m': 7,
     }
     assert {name: figures[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(('error_m', 'within'), [(1.5, 1), (2.5, 0)])
+def test_questions_are_asked_of_the_maps_unless_they_are_skipped(tmp_path, error_m, within):
+    case = tmp_path, [(1, [true('a')])], {1: [seen('a', 20 + error_m, BOXES[0])]}
+    figures = score(*case)['questions']
+    assert figures['rmse_m'] == pytest.approx(error_m, abs=0.05)
+    assert (figures['within_two_deviations'], figures['true_map']['accuracy']) == (within, 1)
+    assert 'questions' not in score(*case, questions=False)
 
 
 def test_only_the_map_nearest_to_each_annotated_moment_is_scored(tmp_path):
