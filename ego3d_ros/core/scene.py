@@ -45,6 +45,14 @@ class Located:
     warnings: tuple[Notice, ...] = ()
 
 
+@dataclass(frozen=True)
+class Mentions:
+    """A question, and its noun phrases for a detector that cannot read sentences."""
+
+    question: str
+    phrases: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Found:
     """The objects that fit a phrase, nearest first.
@@ -95,16 +103,19 @@ class KeyframeSource(Protocol):
 class Scene(Protocol):
     """A question pins one map, and passes it back so that every lookup is of the same moment.
 
-    `locate` and `views` raise `UnavailableError` if that map's images cannot be had.
+    Those that need that map's images raise `UnavailableError` if they cannot be had.
     """
 
     def latest_map(self) -> CognitiveMap | None:
         """Return the newest map, or `None` before the first."""
 
-    def locate(
-        self, pinned: CognitiveMap, phrase: str, deadline: Deadline, *, published: bool = False
+    def locate(self, pinned: CognitiveMap, phrase: str, deadline: Deadline) -> Located:
+        """Find any phrase."""
+
+    def locate_as_published(
+        self, pinned: CognitiveMap, mentions: Mentions, deadline: Deadline
     ) -> Located:
-        """Find any phrase. `published` ranges the hits as Ego3D-VLM does, and ignores tracks."""
+        """Detect and range what a question names as Ego3D-VLM does, and ignore tracks."""
 
     def views(
         self, pinned: CognitiveMap, requests: Sequence[ViewRequest], deadline: Deadline

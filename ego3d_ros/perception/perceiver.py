@@ -12,11 +12,11 @@ from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.records import Keyframe
-from ego3d_ros.core.scene import KeyframeRequest, Located, ViewRequest
+from ego3d_ros.core.scene import KeyframeRequest, Located, Mentions, ViewRequest
 from ego3d_ros.core.settings.perception import Environment, PerceptionSettings
 from ego3d_ros.core.vlm import Picture
 from ego3d_ros.models.detectors.protocol import Detector
-from ego3d_ros.perception.ego3d_vlm import locate_as_published
+from ego3d_ros.perception.ego3d_vlm import DepthView, locate_as_published
 from ego3d_ros.perception.environment import EnvironmentJudge
 from ego3d_ros.perception.frame_cache import FrameCache, Still
 from ego3d_ros.perception.keyframes import background_nouns, make_keyframe
@@ -33,6 +33,7 @@ _FIXED_AT_START = (
     *('profile', 'device', 'environment', 'detector_model', 'depth_model'),
     *('runtime', 'precision', 'cameras_per_batch', 'mask_folder'),
 )
+_FALLBACK_NEWS_NS = 10_000_000_000
 
 
 class Perceiver:
@@ -63,6 +64,8 @@ class Perceiver:
         self.background = background_nouns()
         self._agent = agent
         self._notices = notices
+        self._first_told_ns: dict[Notice, int] = {}
+        self._detector = detector
         self._model_threshold = detector.threshold
         self._observer = Observer(detector, None, load_masks(settings.mask_folder))
         self._depth_networks: Mapping[Environment, EstimateDepth] = (
@@ -98,7 +101,7 @@ class Perceiver:
         moment = self._observer.settle_ground(moment, detections, threshold)
         detected_s = time.perf_counter()
         built = mapper.build(frame_set, moment, detections, settings, priors, threshold)
-        built = replace(built, warnings=(*built.warnings, *self._standing_notices()))
+        built = replace(built, warnings=(*built.warnings, *self._standing_notices(built)))
         self._frame_cache.add(built, {each.shot.frame.camera: each for each in moment.rangers})
         self.durations_s = {
             'images': observed_s - started_s,
@@ -137,28 +140,42 @@ class Perceiver:
         entry = self._frame_cache.latest
         return entry.map if entry else None
 
-    def locate(
-        self, pinned: CognitiveMap, phrase: str, deadline: Deadline, *, published: bool = False
-    ) -> Located:
+    def locate(self, pinned: CognitiveMap, phrase: str, deadline: Deadline) -> Located:
         """See `Scene`."""
         phrase = ' '.join(phrase.lower().split())
         if not phrase:
             raise InputError('the phrase to locate is empty')
         stills = self._frame_cache.find(pinned.epoch, pinned.stamp_ns)[1].stills
-        if published:
-            rangers = [still.ranger for still in stills.values()]
-            depths = self._observer.depths([each.shot for each in rangers if each.depth is None])
-            rangers = [replace(each, depth=depths.get(each.shot, each.depth)) for each in rangers]
-            if any(ranger.depth is not None for ranger in rangers):
-                return locate_as_published(pinned, rangers, phrase, self.threshold, deadline)
         max_range_m = self._configuration[0].max_range_m
-        located = find_phrase(pinned, stills, phrase, self.threshold, max_range_m, deadline)
-        if not published:
-            return located
+        return find_phrase(pinned, stills, phrase, self.threshold, max_range_m, deadline)
+
+    def locate_as_published(
+        self, pinned: CognitiveMap, mentions: Mentions, deadline: Deadline
+    ) -> Located:
+        """See `Scene`."""
+        stills = self._frame_cache.find(pinned.epoch, pinned.stamp_ns)[1].stills.values()
+        depths = self._observer.depths([s.ranger.shot for s in stills if s.ranger.depth is None])
+        views = [
+            DepthView(still.ranger.shot, depth, still.boxes)
+            for still in stills
+            if (depth := depths.get(still.ranger.shot, still.ranger.depth)) is not None
+        ]
+        if views:
+            priors = self._configuration[1][self.environment]
+            return locate_as_published(pinned, views, mentions, self._detector, priors, deadline)
+        found = {phrase: self.locate(pinned, phrase, deadline) for phrase in mentions.phrases}
         text = 'No depth network is running, so other cues stand in for the published ranging.'
         return Located(
-            tuple(hit for hit in located.hits if hit.score >= self.threshold),
-            (*located.warnings, Notice(NoticeCode.DEPTH_UNAVAILABLE, text)),
+            tuple(
+                replace(hit, object=replace(hit.object, label=phrase, colour=''))
+                for phrase, located in found.items()
+                for hit in located.hits
+                if hit.score >= self.threshold
+            ),
+            (
+                *(notice for located in found.values() for notice in located.warnings),
+                Notice(NoticeCode.DEPTH_UNAVAILABLE, text),
+            ),
         )
 
     def views(
@@ -209,8 +226,13 @@ class Perceiver:
         """The environment in use."""
         return self._judge.environment
 
-    def _standing_notices(self) -> list[Notice]:
-        notices = [*self._notices, *self._judge.notices]
+    def _standing_notices(self, built: CognitiveMap) -> list[Notice]:
+        def is_news(notice: Notice) -> bool:
+            """A slower runtime makes the same map, and `models` goes on saying which it is."""
+            age_ns = built.stamp_ns - self._first_told_ns.setdefault(notice, built.stamp_ns)
+            return notice.code != NoticeCode.RUNTIME_FALLBACK or abs(age_ns) < _FALLBACK_NEWS_NS
+
+        notices = [*filter(is_news, self._notices), *self._judge.notices]
         if self._depth_networks and self.environment not in self._depth_networks:
             text = (
                 f'Ranging without a depth network: its {self.environment} weights did not load. '

@@ -7,7 +7,7 @@ from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import UnavailableError
 from ego3d_ros.core.pose import Pose
-from ego3d_ros.core.scene import Located, Scene, ViewRequest
+from ego3d_ros.core.scene import Located, Mentions, Scene, ViewRequest
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.settings.nodes import VlmClientSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
@@ -31,8 +31,12 @@ class MapScene:
         """See `Scene`."""
         return self._world
 
-    def locate(
-        self, pinned: CognitiveMap, phrase: str, deadline: Deadline, *, published: bool = False
+    def locate(self, pinned: CognitiveMap, phrase: str, deadline: Deadline) -> Located:
+        """See `Scene`."""
+        raise UnavailableError(_NO_IMAGES)
+
+    def locate_as_published(
+        self, pinned: CognitiveMap, mentions: Mentions, deadline: Deadline
     ) -> Located:
         """See `Scene`."""
         raise UnavailableError(_NO_IMAGES)

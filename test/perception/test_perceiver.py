@@ -5,7 +5,9 @@ import pytest
 
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, UnavailableError
-from ego3d_ros.core.scene import ViewRequest
+from ego3d_ros.core.notice import Notice, NoticeCode
+from ego3d_ros.core.scene import Mentions, ViewRequest
+from ego3d_ros.perception.perceiver import Perceiver
 from test.perception.world import World, error_m, frame_set, thing
 
 CAR, CRATE = thing('car', 15, 2), thing('crate', 8, -2)
@@ -48,14 +50,24 @@ def test_the_published_method_rescales_depth_by_familiar_heights(wrong_by):
     person = thing('person', 12.5, 1)
     world = World(lambda _: np.full((45, 80), 11.75 * wrong_by, np.float32))
     built = world.see(0, [person], cameras=['front'])
-    (hit,) = world.perceiver.locate(built, 'person', Deadline(), published=True).hits
+    (hit,) = world.perceiver.locate_as_published(built, Mentions('?', ('person',)), Deadline()).hits
     assert hit.object.cues == ('depth_network',)
     assert error_m(hit.object, person) < 0.3
 
 
+def test_a_runtime_fallback_is_told_for_a_while_and_a_missing_network_for_good():
+    world, notices = World(), [Notice(NoticeCode.DEPTH_UNAVAILABLE, 'No weights.')]
+    world.perceiver = Perceiver(world.settings, detector=world.detector, notices=notices)
+    world.see(0, [CAR])
+    notices.append(Notice(NoticeCode.RUNTIME_FALLBACK, 'No engine.'))
+    told = [[each in world.see(at, [CAR]).warnings for each in notices] for at in (20, 25, 31)]
+    assert told == [[True, True], [True, True], [True, False]]
+
+
 def test_the_published_method_says_when_it_has_no_depth_network():
     world = World()
-    located = world.perceiver.locate(world.see(0, [CAR]), 'car', Deadline(), published=True)
+    built = world.see(0, [CAR])
+    located = world.perceiver.locate_as_published(built, Mentions('?', ('car',)), Deadline())
     assert len(located.hits) == 1
     assert [each.code for each in located.warnings] == ['depth_unavailable']
 

@@ -45,9 +45,12 @@ class ScriptedScene(MapScene):
         self._frames = frames or {}
         self.published = []
 
-    def locate(self, pinned, phrase, deadline, *, published=False):
-        self.published += [phrase] * published
+    def locate(self, pinned, phrase, deadline):
         return Located(tuple(self._hits.get(phrase, ())))
+
+    def locate_as_published(self, pinned, mentions, deadline):
+        self.published += mentions.phrases
+        return Located(tuple(hit for each in mentions.phrases for hit in self._hits.get(each, ())))
 
     def views(self, pinned, requests, deadline):
         return tuple(Picture(r.label, bytes([int(r.crop[0])] if r.crop else [])) for r in requests)

@@ -12,19 +12,21 @@ import numpy as np
 import torch
 import transformers
 
-from ego3d_ros.core.arrays import Rgb
+from ego3d_ros.core.arrays import Floats, Rgb
 from ego3d_ros.core.errors import ModelError
 from ego3d_ros.models.detectors.protocol import Look, Proposals
 from ego3d_ros.models.torch_runtime import PixelFeed, load_network, load_part, running
+
+_TEXT_THRESHOLD = 0.3  # The paper's.
 
 
 @dataclass(frozen=True, eq=False)
 class _DinoLook:
     image: Rgb
-    ground: Callable[[Rgb, Sequence[str]], Proposals]
+    propose: Callable[[Rgb, Sequence[str]], Proposals]
 
     def match(self, phrases: Sequence[str]) -> Proposals:
-        return self.ground(self.image, phrases)
+        return self.propose(self.image, phrases)
 
 
 class GroundingDinoDetector:
@@ -46,9 +48,30 @@ class GroundingDinoDetector:
 
     def look(self, images: Sequence[Rgb]) -> list[Look]:
         """See `Detector`."""
-        return [_DinoLook(image, self._ground) for image in images]
+        return [_DinoLook(image, self._propose) for image in images]
 
-    def _ground(self, image: Rgb, phrases: Sequence[str]) -> Proposals:
+    def ground(self, image: Rgb, text: str, threshold: float) -> list[tuple[str, float, Floats]]:
+        """Box what a text's sentences name. A box is called by the words that score on it."""
+        sentences = [each for each in text.split('.') if each.strip()]
+        boxes, token_scores, token_ids, spans = self._run(image, sentences)
+        words = [at for span in spans for at in range(span.start, span.stop)]
+        found = []
+        for at in np.flatnonzero(token_scores.max(axis=1) > threshold):
+            if named := [token_ids[w] for w in words if token_scores[at, w] > _TEXT_THRESHOLD]:
+                with self._lock:
+                    label = str(self._tokenizer.decode(named))
+                found.append((label, float(token_scores[at].max()), boxes[at]))
+        return found
+
+    def _propose(self, image: Rgb, phrases: Sequence[str]) -> Proposals:
+        boxes, token_scores, _, spans = self._run(image, phrases)
+        scores = [token_scores[:, span].max(axis=1, initial=0) for span in spans]
+        return Proposals(boxes, np.stack(scores, axis=1))
+
+    def _run(
+        self, image: Rgb, phrases: Sequence[str]
+    ) -> tuple[Floats, Floats, list[int], list[slice]]:
+        """Return the boxes, their scores for each token, and the caption."""
         height, width = image.shape[:2]
         limits = self._feed.config['size']
         scale = min(
@@ -66,10 +89,7 @@ class GroundingDinoDetector:
             )
             token_scores = output.logits[0].sigmoid().cpu().numpy().astype(float)
             centres, sizes = np.hsplit(output.pred_boxes[0].cpu().numpy().astype(float), 2)
-        return Proposals(
-            np.hstack([centres - sizes / 2, centres + sizes / 2]),
-            np.stack([token_scores[:, span].max(axis=1, initial=0) for span in spans], axis=1),
-        )
+        return np.hstack([centres - sizes / 2, centres + sizes / 2]), token_scores, token_ids, spans
 
     def _caption(self, phrases: Sequence[str]) -> tuple[list[int], list[slice]]:
         """Return the tokens of "a. b. c.", and where each phrase lies in them."""
@@ -83,6 +103,7 @@ class GroundingDinoDetector:
         token_ids.append(self._tokenizer.sep_token_id)
         if len(token_ids) > (limit := self._network.config.max_text_len):
             raise ModelError(
-                f'the vocabulary takes {len(token_ids)} tokens, and Grounding DINO reads {limit}'
+                f'the vocabulary or question takes {len(token_ids)} tokens, '
+                f'and Grounding DINO reads {limit}'
             )
         return token_ids, spans

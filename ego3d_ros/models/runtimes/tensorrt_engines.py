@@ -20,6 +20,8 @@ _log = logging.getLogger(__name__)
 
 _OLDEST = (10, 3)
 _PROGRESS_EVERY_S = 10.0
+_WORKSPACE_SHARE = 0.25
+"""Of the GPU's memory. The default is all of it, which on a Jetson is also the system's."""
 
 
 def import_tensorrt() -> Any:
@@ -132,6 +134,8 @@ def _build(trt: Any, device: str, graph: Path, shape: tuple[int, ...], monitor: 
         profile.set_shape(INPUT_NAME, (1, *shape[1:]), shape, shape)
         config = builder.create_builder_config()
         config.add_optimization_profile(profile)
+        workspace_bytes = _WORKSPACE_SHARE * torch.cuda.get_device_properties(device).total_memory
+        config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, int(workspace_bytes))
         config.progress_monitor = monitor
         content = builder.build_serialized_network(definition, config)
     if content is None:

@@ -8,6 +8,7 @@ import itertools
 from dataclasses import replace
 
 from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.scene import Mentions
 from ego3d_ros.core.text_map import text_map_lines
 from ego3d_ros.core.vlm import Prompt
 from ego3d_ros.query import facts, ir
@@ -26,7 +27,6 @@ _INSTRUCTION = (
     'The images are the views from one vehicle. The list gives the 3D positions of the objects '
     'that the question names. Use both to answer, briefly.'
 )
-_MOST_HITS = 5
 
 
 def ask_as_published(context: Context, query: ir.Baseline) -> Result:
@@ -36,14 +36,11 @@ def ask_as_published(context: Context, query: ir.Baseline) -> Result:
         raise Refusal('unsupported', 'Mode ego3d_vlm needs a VLM, and there is none.')
     world, deadline, parser = around.world, context.deadline, Parser(Lexicon.of(around.world))
     phrases = [said for text in (query.text, *query.options) for said, _ in parser.mentions(text)]
-    objects = []
-    for phrase in dict.fromkeys(phrases):
-        located = scene.locate(world, phrase, deadline, published=True)
-        objects += [
-            replace(hit.object, label=phrase, colour='') for hit in located.hits[:_MOST_HITS]
-        ]
-        for notice in located.warnings:
-            around.warn(notice.code, notice.text)
+    mentions = Mentions(query.text, tuple(dict.fromkeys(phrases)))
+    located = scene.locate_as_published(world, mentions, deadline)
+    objects = [hit.object for hit in located.hits]
+    for notice in located.warnings:
+        around.warn(notice.code, notice.text)
     # The paper's positions are in the frame of the front camera.
     origin = around.fixed_from_asker
     front = coverage.cameras('front')

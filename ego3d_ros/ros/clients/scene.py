@@ -17,7 +17,7 @@ from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pace import Pace
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.records import Keyframe
-from ego3d_ros.core.scene import KeyframeRequest, Located, ViewRequest
+from ego3d_ros.core.scene import KeyframeRequest, Located, Mentions, ViewRequest
 from ego3d_ros.core.vlm import Picture
 from ego3d_ros.ros import names
 from ego3d_ros.ros.conversions import basic, scene
@@ -73,15 +73,20 @@ class RemoteScene:
         news = (text for text in texts if not any(each in text for each in told))
         return tuple(Notice(NoticeCode.PERCEPTION_FAULT, text) for text in news)
 
-    def locate(
-        self, pinned: CognitiveMap, phrase: str, deadline: Deadline, *, published: bool = False
-    ) -> Located:
+    def locate(self, pinned: CognitiveMap, phrase: str, deadline: Deadline) -> Located:
         """Find any phrase in the images behind a map."""
+        return self._hits(pinned, deadline, phrase=phrase)
+
+    def locate_as_published(
+        self, pinned: CognitiveMap, mentions: Mentions, deadline: Deadline
+    ) -> Located:
+        """Find what a question names, as Ego3D-VLM does."""
+        phrases = list(mentions.phrases)
+        return self._hits(pinned, deadline, question=mentions.question, mentions=phrases)
+
+    def _hits(self, pinned: CognitiveMap, deadline: Deadline, **wanted: object) -> Located:
         request = srv.Detect.Request(
-            map=scene.key_to_msg(pinned),
-            phrase=phrase,
-            published=published,
-            timeout=timeout_or(deadline.remaining_s),
+            map=scene.key_to_msg(pinned), timeout=timeout_or(deadline.remaining_s), **wanted
         )
         response = self._detect.call(request, deadline)
         basic.raise_if_error(response.error)

@@ -13,7 +13,7 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError, InputError, TransformError
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.pose import Pose
-from ego3d_ros.core.scene import LiveMap, Located, ViewRequest
+from ego3d_ros.core.scene import LiveMap, Located, Mentions, ViewRequest
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.vlm import Picture
 from ego3d_ros.perception.perceiver import Perceiver
@@ -41,10 +41,13 @@ class _LiveScene:
         world, pace_s = self.perceiver.latest_map(), sum(self.perceiver.durations_s.values())
         return LiveMap(**vars(world), pace_s=pace_s) if world else None
 
-    def locate(
-        self, pinned: CognitiveMap, phrase: str, deadline: Deadline, *, published: bool = False
+    def locate(self, pinned: CognitiveMap, phrase: str, deadline: Deadline) -> Located:
+        return self.perceiver.locate(pinned, phrase, deadline)
+
+    def locate_as_published(
+        self, pinned: CognitiveMap, mentions: Mentions, deadline: Deadline
     ) -> Located:
-        return self.perceiver.locate(pinned, phrase, deadline, published=published)
+        return self.perceiver.locate_as_published(pinned, mentions, deadline)
 
     def views(
         self, pinned: CognitiveMap, requests: Sequence[ViewRequest], deadline: Deadline
@@ -127,7 +130,11 @@ class SceneServices:
 
     def _detect(self, request: srv.Detect.Request, deadline: Deadline) -> srv.Detect.Response:
         perceiver, pinned = self._pinned(request.map)
-        located = perceiver.locate(pinned, request.phrase, deadline, published=request.published)
+        if request.question:
+            mentions = Mentions(request.question, tuple(request.mentions))
+            located = perceiver.locate_as_published(pinned, mentions, deadline)
+        else:
+            located = perceiver.locate(pinned, request.phrase, deadline)
         return srv.Detect.Response(
             hits=[scene.hit_to_msg(hit) for hit in located.hits],
             warnings=basic.notices_to_msg(located.warnings),

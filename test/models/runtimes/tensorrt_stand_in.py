@@ -23,6 +23,7 @@ class TensorRt:
     """The module. The attributes set in `__init__` are for tests to read, or to inject faults."""
 
     NetworkDefinitionCreationFlag = enum.IntEnum('Flag', {'STRONGLY_TYPED': 1})
+    MemoryPoolType = enum.IntEnum('MemoryPoolType', {'WORKSPACE': 0})
     IProgressMonitor = object
 
     class ILogger:
@@ -32,6 +33,7 @@ class TensorRt:
         self.__version__ = '10.3.0'
         self.gpu = 'Orin'
         self.builds = 0
+        self.pool_limits = {}
         self.runs = []
         self.build_s = 0.0
         self.run_s = 0.0
@@ -48,6 +50,8 @@ class TensorRt:
         monkeypatch.setattr(torch.cuda, 'current_stream', lambda: stream)
         monkeypatch.setattr(torch.cuda, 'get_device_name', lambda device: self.gpu)
         monkeypatch.setattr(torch.cuda, 'get_device_capability', lambda device: (8, 7))
+        properties = SimpleNamespace(total_memory=8 << 30)
+        monkeypatch.setattr(torch.cuda, 'get_device_properties', lambda device: properties)
 
 
 class Builder:
@@ -72,6 +76,7 @@ class Builder:
         if self._trt.failing == 'build':
             return None
         self._trt.builds += 1
+        self._trt.pool_limits = config._limits
         header = [self._trt.__version__, self._trt.gpu, config._profile._limits]
         return json.dumps(header).encode() + b'\n' + network.graph
 
@@ -83,6 +88,10 @@ class IOptimizationProfile:
 
 class IBuilderConfig:
     progress_monitor = None
+    _limits = None
+
+    def set_memory_pool_limit(self, pool, pool_size):
+        self._limits = {pool: pool_size}
 
     def add_optimization_profile(self, profile):
         self._profile = profile

@@ -46,6 +46,11 @@ def test_batches_share_buffers_and_a_stream_and_keep_their_results(trt, owlv2, r
     assert all(run[1:] == trt.runs[0][1:] for run in trt.runs)
 
 
+def test_the_builder_leaves_most_of_the_memory_alone(trt, owlv2):
+    start(owlv2)
+    assert trt.pool_limits == {trt.MemoryPoolType.WORKSPACE: 2 << 30}
+
+
 def test_an_engine_is_kept_for_each_model_shape_precision_gpu_and_version(
     trt, owlv2, depth_anything, built
 ):
