@@ -12,9 +12,13 @@ class NoticeCode(str, Enum):
     BAD_MESSAGE = 'bad_message'  # A message could not be read, and was dropped.
     BAD_TRANSFORM = 'bad_transform'  # A transform is invalid, or cannot be right.
     BODY_FRAME = 'body_frame'  # A camera's frame is not optical, and is used with x forward.
+    BOXES_MISPLACED = 'boxes_misplaced'  # A detection topic's pixels or stamps seem wrong.
+    BOXES_MISSING = 'boxes_missing'  # A detection topic has stopped, or never started.
+    BOXES_UNMATCHED = 'boxes_unmatched'  # A detection message fits no image, and was dropped.
     CALIBRATION_APPROXIMATE = 'calibration_approximate'  # A lens or a mount is assumed.
     CALIBRATION_ODD = 'calibration_odd'  # K or P does not fit the size of its image.
     CAMERA_IGNORED = 'camera_ignored'  # An image topic has no CameraInfo, and is not used.
+    CLASS_UNNAMED = 'class_unnamed'  # A detection topic has a class with no name.
     CLOCK_SKEW = 'clock_skew'  # The clocks of sensors, robots or the asker disagree.
     DEPTH_MISSING = 'depth_missing'  # A depth camera gave nothing for this frame set.
     FRAMES_UNCLEAR = 'frames_unclear'  # TF does not settle the robot's frames, or their axes.

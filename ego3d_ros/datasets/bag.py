@@ -30,6 +30,8 @@ from ego3d_ros.datasets.storage.mcap import open_mcap
 from ego3d_ros.datasets.storage.part import Channel, Entry, Part, joined
 from ego3d_ros.datasets.storage.ros1 import open_ros1
 from ego3d_ros.datasets.storage.sqlite import open_sqlite
+from ego3d_ros.datasets.vision_types import current_detections, register_detections
+from ego3d_ros.sensors.rig import DETECTIONS
 
 _log = logging.getLogger(__name__)
 
@@ -63,7 +65,9 @@ class RawMessage:
 @cache
 def typestore() -> Typestore:
     """Return the standard messages. Those used here are the same from Humble on."""
-    return get_typestore(Stores.ROS2_HUMBLE)
+    store = get_typestore(Stores.ROS2_HUMBLE)
+    register_detections(store)
+    return store
 
 
 def storage_files(path: Path) -> list[Path]:
@@ -244,9 +248,12 @@ def _in_ros2_terms(channel: Channel) -> Channel:
 def _as_cdr(data: bytes, channel: Channel) -> bytes:
     """ROS 1's standard types differ from ROS 2's in `seq` and in names, but not in layout."""
     with suppress(SerdeError, KeyError, zstd.ZstdError):
-        if channel.encoding == 'ros1':
-            return bytes(typestore().ros1_to_cdr(data, channel.type))
-        return zstd.decompress(data) if data[:4] == _ZSTD else data
+        is_ros1 = channel.encoding == 'ros1'
+        if not is_ros1 and data[:4] == _ZSTD:
+            data = zstd.decompress(data)
+        if channel.type == DETECTIONS:
+            return current_detections(typestore(), data, is_ros1=is_ros1)
+        return bytes(typestore().ros1_to_cdr(data, channel.type)) if is_ros1 else data
     return b''
 
 

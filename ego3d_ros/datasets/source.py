@@ -1,5 +1,6 @@
 """Opens whatever kind of recording a path holds."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from ego3d_ros.core.errors import InputError
@@ -8,6 +9,8 @@ from ego3d_ros.datasets.bag import Bag, storage_files
 from ego3d_ros.datasets.bag_recording import BagRecording
 from ego3d_ros.datasets.nuscenes import NuScenes, version_folders
 from ego3d_ros.datasets.recording import Recording
+from ego3d_ros.sensors.class_names import with_class_names
+from ego3d_ros.sensors.rig import DETECTIONS
 
 
 def open_recording(
@@ -29,8 +32,22 @@ def open_recording(
     settings = settings or InputSettings()
     settings = settings.model_copy(update={'use_lidar': lidar or settings.asks_for_lidar})
     if version_folders(path):
+        _check_detections(path, settings, {})
         return NuScenes(path).scene(scene, lidar=settings.use_lidar)
-    return BagRecording(open_bag(path), settings)
+    bag = open_bag(path)
+    _check_detections(path, settings, bag.topics)
+    return BagRecording(bag, with_class_names(settings))
+
+
+def _check_detections(path: Path, settings: InputSettings, topics: Mapping[str, str]) -> None:
+    """On a robot a detector may yet start, but a recording has all that it will ever have."""
+    listed = [f'/{topic.lstrip("/")}' for topic in settings.detection_topics]
+    if listed and topics.keys().isdisjoint(listed):
+        found = ', '.join(topic for topic, kind in topics.items() if kind == DETECTIONS)
+        raise InputError(
+            f"{path} has no messages on {', '.join(listed)}, which 'detection_topics' lists; "
+            + (f'it has {found}' if found else f'it has no {DETECTIONS}')
+        )
 
 
 def open_bag(path: Path) -> Bag:

@@ -90,7 +90,11 @@ def _check(survey: Survey, values: Values, given: Values) -> list[Finding]:
         fix = 'Listen for longer with --seconds.'
         found.append(Finding('sensors', 'fail', 'no_frame_set', 'no frame set was made', fix))
     named = {each.topic for each in (*found, *survey.findings)}
-    found += (_idle(sensor) for sensor in survey.rig.sensors if sensor.topic not in named)
+    found += (
+        _idle(sensor)
+        for sensor in survey.rig.sensors + survey.rig.detectors
+        if sensor.topic not in named
+    )
     # Of two checks that see one problem, the later knows the remedy, and either how bad it is.
     merged: dict[tuple[str, str], Finding] = {}
     for each in (*found, *survey.findings):
@@ -112,6 +116,12 @@ def _inventory(survey: Survey, ground_z_m: float) -> Iterator[Finding]:
                 facts.append(f'calibrated by {sensor.info_topic}')
             text = f'{code} {sensor.name}: {", ".join(facts)}'
             yield Finding('sensors', 'ok', code, text, topic=sensor.topic)
+    for detector in (each for each in rig.detectors if survey.is_usable(each.topic)):
+        cameras = ', '.join(each.name for each in survey.cameras_of(detector))
+        text = (
+            f'detector: {detector.topic}, {survey.received[detector.topic]} messages, for {cameras}'
+        )
+        yield Finding('sensors', 'ok', 'detector', text, topic=detector.topic)
     if survey.set_count:
         yield Finding('timing', 'ok', 'frame_sets', f'{survey.set_count} frame sets were made')
 

@@ -48,7 +48,7 @@ class Diagnosis:
     Attributes:
         parameters: Those that it should be run with; empty if no camera was found.
         launch_arguments: What else `ros2 launch` has to be told.
-        unused: Why each image or cloud topic that is not a sensor of the rig is not.
+        unused: Why each image, cloud or detection topic that the rig does not read is left.
     """
 
     findings: tuple[Finding, ...] = ()

@@ -23,6 +23,7 @@ _AT_THE_EDGES = (
     NoticeCode.NO_TRANSFORM,
     NoticeCode.NO_CALIBRATION,
     NoticeCode.IMAGE_LATE,
+    NoticeCode.BOXES_UNMATCHED,
     NoticeCode.STAMP_REPEATED,
 )
 _EDGE_MESSAGES, _EDGE_SHARE = 2, 0.15
@@ -32,10 +33,24 @@ CLOCK_FIX = (
     "not the sensor's own. In a simulator or a replay, every node needs use_sim_time."
 )
 CALIBRATION_FIX = 'Calibrate it again, at the resolution and crop that it runs at.'
+_DETECTOR_FIX = (
+    "Have the detector copy each image's header, and compare its settings with those in "
+    'docs/detectors.md.'
+)
 _ADVICE: dict[str, tuple[Area, str]] = {
     NoticeCode.CAMERA_IGNORED: (
         'sensors',
         "If it is a camera, calibrate it, or list it in 'cameras'.",
+    ),
+    NoticeCode.BOXES_MISPLACED: ('sensors', _DETECTOR_FIX),
+    NoticeCode.BOXES_MISSING: (
+        'sensors',
+        'See that the detector runs, and that it also publishes when it finds nothing.',
+    ),
+    NoticeCode.BOXES_UNMATCHED: ('sensors', _DETECTOR_FIX),
+    NoticeCode.CLASS_UNNAMED: (
+        'sensors',
+        "Set 'detection_classes' to coco, to the model's labels.txt or data.yaml, or to its names.",
     ),
     NoticeCode.CALIBRATION_ODD: ('calibration', CALIBRATION_FIX),
     NoticeCode.DEPTH_MISSING: ('sensors', "If it is not wanted, set 'use_depth' to false."),

@@ -16,7 +16,7 @@ from ego3d_ros.doctor.findings import Finding
 from ego3d_ros.sensors import decoding
 from ego3d_ros.sensors.assembler import Assembler
 from ego3d_ros.sensors.messages import Unpack, stamp_ns
-from ego3d_ros.sensors.rig import Rig
+from ego3d_ros.sensors.rig import Rig, Sensor
 
 
 @dataclass
@@ -109,6 +109,10 @@ class Survey(Assembler):
     def is_usable(self, topic: str) -> bool:
         """Whether most of a topic's messages were sound, and some went into frame sets."""
         return self.dropped[topic] < self.received[topic] / 2 and self.used[topic] > 0
+
+    def cameras_of(self, detector: Sensor) -> list[Sensor]:
+        """Return the cameras that a detector has answered for."""
+        return self._matcher.cameras_of(detector)
 
     def _sampled(self, frame_sets: list[FrameSet]) -> list[FrameSet]:
         for frame_set in frame_sets:

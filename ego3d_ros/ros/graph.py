@@ -1,18 +1,22 @@
 """What is on offer in the ROS graph."""
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from rclpy.node import Node
 
+from ego3d_ros.sensors.rig import DETECTIONS
 
-def sensor_topics(node: Node) -> dict[str, str]:
-    """Return the type of each sensor or TF topic with a publisher. A subscriber also lists one."""
+_INPUT_TYPES = ('sensor_msgs/', 'tf2_msgs/', DETECTIONS)
+
+
+def sensor_topics(node: Node, listed: Collection[str] = ()) -> dict[str, str]:
+    """Return the type of each input or `listed` topic with a publisher. Subscribers list some."""
     return {
         topic: kinds[0]
         for topic, kinds in node.get_topic_names_and_types()
-        if kinds[0].startswith(('sensor_msgs/', 'tf2_msgs/')) and node.count_publishers(topic)
+        if (kinds[0].startswith(_INPUT_TYPES) or topic in listed) and node.count_publishers(topic)
     }
 
 

@@ -21,7 +21,7 @@ from ego3d_ros.doctor.middleware import Offer, check_offers, check_settings
 from ego3d_ros.doctor.survey import Survey
 from ego3d_ros.ros import names
 from ego3d_ros.ros.background_node import BackgroundNode
-from ego3d_ros.ros.subscribers.sensor_input import SensorInput
+from ego3d_ros.ros.subscribers.sensor_input import SensorInput, checked_inputs
 from ego3d_ros.sensors.discovery.robots import SeveralRobotsError
 
 _log = logging.getLogger(__name__)
@@ -30,7 +30,13 @@ _NAME = 'ego3d_doctor'
 _DISCOVERY_S = 3.0
 _POLL_S = 0.1
 _TF_TOPICS = ('tf', 'tf_static')
-_TOPIC_PARAMETERS = ('cameras', 'camera_info_topics', 'depth_topics', 'lidar_topics')
+_TOPIC_PARAMETERS = (
+    'cameras',
+    'camera_info_topics',
+    'depth_topics',
+    'lidar_topics',
+    'detection_topics',
+)
 
 
 def examine_graph(given: Values, *, namespace: str, seconds: float) -> Diagnosis:
@@ -87,7 +93,7 @@ def _check_namespaces(tf_homes: list[str], launch: Mapping[str, str]) -> Iterato
 
 def _listen(launch: Mapping[str, str], seconds: float, values: Values) -> Survey:
     _log.info('Listening for %g s', seconds)
-    settings = InputSettings.pick(values)
+    settings = checked_inputs(InputSettings.pick(values))
     reliability = PerceptionNodeSettings.pick(values).sensor_reliability
     arguments = ['-p', f'use_sim_time:={launch.get("use_sim_time", "false")}']
     if 'namespaced_tf' in launch:

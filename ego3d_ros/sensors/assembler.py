@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.stamps import NS_PER_S, to_ns, to_seconds
 from ego3d_ros.sensors import decoding
 from ego3d_ros.sensors.camera_info import calibration_doubt, calibration_fault
+from ego3d_ros.sensors.detection_matcher import DetectionMatcher
 from ego3d_ros.sensors.frame_choice import FrameChooser
 from ego3d_ros.sensors.messages import SensorReading, Unpack, read_cloud, read_depth, read_image
 from ego3d_ros.sensors.placement import Placement
@@ -65,7 +66,8 @@ class Assembler:
         self._chooser = FrameChooser(rig, settings, poses)
         self._clock = clock
         self._unpack = unpack
-        self._sensors = {sensor.topic: sensor for sensor in rig.sensors}
+        self._sensors = {sensor.topic: sensor for sensor in rig.sensors + rig.detectors}
+        self._matcher = DetectionMatcher(rig, settings, poses, self._note, self._reject, self.used)
         self._timeout_ns = to_ns(settings.sensor_timeout_s)
         self._lock = threading.RLock()
         self._infos: dict[str, Any] = {}
@@ -79,6 +81,7 @@ class Assembler:
         """Forget every reading that is held. Calibration is kept, since it may come only once."""
         with self._lock:
             self._synchronizer = Synchronizer(self._rig, self._settings, self._reject)
+            self._matcher.reset()
             self._waiting: deque[tuple[int, Group]] = deque()
             self._faults: dict[tuple[str, NoticeCode], tuple[int, str]] = {}
             self._placing_notices: list[Notice] = []
@@ -96,6 +99,9 @@ class Assembler:
                 self._infos[topic] = message
                 return
             try:
+                if sensor in self._rig.detectors:
+                    self._matcher.add_message(sensor, message, now_ns)
+                    return
                 reading = self._stamped(self._read(sensor, message))
             except InputError as error:
                 self._reject(sensor, NoticeCode.BAD_MESSAGE, str(error))
@@ -114,6 +120,8 @@ class Assembler:
                 self._rewind(reading)
             if self._agrees_with_clock(reading):
                 self._synchronizer.add_image(reading, now_ns)
+                if self._rig.detectors:
+                    self._matcher.add_image(reading, now_ns)
 
     def add_unreadable(self, topic: str, reason: str, now_ns: int) -> None:
         """Count and report a message that could not even be deserialised."""
@@ -140,7 +148,8 @@ class Assembler:
             self._tick(now_ns)
             silences = map(self._silence, self._rig.sensors)
             silent = [Notice(NoticeCode.TOPIC_SILENT, text) for text in silences if text]
-            return (*self._rig.notices, *silent, *self._recent_faults(), *self._placing_notices)
+            faults = *silent, *self._missing_boxes(), *self._recent_faults()
+            return (*self._rig.notices, *faults, *self._placing_notices)
 
     def _tick(self, now_ns: int) -> None:
         self._now_ns = now_ns
@@ -202,6 +211,7 @@ class Assembler:
     def _rewind(self, image: SensorReading[Any]) -> None:
         self._rewinds += 1
         self._synchronizer.rewind(image.stamp_ns)
+        self._matcher.reset()
         self._waiting.clear()
         self._on_time_ns.clear()
         self._note(
@@ -209,6 +219,8 @@ class Assembler:
         )
 
     def _release(self, closed: list[Group], *, patient: bool) -> list[FrameSet]:
+        if self._rig.detectors:
+            closed = self._matcher.release(closed, self._now_ns, patient=patient)
         until_ns = self._now_ns + to_ns(self._settings.tf_wait_s)
         self._waiting.extend((until_ns, group) for group in closed)
         ready = []
@@ -247,8 +259,15 @@ class Assembler:
             for sensor in sensors
             if sensor.topic not in group.ranges
         ]
+        absent += self._missing_boxes()
         notices = (*self._rig.notices, *self._recent_faults(), *placed.notices, *absent)
         return replace(frame_set, missing=missing, notices=notices, rewinds=self._rewinds)
+
+    def _missing_boxes(self) -> Iterator[Notice]:
+        for detector in self._rig.detectors:
+            silence = self._silence(detector)
+            for text in [silence] if silence else self._matcher.lapses(detector, self._now_ns):
+                yield Notice(NoticeCode.BOXES_MISSING, text)
 
     def _absence(self, sensor: Sensor, group: Group) -> str:
         faults = (

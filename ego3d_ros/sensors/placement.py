@@ -6,7 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from ego3d_ros.core.errors import InputError, TransformError
-from ego3d_ros.core.frames import CameraFrame, DepthFrame, FrameSet, Intrinsics, LidarScan
+from ego3d_ros.core.frames import (
+    CameraFrame,
+    DepthFrame,
+    FrameSet,
+    Intrinsics,
+    LidarScan,
+    ReportedBoxes,
+)
 from ego3d_ros.core.geometry.transforms import PoseLookup
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
@@ -61,7 +68,7 @@ class Placement:
             reading = readings[sensor.topic]
             try:
                 if sensor in rig.cameras:
-                    frames.append(self._camera(reading))
+                    frames.append(self._camera(reading, group.reported.get(sensor.topic)))
                 elif sensor in rig.depths:
                     depths.append(self._depth(reading))
                 else:
@@ -107,7 +114,7 @@ class Placement:
         )
         self.notices.append(Notice(code, f'{sensor.topic}: {error}'))
 
-    def _camera(self, image: SensorReading[Any]) -> CameraFrame:
+    def _camera(self, image: SensorReading[Any], reported: ReportedBoxes | None) -> CameraFrame:
         return CameraFrame(
             camera=image.sensor.name,
             frame_id=self._frame_id(image),
@@ -116,6 +123,7 @@ class Placement:
             fixed_from_camera=self._optical_pose(image),
             decode=image.decode,
             decode_reduced=image.decode_reduced,
+            reported=reported,
         )
 
     def _depth(self, image: SensorReading[Any]) -> DepthFrame:

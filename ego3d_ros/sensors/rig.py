@@ -20,6 +20,7 @@ IMAGE = 'sensor_msgs/msg/Image'
 COMPRESSED_IMAGE = 'sensor_msgs/msg/CompressedImage'
 CAMERA_INFO = 'sensor_msgs/msg/CameraInfo'
 POINT_CLOUD = 'sensor_msgs/msg/PointCloud2'
+DETECTIONS = 'vision_msgs/msg/Detection2DArray'
 TRANSFORMS = 'tf2_msgs/msg/TFMessage'
 
 _T = TypeVar('_T')
@@ -27,12 +28,13 @@ _T = TypeVar('_T')
 
 @dataclass(frozen=True, kw_only=True)
 class Sensor:
-    """One camera, depth camera or LiDAR.
+    """One camera, depth camera, LiDAR or detector.
 
     Attributes:
         frame_id: Overrides the frame in its messages, unless empty.
         fov_deg: What to assume if it has no calibration.
         yaw_deg: Where it looks if its frame is not in TF.
+        camera: The name of a detector's camera, if the parameters give it.
     """
 
     name: str
@@ -43,6 +45,7 @@ class Sensor:
     frame_id: str = ''
     fov_deg: float | None = None
     yaw_deg: float | None = None
+    camera: str = ''
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,13 +53,15 @@ class Rig:
     """The sensors to read.
 
     Attributes:
+        detectors: The user's own, which publish boxes.
         notices: The sensors that were found, and cannot be used.
-        unused: Why each other image or cloud topic is not read.
+        unused: Why each other image, cloud or detection topic is not read.
     """
 
     cameras: tuple[Sensor, ...]
     depths: tuple[Sensor, ...] = ()
     lidars: tuple[Sensor, ...] = ()
+    detectors: tuple[Sensor, ...] = ()
     notices: tuple[Notice, ...] = ()
     unused: Mapping[str, str] = field(default_factory=dict, compare=False)
 
@@ -69,7 +74,7 @@ class Rig:
     def topics(self) -> dict[str, str]:
         """The type of every topic to subscribe to."""
         infos = {sensor.info_topic: CAMERA_INFO for sensor in self.sensors if sensor.info_topic}
-        return infos | {sensor.topic: sensor.type for sensor in self.sensors}
+        return infos | {sensor.topic: sensor.type for sensor in self.sensors + self.detectors}
 
 
 def candidates(
@@ -151,13 +156,24 @@ def find_rig(
             Sensor(name=name, topic=topic, type=_type(topic, offer.types, (POINT_CLOUD,)))
             for topic, name in sensor_names(lidars, offer.prefix, 'lidar').items()
         ),
+        detectors=tuple(
+            Sensor(
+                name=topic,
+                topic=topic,
+                type=_type(topic, offer.types, (DETECTIONS,)),
+                camera=_entry(settings.detection_cameras, index) or '',
+            )
+            for index, topic in enumerate(offer.resolve(settings.detection_topics))
+        ),
         notices=tuple(left.notices),
     )
+    for topic in offer.own(DETECTIONS):
+        left.add(topic, "it is not in 'detection_topics'")
     unused = {
         topic: "it is another robot's"
         if topic.startswith(others)
         else left.reasons.get(topic, 'the parameters leave it out')
-        for topic in offer.own(IMAGE, COMPRESSED_IMAGE, POINT_CLOUD)
+        for topic in offer.own(IMAGE, COMPRESSED_IMAGE, POINT_CLOUD, DETECTIONS)
         if topic not in rig.topics
     }
     return replace(rig, unused=unused)
@@ -263,7 +279,7 @@ def _configured(found: list[Sensor], prefix: str, settings: InputSettings) -> tu
             )
         )
     names = [camera.name for camera in cameras]
-    for parameter in ('body_frame_cameras', 'optical_frame_cameras'):
+    for parameter in ('body_frame_cameras', 'optical_frame_cameras', 'detection_cameras'):
         for name in getattr(settings, parameter):
             if name and name not in names:
                 raise InputError(

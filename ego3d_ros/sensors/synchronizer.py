@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import Any
 
 from ego3d_ros.core.arrays import Rgb
+from ego3d_ros.core.frames import ReportedBoxes
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.stamps import NS_PER_S, to_ns, to_seconds
@@ -33,12 +34,16 @@ Reject = Callable[[Sensor, NoticeCode, str], None]
 
 @dataclass
 class Group:
-    """At most one image a camera and, once closed, the nearest depth images and scans by topic."""
+    """At most one image a camera and, once closed, the nearest depth images and scans by topic.
+
+    `reported` has the boxes of the user's detectors, by the topic of the image.
+    """
 
     opened_ns: int
     window_ns: int
     images: dict[str, SensorReading[Rgb]]
     ranges: dict[str, SensorReading[Any]] = field(default_factory=dict)
+    reported: dict[str, ReportedBoxes] = field(default_factory=dict)
 
     @property
     def first_ns(self) -> int:

@@ -116,6 +116,40 @@ def cloud(points, *, stamp_ns=T0, frame='', padding=0):
     )
 
 
+def detection(box, *classes, turn=0.0, stamp_ns=0, frame=''):
+    """`box` is left, top, right and bottom, and each of `classes` an id and a score."""
+    left, top, right, bottom = box
+    nowhere = new(
+        'geometry_msgs/Pose',
+        position=new('geometry_msgs/Point', x=0, y=0, z=0),
+        orientation=new('geometry_msgs/Quaternion', x=0, y=0, z=0, w=1),
+    )
+    results = [
+        new(
+            'vision_msgs/ObjectHypothesisWithPose',
+            hypothesis=new('vision_msgs/ObjectHypothesis', class_id=class_id, score=score),
+            pose=new('geometry_msgs/PoseWithCovariance', pose=nowhere, covariance=np.zeros(36)),
+        )
+        for class_id, score in classes
+    ]
+    middle = new('vision_msgs/Point2D', x=(left + right) / 2, y=(top + bottom) / 2)
+    bbox = new(
+        'vision_msgs/BoundingBox2D',
+        center=new('vision_msgs/Pose2D', position=middle, theta=turn),
+        size_x=right - left,
+        size_y=bottom - top,
+    )
+    return new(
+        'vision_msgs/Detection2D', header=header(stamp_ns, frame), results=results, bbox=bbox, id=''
+    )
+
+
+def detections(*found, stamp_ns=T0, frame=''):
+    return new(
+        'vision_msgs/Detection2DArray', header=header(stamp_ns, frame), detections=list(found)
+    )
+
+
 def transform(parent, child, position=(0, 0, 0), orientation=(0, 0, 0, 1), *, stamp_ns=T0):
     value = new(
         'geometry_msgs/Transform',

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from ego3d_ros.core.settings.base import Settings
 
 MAX_CAMERAS = 8
+MAX_CLASSES = 10_000
 
 _PER_CAMERA = ('camera_names', 'camera_info_topics', 'camera_frames', 'fallback_yaw_deg')
 
@@ -42,6 +43,16 @@ class InputSettings(Settings):
     """Discover LiDARs when `lidar_topics` is empty. A recording's are used only if this is set."""
     lidar_topics: tuple[str, ...] = Field((), max_length=MAX_CAMERAS)
     """PointCloud2 topics."""
+    detection_topics: tuple[str, ...] = Field((), max_length=2 * MAX_CAMERAS)
+    """Detection2DArray topics of your own detector."""
+    detection_cameras: tuple[str, ...] = ()
+    """A camera's name for each of `detection_topics`; empty to go by their frames and names."""
+    detection_classes: tuple[str, ...] = Field((), max_length=MAX_CLASSES)
+    """Names for their numbered classes, from 0; or `coco`, a `labels.txt` or a `data.yaml`."""
+    detection_size: tuple[Annotated[int, Field(ge=1, le=2**16)], ...] = ()
+    """The width and height that their boxes are measured in; empty for the image's."""
+    detection_fit: Literal['letterbox', 'top_left', 'stretch', 'crop'] = 'letterbox'
+    """How the detector fits an image into `detection_size`."""
     base_frame: str = ''
     """The robot's frame; empty to choose it from the shape of TF, and what moves in it."""
     fixed_frame: str = ''
@@ -65,7 +76,7 @@ class InputSettings(Settings):
     def _has_no_slash(cls, frame: str) -> str:
         return frame.lstrip('/')
 
-    @field_validator('cameras', 'camera_names', 'depth_topics', 'lidar_topics')
+    @field_validator('cameras', 'camera_names', 'depth_topics', 'lidar_topics', 'detection_topics')
     @classmethod
     def _is_distinct(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         # ROS cannot type an empty list, so parameter files spell it [''].
@@ -73,6 +84,23 @@ class InputSettings(Settings):
         if len(set(names)) < len(names):
             raise ValueError('has the same entry twice')
         return names
+
+    @field_validator('detection_size')
+    @classmethod
+    def _is_a_size(cls, size: tuple[int, ...]) -> tuple[int, ...]:
+        if len(size) not in (0, 2):
+            raise ValueError('needs a width and a height')
+        return size
+
+    @model_validator(mode='after')
+    def _cameras_match_detection_topics(self) -> 'InputSettings':
+        count = len(self.detection_cameras)
+        if any(self.detection_cameras) and count != len(self.detection_topics):
+            raise ValueError(
+                "parameter 'detection_cameras' needs one entry for each of the "
+                f"{len(self.detection_topics)} topics in 'detection_topics', and has {count}"
+            )
+        return self
 
     @model_validator(mode='after')
     def _lists_match_cameras(self) -> 'InputSettings':

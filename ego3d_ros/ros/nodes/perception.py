@@ -27,7 +27,7 @@ from ego3d_ros.ros.publishers.displays import Displays
 from ego3d_ros.ros.publishers.map_output import MapOutput, MappedFrames
 from ego3d_ros.ros.publishers.upright_frames import UprightFrames
 from ego3d_ros.ros.servers.scene import SceneServices
-from ego3d_ros.ros.subscribers.sensor_input import SensorInput
+from ego3d_ros.ros.subscribers.sensor_input import SensorInput, checked_inputs
 from ego3d_ros.ros.subscribers.tf_poses import TfPoses
 
 _log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class PerceptionNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__('perception')
         self._options = declare(self, PerceptionNodeSettings)
-        self._input_settings = declare(self, InputSettings)
+        self._input_settings = checked_inputs(declare(self, InputSettings))
         self._settings = declare(self, PerceptionSettings, live=_LIVE, on_change=self._on_change)
         self._applied = self._settings
         self._perceiver: Perceiver | None = None

@@ -8,6 +8,8 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 
 from ament_index_python import get_package_share_directory
@@ -38,6 +40,7 @@ from ego3d_ros.ros.logs import Throttle
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import every, run_node
 from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
+from ego3d_ros.sensors.class_names import with_class_names
 from ego3d_ros.sensors.rig import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, POINT_CLOUD, TRANSFORMS, Rig
 
 _log = logging.getLogger(__name__)
@@ -86,7 +89,11 @@ class ReplayNode(Node):
             root, source = source, Path(self._scratch.name, 'bag')
             convert_nuscenes(root, source, scene=self._settings.scene or None)
         # As perception will see it, or lockstep would hold back a sweep that it waits for.
-        return BagRecording(open_bag(source), self._inputs)
+        recording = BagRecording(open_bag(source), with_class_names(self._inputs))
+        # A detector that was not recorded may be running on what is played.
+        recorded = (each for each in recording.rig.detectors if each.topic in recording.bag.topics)
+        recording.rig = replace(recording.rig, detectors=tuple(recorded))
+        return recording
 
     def _advertise(self) -> Iterator[tuple[str, Publisher]]:
         bag = self._recording.bag
@@ -111,6 +118,8 @@ class ReplayNode(Node):
             name = '/tf_static' if topic.endswith('tf_static') else '/tf'
             return name if topic in self._recording.tf_topics else ''
         name = topic.removeprefix(f'{self.get_namespace()}/').lstrip('/')
+        if any(each.topic == topic for each in self._recording.rig.detectors):
+            return name
         return name if _is_input({name, topic.lstrip('/')}, kind, self._memory) else ''
 
     def _run(self) -> None:
@@ -161,7 +170,8 @@ class ReplayNode(Node):
         messages = bag.messages(self._outputs)
         raw = next(messages, None)
         self._anchor()
-        for complete_ns, frame_set in sets:
+        for complete_ns, together in itertools.groupby(sets, itemgetter(0)):
+            *_, (_, frame_set) = together  # Perception takes the newest of those.
             while raw and raw.time_ns <= complete_ns:
                 self._advance_to(raw.time_ns)
                 self._publish(raw)

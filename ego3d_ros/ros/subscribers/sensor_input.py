@@ -1,6 +1,7 @@
 """Finds a robot's sensors, subscribes to them, and hands on the frame sets that they make."""
 
 import logging
+import posixpath
 import time
 from collections.abc import Callable, Iterator
 from copy import copy
@@ -22,10 +23,11 @@ from ego3d_ros.ros.publishers.diagnostics import Health
 from ego3d_ros.ros.rclpy_workarounds import qos_overriding_options
 from ego3d_ros.ros.subscribers.tf_poses import TfPoses
 from ego3d_ros.sensors.assembler import Assembler
+from ego3d_ros.sensors.class_names import with_class_names
 from ego3d_ros.sensors.discovery.evidence import Evidence
 from ego3d_ros.sensors.discovery.topic_names import stream_of
 from ego3d_ros.sensors.messages import stamp_ns
-from ego3d_ros.sensors.rig import CAMERA_INFO, Rig, candidates, find_rig
+from ego3d_ros.sensors.rig import CAMERA_INFO, DETECTIONS, Rig, candidates, find_rig
 
 _log = logging.getLogger(__name__)
 
@@ -106,7 +108,9 @@ class SensorInput:
 
     def _discover(self) -> None:
         # A topic is never forgotten, so that a camera that dies is missing, not gone.
-        self._offered |= sensor_topics(self._node)
+        namespace = self._node.get_namespace()
+        listed = [posixpath.join(namespace, each) for each in self._settings.detection_topics]
+        self._offered |= sensor_topics(self._node, listed)
         self._choose()
         wanted = dict(self._unseen()) | (self.rig.topics if self.rig else {})
         for topic in self._subscribers.keys() - wanted.keys():
@@ -196,7 +200,7 @@ class SensorInput:
             self._infos[topic] = message
         else:
             self._newest[topic] = message, now_ns
-        if self._evidence.wants(topic):
+        if kind != DETECTIONS and self._evidence.wants(topic):
             self._evidence.add(topic, message)
             is_added = self._choose()
         if self.assembler and self.rig and topic in self.rig.topics and not is_added:
@@ -231,6 +235,19 @@ class _DeadlineClock:
         return self._now_ns
 
 
+def checked_inputs(settings: InputSettings) -> InputSettings:
+    """Return settings for a `SensorInput`, or raise `InputError` if what they need is not here."""
+    if settings.detection_topics:
+        try:
+            message_class(DETECTIONS)
+        except ImportError:
+            raise InputError(
+                "parameter 'detection_topics' needs vision_msgs: "
+                'apt install ros-$ROS_DISTRO-vision-msgs'
+            ) from None
+    return with_class_names(settings)
+
+
 def matching_qos(offers: list[QoSProfile], reliability: str, *, latch: bool) -> QoSProfile:
     """Ask for the most that every publisher gives: best effort alone loses large images."""
     reliable = reliability == 'reliable' or (
@@ -245,7 +262,12 @@ def matching_qos(offers: list[QoSProfile], reliability: str, *, latch: bool) -> 
 
 
 def _summary(rig: Rig) -> str:
-    kinds = {'cameras': rig.cameras, 'depth cameras': rig.depths, 'LiDARs': rig.lidars}
+    kinds = {
+        'cameras': rig.cameras,
+        'depth cameras': rig.depths,
+        'LiDARs': rig.lidars,
+        'boxes from': rig.detectors,
+    }
     return '; '.join(
         f'{kind} {", ".join(sensor.name for sensor in sensors)}'
         for kind, sensors in kinds.items()
