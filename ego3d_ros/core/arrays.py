@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 Indices = NDArray[np.intp]
+Places = NDArray[np.complex128]
+"""Points in plan, as x + iy. They turn by multiplication."""
 Rgb = NDArray[np.uint8]
 """Height x width x 3."""
 Depth = NDArray[np.float32]

@@ -22,7 +22,7 @@ from ego3d_ros.perception.frame_cache import Still
 from ego3d_ros.perception.nms import Detection
 from ego3d_ros.perception.people import People, blur_heads, find_people
 from ego3d_ros.perception.priors import Priors
-from ego3d_ros.perception.ranging.ranger import Ranger
+from ego3d_ros.perception.ranging.ranger import Ranger, sight
 from ego3d_ros.perception.tiling import Shot
 
 _MOST_REGIONS = 32
@@ -197,18 +197,22 @@ def _ranged(ranger: Ranger, regions: Sequence[Region], threshold: float) -> list
         )
         for each in regions
     ]
-    fixes = {each.detection: each.fix for each in ranger.sight(detections)}
+    seen = sight([ranger], [detections])
+    fix, rows = seen.fix, {detection: row for row, detection in enumerate(seen.detection)}
+    heights_m = seen.outline.fixed_origin[:, 2] + fix.rise * fix.range_m
+    positions = np.column_stack([fix.place.real, fix.place.imag, heights_m])
+    stddevs_m = (fix.range_m * np.sqrt(fix.log_range_variance)).tolist()
     middles = np.reshape([each.box for each in regions], (-1, 4)) @ _TO_MIDDLE
     ranged = []
     for region, detection, shares in zip(
         regions, detections, colour_shares(ranger.shot.upright, middles), strict=True
     ):
         ranged.append(replace(region, colour=name_colour(shares)))
-        if fix := fixes.get(detection):
+        if (row := rows.get(detection)) is not None:
             ranged[-1] = replace(
                 ranged[-1],
-                position=as_vector(np.add(fix.origin, np.multiply(fix.ray, fix.range_m))),
-                stddev_m=round(fix.range_m * math.sqrt(fix.log_range_variance), 2),
+                position=as_vector(positions[row]),
+                stddev_m=round(stddevs_m[row], 2),
             )
     return ranged
 

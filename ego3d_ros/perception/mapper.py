@@ -15,12 +15,12 @@ from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.perception.calibration.body_boxes import BodyMask
 from ego3d_ros.perception.camera_schedule import CameraSchedule
-from ego3d_ros.perception.footprint import with_clearance
 from ego3d_ros.perception.free_space import TERRAINS, measure_free_space
 from ego3d_ros.perception.nms import Detection, detect_vocabulary
 from ego3d_ros.perception.observer import ObservedFrameSet
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.cross_camera import merge_cameras
+from ego3d_ros.perception.ranging.ranger import sight
 from ego3d_ros.perception.tracking.tracker import Tracker
 
 _FASTEST_M_S = 70.0
@@ -87,13 +87,9 @@ class Mapper:
         threshold: float,
     ) -> CognitiveMap:
         """Range, merge and track the detections of each of the moment's images."""
-        sightings = [
-            sighting
-            for ranger, found in zip(moment.rangers, detections, strict=True)
-            for sighting in ranger.sight(found, calibrate=True)
-            if sighting.score >= _WEAKEST * threshold
-            and sighting.fix.range_m <= settings.max_range_m
-        ]
+        sightings = sight(moment.rangers, detections, calibrate=True)
+        near = sightings.fix.range_m <= settings.max_range_m
+        sightings = sightings[near & (sightings.score >= _WEAKEST * threshold)]
         looked = [ranger.shot.frame for ranger in moment.rangers]
         # With no odometry, a place out of view cannot be found again once the robot has moved.
         has_odometry = frame_set.frame_id != frame_set.base_frame
@@ -101,7 +97,7 @@ class Mapper:
             self._tracker.move(frame_set.correction_since(self._previous.stamp_ns))
         tracks = self._tracker.step(
             frame_set.stamp_ns,
-            merge_cameras(sightings, priors),
+            merge_cameras(sightings),
             looked=looked,
             skipped=moment.skipped,
             priors=priors,
@@ -110,12 +106,7 @@ class Mapper:
         )
         ego = frame_set.fixed_from_base
         footprint = settings.outline
-        objects = [
-            with_clearance(
-                each.describe(has_odometry=has_odometry), each.last.extent.radius_m, footprint, ego
-            )
-            for each in tracks
-        ]
+        objects = tracks.describe(footprint, ego, has_odometry=has_odometry)
         objects.sort(key=lambda item: math.dist(item.position, ego.position))
         states: dict[CameraFrame, CameraState] = dict.fromkeys(looked, 'ok')
         states |= dict.fromkeys(moment.skipped, 'skipped')

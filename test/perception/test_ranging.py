@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import DepthFrame, LidarScan
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
-from ego3d_ros.perception.ranging.cues import Cue, fuse, without_outliers
+from ego3d_ros.perception.ranging.cues import Cue, by_name, combine, fuse
 from test.perception.world import LENS, World, error_m, frame_set, thing
 
 
@@ -22,14 +22,18 @@ def scan(*surfaces, height_m=0.0):
     return (LidarScan(stamp_ns=0, fixed_from_sensor=Pose((0, 0, height_m)), decode=lambda: points),)
 
 
+def combined(**cues):
+    return combine({name: Cue(*np.reshape(each, (3, 1))) for name, each in cues.items()}, 1)
+
+
 def test_cues_are_weighted_by_variance():
-    mean, variance = fuse([Cue('size', 1.0, 0.1, 0.0), Cue('ground', 2.0, 0.0, 0.2)])
-    assert (mean, variance) == pytest.approx((1.2, 0.008))
+    mean, variance = fuse(combined(size=(1.0, 0.1, 0.0), ground=(1.5, 0.0, 0.2)))
+    assert (mean.item(), variance.item()) == pytest.approx((1.1, 0.008))
 
 
 def test_a_cue_that_contradicts_a_surer_one_is_dropped():
-    lidar, size = Cue('lidar', 1.0, 0.01, 0.01), Cue('size', 1.1, 0.1, 0.1)
-    assert without_outliers([Cue('ground', 2.0, 0.1, 0.1), size, lidar]) == [lidar, size]
+    cues = combined(ground=(2.0, 0.1, 0.1), size=(1.1, 0.1, 0.1), lidar=(1.0, 0.01, 0.01))
+    assert {name for name, cue in by_name(cues).items() if cue.present.item()} == {'lidar', 'size'}
 
 
 @given(st.floats(8, 45), st.floats(-0.3, 0.3), st.floats(0, math.pi))

@@ -18,6 +18,7 @@ from ego3d_ros.perception.mapper import detect
 from ego3d_ros.perception.observer import Observer
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.perception.priors import Priors
+from ego3d_ros.perception.ranging.ranger import sight
 from ego3d_ros.pipeline.truth_matching import perceive
 
 pytestmark = pytest.mark.model
@@ -115,6 +116,5 @@ def test_a_wrong_depth_scale_comes_back_within_a_tenth(detector, nuscenes, wrong
         frame_set = only(whole, 'CAM_BACK')
         depths.append(lidar_depth(frame_set, frame_set.frames[0]))
         moment = observer.observe(frame_set, frame_set.frames, settings, lambda _: priors)
-        (ranger,), (found,) = moment.rangers, detect(moment, priors, detector.threshold)
-        ranger.sight(found, calibrate=True)
-    assert ranger.calibration.scale * wrong_by == pytest.approx(1, abs=0.1)
+        sight(moment.rangers, detect(moment, priors, detector.threshold), calibrate=True)
+    assert moment.rangers[0].calibration.scale * wrong_by == pytest.approx(1, abs=0.1)

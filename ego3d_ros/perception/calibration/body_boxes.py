@@ -14,7 +14,7 @@ from ego3d_ros.perception.calibration.body_travel import turn_rad
 from ego3d_ros.perception.calibration.ground import Ground
 from ego3d_ros.perception.nms import Detection
 from ego3d_ros.perception.priors import Prior, Priors
-from ego3d_ros.perception.ranging.outline import Outline, outlines_of
+from ego3d_ros.perception.ranging.outline import Outlines, outlines_of
 from ego3d_ros.perception.tiling import Shot
 
 _AT_BORDER = 0.03
@@ -91,12 +91,10 @@ class BodyMask:
         tiled = (np.abs(upright[:, None, ::2] - shot.tiles[:, ::2]) < _AT_BORDER).all(2).any(1)
         own = self._fixed(boxes)
         suspects = np.flatnonzero(own | (upright[:, 3] > 1 - _AT_BORDER))
-        outlines = (
-            outlines_of(shot, pixels[suspects], self._ground.fixed_from_ground.inverse)
-            if len(suspects)
-            else []
-        )
-        for row, outline in reversed(list(zip(suspects.tolist(), outlines, strict=True))):
+        if len(suspects):
+            outlines = outlines_of([shot], [pixels[suspects]], self._ground.fixed_from_ground)
+        for index, row in reversed(list(enumerate(suspects.tolist()))):
+            outline = outlines[index]
             label = detections[row].label
             if _carries(upright[row], outline, priors[label], fills_a_tile=tiled[row]):
                 own[row] = True
@@ -136,7 +134,7 @@ def _at_border(boxes: Floats) -> Bools:
     return np.asarray((np.abs(boxes - (0, 0, 1, 1)) < _AT_BORDER).any(axis=1))
 
 
-def _carries(box: Floats, outline: Outline, prior: Prior, *, fills_a_tile: bool) -> bool:
+def _carries(box: Floats, outline: Outlines, prior: Prior, *, fills_a_tile: bool) -> bool:
     """Whether a box is of a vehicle whose top is so far down that the camera must be over it."""
     if not prior.speed or prior.size is None or prior.size[1] < _NARROWEST_VEHICLE_M:
         return False

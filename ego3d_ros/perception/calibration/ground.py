@@ -1,6 +1,5 @@
 """Where the ground is under the robot."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -28,7 +27,3 @@ class Ground:
     height_stddev_m: float = 0.0
     slope_stddev: float = USUAL_SLOPE
     source: GroundSource = 'parameter'
-
-    def stddev_at_m(self, range_m: float) -> float:
-        """Return the standard deviation of its height, this far from the robot."""
-        return math.hypot(self.height_stddev_m, self.slope_stddev * range_m)

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from ego3d_ros.perception.nms import Detection
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.monocular import extents_of, size_cue
 from ego3d_ros.perception.ranging.outline import outlines_of
+from ego3d_ros.perception.ranging.prior_rows import PriorRows
 from ego3d_ros.perception.tiling import Shot
 
 _MOST_EACH_IMAGE, _MOST_KEPT = 6, 40
@@ -73,24 +75,21 @@ def sized_objects(
     if not chosen:
         return []
     labels = [detections[index].label for index in chosen]
-    usual = [priors[label] for label in labels]
-    outlines = outlines_of(shot, boxes[chosen], fixed_from_ground.inverse)
-    extents = extents_of(outlines, usual, [not any(each.cut) for each in outlines])
-    found = []
-    for label, prior, outline, extent in zip(labels, usual, outlines, extents, strict=True):
-        cue = None if outline.cut[1] or outline.cut[3] else size_cue(outline, prior, extent, 0.0)
-        if cue and (near_m := math.exp(cue.log_range) - extent.corner_to_centre_m) > 0:
-            x, y = math.cos(outline.bearing_rad), math.sin(outline.bearing_rad)
-            slopes = outline.bottom_slope, (outline.bottom_slope + outline.top_slope) / 2
-            rays = np.array([(0, 0, 0), (x, y, slopes[0]), (x, y, slopes[1])])
-            camera, foot, middle = fixed_from_ground.apply(outline.origin + near_m * rays)
-            error = math.sqrt(cue.variance) * math.exp(cue.log_range) / near_m
-            error = min(error, 1.3 * math.hypot(prior.spread, cue.noise))
-            radius_rad = min(outline.width_rad, outline.height_slope / (1 + slopes[1] ** 2)) / 2
-            found.append(
-                SizedObject(label, prior.on_ground, camera, foot, middle, error, radius_rad)
-            )
-    return found
+    prior = PriorRows.of(labels, priors)
+    outline = outlines_of([shot], [boxes[chosen]], fixed_from_ground)
+    extent = extents_of(outline, prior, outline.uncut)
+    cue = size_cue(outline, prior, extent, np.zeros(len(chosen)))
+    near_m = np.exp(cue.log_range) - extent.corner_to_centre_m
+    x, y = np.cos(outline.bearing_rad), np.sin(outline.bearing_rad)
+    slope = (outline.bottom_slope + outline.top_slope) / 2
+    rays = np.array([(x, y, outline.bottom_slope), (x, y, slope)]) * near_m
+    feet, middles = fixed_from_ground.apply(outline.origin + rays.swapaxes(1, 2))
+    errors = np.sqrt(cue.variance) * np.exp(cue.log_range) / near_m
+    errors = np.minimum(errors, 1.3 * np.hypot(prior.spread, cue.noise))
+    radii_rad = np.minimum(outline.width_rad, outline.height_slope / (1 + slope**2)) / 2
+    columns = prior.on_ground, outline.fixed_origin, feet, middles, errors, radii_rad
+    found = map(SizedObject, labels, *columns)
+    return list(compress(found, ~outline.height_cut & (near_m > 0)))
 
 
 def ranges_on(seen: SizedObject, points: Floats, middle: Floats) -> Floats:

@@ -4,24 +4,17 @@ That part may be the near side of a car, the back of a chair behind a table, or 
 table. The rest of the object lies where the sensor could not look: behind the surface, behind
 something else, or out of view. So its footprint is laid over the points in many ways, and each is
 as likely as it is free of space that the sensor saw through.
-
-Places on the ground are complex numbers here, which turn by multiplication.
 """
 
 import cmath
 import math
-from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ego3d_ros.core.arrays import Floats
-from ego3d_ros.perception.ranging.cues import Cue, without_outliers
+from ego3d_ros.core.arrays import Floats, Places, Vector
 from ego3d_ros.perception.ranging.range_image import RangeImage
-from ego3d_ros.perception.ranging.ranged_detection import Aim, RangedDetection
+from ego3d_ros.perception.ranging.sightings import Sightings
 from ego3d_ros.perception.ranging.surface import Surface
-
-_Places = NDArray[np.complex128]
 
 _HEADINGS = np.exp(1j * np.linspace(0, np.pi, 12, endpoint=False))[:, None]
 _SLIDES = np.reshape(np.meshgrid(np.linspace(-0.5, 0.5, 5), (-0.5, 0, 0.5)), (2, 1, -1))
@@ -41,8 +34,8 @@ _DEPTH_NOISE = 0.003
 _OFF_CENTRE = 0.12
 
 
-def place_on(surface: Surface, sighting: RangedDetection) -> RangedDetection:
-    """Return a sighting with the range and the direction that its surface gives its centre."""
+def place_on(surface: Surface, sighting: Sightings) -> tuple[Vector, Vector]:
+    """Return the fields of a `Cue`, and the aim, that its surface gives one sighting's centre."""
     prior, outline = sighting.prior, sighting.outline
     viewpoint = complex(*outline.origin[:2])
     noise_m, places = _without_noise(surface)
@@ -50,7 +43,7 @@ def place_on(surface: Surface, sighting: RangedDetection) -> RangedDetection:
     near_m = max(abs(middle - viewpoint), _SMALLEST_M)
     length_m, width_m = _footprint_m(sighting, near_m)
     bottom_m, top_m = float(surface.points[:, 2].min()), float(surface.points[:, 2].max())
-    if prior.on_ground and prior.size:
+    if prior.on_ground and prior.sized:
         # It reaches the ground, unless its box ends higher up, as on a rack or a dock.
         edge_m = outline.origin[2] + outline.bottom_slope * near_m
         bottom_m = min(bottom_m, 0.0 if outline.cut[3] or sighting.hidden else max(edge_m, 0.0))
@@ -63,8 +56,8 @@ def place_on(surface: Surface, sighting: RangedDetection) -> RangedDetection:
         surface.cloud.range_image, middle, probes, heights_m, noise_m
     )
     offsets = centres + middle - viewpoint
-    by_box = sighting.aim_by_box(near_m)
-    sigmas = np.angle(offsets * cmath.exp(-1j * by_box.bearing_rad)) / by_box.bearing_stddev_rad
+    bearing_rad, _, stddev_rad = sighting.aim_by_box(np.array(near_m))
+    sigmas = np.angle(offsets * np.exp(-1j * bearing_rad)) / stddev_rad
     merits -= 2.5 * np.log1p(sigmas**2 / 4)
     weights = np.exp(merits - merits.max())
     weights /= weights.sum()
@@ -75,24 +68,15 @@ def place_on(surface: Surface, sighting: RangedDetection) -> RangedDetection:
     along, across = (math.sqrt((weights * part**2).sum()) for part in (apart.real, apart.imag))
     # Half of this changes with the view, and half stays: it may be longer than most of its kind.
     guess = math.hypot(along, 0.4 * max(prior.spread, 0.1) * length_m / range_m) / math.sqrt(2)
-    noise, bias = math.hypot(surface.doubt, guess), math.hypot(0.01, guess)
-    cues = [Cue(surface.cloud.cue, math.log(range_m), noise, bias)]
-    if not any(outline.cut):  # Otherwise they are guesses, which a measurement replaces.
-        cues += sighting.cues
-    aim = Aim(
+    cue = math.log(range_m), math.hypot(surface.doubt, guess), math.hypot(0.01, guess)
+    return cue, (
         cmath.phase(centre),
         ((top_m + bottom_m) / 2 - outline.origin[2]) / range_m,
         math.hypot(across, 4 * outline.pixel_rad, _OFF_CENTRE * sighting.extent.across_m / range_m),
     )
-    return replace(
-        sighting,
-        cues=tuple(without_outliers(cues)),
-        measured_aim=aim,
-        stamp_ns=surface.cloud.stamp_ns or sighting.stamp_ns,
-    )
 
 
-def _without_noise(surface: Surface) -> tuple[float, _Places]:
+def _without_noise(surface: Surface) -> tuple[float, Places]:
     """Return the sensor's noise in range, and the places without the depth that it feigns."""
     sensor = complex(*surface.cloud.origin[:2])
     offsets = surface.points[:, 0] + 1j * surface.points[:, 1] - sensor
@@ -103,13 +87,13 @@ def _without_noise(surface: Surface) -> tuple[float, _Places]:
     return noise_m, sensor + offsets * (1 - excess_m / ranges_m)
 
 
-def _footprint_m(sighting: RangedDetection, near_m: float) -> tuple[float, float]:
+def _footprint_m(sighting: Sightings, near_m: float) -> tuple[float, float]:
     """Return the label's length and width, scaled by the box if the label comes in many sizes."""
     prior, outline = sighting.prior, sighting.outline
-    if prior.size is None:
+    if not prior.sized:
         return _SMALLEST_M, _SMALLEST_M
     length_m, width_m, height_m = prior.size
-    if outline.cut[1] or outline.cut[3] or sighting.hidden:
+    if outline.height_cut or sighting.hidden:
         return length_m, width_m
     ratio = outline.height_slope * near_m / (height_m - outline.far_slope * width_m)
     scale = ratio ** (prior.spread**2 / (prior.spread**2 + 0.2**2))
@@ -117,8 +101,8 @@ def _footprint_m(sighting: RangedDetection, near_m: float) -> tuple[float, float
 
 
 def _layouts(
-    places: _Places, strays: float, length_m: float, width_m: float, spread: float
-) -> tuple[_Places, _Places, Floats]:
+    places: Places, strays: float, length_m: float, width_m: float, spread: float
+) -> tuple[Places, Places, Floats]:
     """Return the centre and the probes of each footprint that holds the places, and its log odds.
 
     A heading is likely if the places fit the footprint, and lie tightly along its sides.
@@ -139,7 +123,7 @@ def _layouts(
 
 
 def _emptiness(
-    image: RangeImage, middle: complex, probes: _Places, heights_m: Floats, noise_m: float
+    image: RangeImage, middle: complex, probes: Places, heights_m: Floats, noise_m: float
 ) -> Floats:
     """Return how much of each footprint is seen through, by way of a grid around `middle`."""
     offsets = probes.view(np.float64).reshape(*probes.shape, 2)

@@ -1,17 +1,17 @@
-"""What one box says about range: its size against the usual size."""
+"""What a box says about range: its size against the usual size."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ego3d_ros.core.arrays import Bools, Floats
 from ego3d_ros.perception.calibration.ground import Ground
-from ego3d_ros.perception.priors import Prior
-from ego3d_ros.perception.ranging.cues import Cue, fuse, sigmas_apart, surface_cue
-from ego3d_ros.perception.ranging.outline import Outline
+from ego3d_ros.perception.ranging.cues import Cue, in_quadrature, surface_cue
+from ego3d_ros.perception.ranging.outline import Outlines
+from ego3d_ros.perception.ranging.prior_rows import PriorRows
+from ego3d_ros.perception.table import Table
 
-_HEADINGS = np.linspace(0, np.pi, 18, endpoint=False)
+_HEADINGS = np.linspace(0, np.pi, 18, endpoint=False)[:, None]
 _ROUNDED = 0.65
 """Few things fill the corners of their cuboid, least of all where they meet the ground."""
 _HIDDEN_SHORTENS = 0.06
@@ -23,9 +23,9 @@ EDGE_PX = 2.0
 EDGE_SHARE = 0.04
 
 
-@dataclass(frozen=True)
-class Extent:
-    """How an object's footprint lies along and across the line of sight, in metres.
+@dataclass(frozen=True, eq=False)
+class Extents(Table):
+    """How each footprint lies along and across the line of sight, in metres; 0 with no usual size.
 
     Attributes:
         corner_to_centre_m: From its nearest corner, which the bottom of its box shows.
@@ -33,105 +33,74 @@ class Extent:
         across_m: From one side of its outline to the other.
     """
 
-    corner_to_centre_m: float
-    face_to_centre_m: float
-    across_m: float
+    corner_to_centre_m: Floats
+    face_to_centre_m: Floats
+    across_m: Floats
 
     @property
-    def radius_m(self) -> float:
+    def radius_m(self) -> Floats:
         """How far it reaches from its centre towards the camera, were it a full cuboid."""
         return self.corner_to_centre_m / _ROUNDED
 
 
-def extents_of(
-    outlines: Sequence[Outline], priors: Sequence[Prior], whole: Sequence[bool]
-) -> list[Extent]:
+def extents_of(outline: Outlines, prior: PriorRows, whole: Bools) -> Extents:
     """Average over the headings that would give each outline: wide means side on.
 
     `whole` says which objects are neither cut by the image nor behind something.
     """
-    rows = [
-        (
-            *(prior.size or (1, 1, 1)),
-            prior.spread,
-            each.off_axis_rad,
-            each.width_rad,
-            each.height_slope,
-            seen,
-        )
-        for each, prior, seen in zip(outlines, priors, whole, strict=True)
-    ]
-    columns = np.reshape(rows, (-1, 8)).T[..., None]
-    length, width, height, spread, off_axis, width_rad, height_slope, is_whole = columns
-    from_ray = _HEADINGS - off_axis
-    across = length * np.abs(np.sin(from_ray)) + width * np.abs(np.cos(from_ray))
+    length, width, height = prior.size.T
+    from_ray = np.exp(1j * _HEADINGS) * np.exp(-1j * outline.off_axis_rad)
+    across = length * np.abs(from_ray.imag) + width * np.abs(from_ray.real)
     along_axis = length * np.abs(np.cos(_HEADINGS)) + width * np.abs(np.sin(_HEADINGS))
-    to_centre = _ROUNDED * along_axis / 2 / np.maximum(np.cos(off_axis), 0.5)
+    to_centre = along_axis * (_ROUNDED / 2 / np.maximum(np.cos(outline.off_axis_rad), 0.5))
 
-    seen_across = 2 * np.tan(np.minimum(width_rad, 2) / 2) * (height / height_slope + to_centre / 2)
-    misfit = np.log(seen_across / across) / np.hypot(0.12, spread)
+    seen_across = outline.width_slope * (height / outline.height_slope + to_centre / 2)
+    misfit = np.log(seen_across / across) / prior.seen_spread
     # Part of it may be hidden, so a narrow box only weakly says "end on".
-    weights = np.exp(-0.5 * misfit**2) + np.where(misfit < 0, 1 - 0.9 * is_whole, 1e-3)
-    weights /= weights.sum(axis=1, keepdims=True)
-    means = (weights * [to_centre, length * width / across / 2, across]).sum(axis=2).T.tolist()
-    return [
-        Extent(*mean) if prior.size else Extent(0.0, 0.0, 0.0)
-        for mean, prior in zip(means, priors, strict=True)
-    ]
+    weights = np.exp(-0.5 * misfit**2) + np.where(misfit < 0, 1 - 0.9 * whole, 1e-3)
+    sums = (weights * [to_centre, length * width / 2 / across, across]).sum(axis=1)
+    return Extents(*np.where(prior.sized, sums / weights.sum(axis=0), 0))
 
 
-def size_cue(outline: Outline, prior: Prior, extent: Extent, hidden: float) -> Cue | None:
+def size_cue(outline: Outlines, prior: PriorRows, extent: Extents, hidden: Floats) -> Cue:
     """Range by height, or by width if the image cuts the height short.
 
     `hidden` is how much of the box's lower edge lies behind nearer objects. Such a box may be too
     short, and would then read too far.
     """
-    if prior.size is None:
-        return None
-    left, top, right, bottom = outline.cut
-    height_m = prior.size[2] - outline.far_slope * 2 * extent.corner_to_centre_m
-    near_m = height_m / outline.height_slope
-    noise = math.hypot(EDGE_PX * outline.pixel_rad / outline.height_slope, EDGE_SHARE) * 1.4
-    if top or bottom:
-        if not (left or right):
-            by_width_m = extent.across_m / (2 * math.tan(min(outline.width_rad, 2.0) / 2))
-            near_m = min(near_m, max(by_width_m, near_m / 2))
-        near_m, noise = 0.85 * near_m, 0.25
-    near_m *= 1 - _HIDDEN_SHORTENS * hidden
+    cut = outline.height_cut
+    height_m = prior.height_m - outline.far_slope * 2 * extent.corner_to_centre_m
+    by_height_m = height_m / outline.height_slope
+    by_width_m = np.where(outline.width_cut, np.inf, extent.across_m / outline.width_slope)
+    if_cut_m = 0.85 * np.minimum(by_height_m, np.maximum(by_width_m, by_height_m / 2))
+    near_m = np.where(cut, if_cut_m, by_height_m) * (1 - _HIDDEN_SHORTENS * hidden)
+    edges = np.hypot(EDGE_PX * outline.pixel_rad / outline.height_slope, EDGE_SHARE) * 1.4
+    noise = np.hypot(np.where(cut, 0.25, edges), 0.12 * hidden)
     # Seen from above, a box's height depends on the object's shape too.
-    shape = 0.2 * (top or bottom), 0.3 * outline.far_slope
-    bias = math.hypot(prior.spread, 0.12 * hidden, *shape)
-    return surface_cue(
-        'size', near_m, extent.corner_to_centre_m, math.hypot(noise, 0.12 * hidden), bias
-    )
+    bias = in_quadrature(prior.spread, 0.12 * hidden, 0.2 * cut, 0.3 * outline.far_slope)
+    return surface_cue(near_m, extent.corner_to_centre_m, noise, bias)
 
 
-def top_cue(outline: Outline, prior: Prior, extent: Extent, ground: Ground) -> Cue | None:
+def top_cue(outline: Outlines, prior: PriorRows, extent: Extents, ground: Ground) -> Cue:
     """Range by how far its top is above or below the camera, if the box is as wide as that says.
 
     This is all that is left of something whose lower part is hidden, as a chair's is by a table.
     """
-    left, top, right, _ = outline.cut
-    if prior.size is None or not prior.on_ground or top:
-        return None
-    rise_m = prior.size[2] - outline.origin[2]
-    if rise_m * outline.top_slope <= 0:
-        return None
-    bias = math.hypot(prior.spread * prior.size[2], ground.height_stddev_m) / abs(rise_m)
-    noise = math.hypot(ground.slope_stddev, 3 * EDGE_PX * outline.pixel_rad) / abs(
-        outline.top_slope
-    )
-    if math.hypot(noise, bias) > _VAGUEST:
-        return None
+    rise_m = prior.height_m - outline.origin[:, 2]
+    usable = prior.on_ground & ~outline.cut[:, 1] & (rise_m * outline.top_slope > 0)
+    rise_m, slope = np.where(usable, (rise_m, outline.top_slope), np.nan)
+    bias = np.hypot(prior.spread * prior.height_m, ground.height_stddev_m) / np.abs(rise_m)
+    noise = np.hypot(ground.slope_stddev, 3 * EDGE_PX * outline.pixel_rad) / np.abs(slope)
     # A top that is looked down on ends at its far side, and one that is looked up at begins it.
-    to_centre_m = math.copysign(_ROUNDED * extent.corner_to_centre_m, rise_m)
-    top_m = rise_m / outline.top_slope
-    by_top = surface_cue('size', top_m, max(to_centre_m, -top_m / 2), noise, bias)
-    by_width_m = _TAPER * extent.across_m / (2 * math.tan(min(outline.width_rad, 2.0) / 2))
-    by_width = Cue('size', math.log(by_width_m), 0.1, math.hypot(prior.spread, 0.25))
-    if left or right:
-        return by_top if by_top.log_range < by_width.log_range + by_width.bias else None
-    if sigmas_apart(by_width, [by_top]) > _AGREEING_SIGMAS:
-        return None
-    log_range, variance = fuse([by_top, by_width])
-    return Cue('size', log_range, 0.5 * math.sqrt(variance), math.sqrt(variance))
+    to_centre_m = np.copysign(_ROUNDED * extent.corner_to_centre_m, rise_m)
+    top_m = np.where(np.hypot(noise, bias) <= _VAGUEST, rise_m / slope, np.nan)
+    by_top = surface_cue(top_m, np.maximum(to_centre_m, -top_m / 2), noise, bias)
+
+    by_width_m = np.where(usable, _TAPER * extent.across_m / outline.width_slope, np.nan)
+    by_width = Cue(np.log(by_width_m), np.full_like(top_m, 0.1), np.hypot(prior.spread, 0.25))
+    variance = 1 / (1 / by_top.variance + 1 / by_width.variance)
+    mean = (by_top.log_range / by_top.variance + by_width.log_range / by_width.variance) * variance
+    by_both = Cue(mean, 0.5 * np.sqrt(variance), np.sqrt(variance))
+    return by_both.only(np.abs(by_top.sigmas_from(by_width)) <= _AGREEING_SIGMAS).unless(
+        outline.width_cut, by_top.only(by_top.log_range < by_width.log_range + by_width.bias)
+    )

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,8 +18,8 @@ _BEST_ERROR = 0.05
 _MAD_TO_SIGMA = 1.4826
 
 
-def surface_ranges_m(depth: Depth, shot: Shot, boxes: Floats) -> list[float]:
-    """Return the horizontal range to what fills the middle of each upright box; 0 if unknown."""
+def surface_ranges_m(depth: Depth, shot: Shot, boxes: Floats) -> Floats:
+    """Return the horizontal range to what fills the middle of each upright box; NaN if unknown."""
     height, width = depth.shape
     left, top, right, bottom = (boxes / np.tile(shot.bounds[2:], 2)).T[..., None]
     columns = ((left + (right - left) * _MIDDLE) * width).astype(int).clip(0, width - 1)
@@ -31,8 +30,7 @@ def surface_ranges_m(depth: Depth, shot: Shot, boxes: Floats) -> list[float]:
     depths_m = ordered[np.arange(len(boxes)), (_QUANTILE * known.sum(axis=1)).astype(int)]
     centres = shot.original(boxes).reshape(-1, 2, 2).mean(axis=1)
     rays = unproject(shot.frame.intrinsics, centres) @ shot.frame.fixed_from_camera.rotation.T
-    ranges_m = np.where(np.isfinite(depths_m), depths_m, 0) * np.hypot(rays[:, 0], rays[:, 1])
-    return list(map(float, ranges_m))
+    return np.where(np.isfinite(depths_m), depths_m, np.nan) * np.hypot(rays[:, 0], rays[:, 1])
 
 
 class ScaleCalibration:
@@ -48,12 +46,12 @@ class ScaleCalibration:
         self.scale = 1.0
         self.error = _UNCHECKED_ERROR
 
-    def update(self, pairs_m: Sequence[tuple[float, float]]) -> None:
-        """Take in one frame's pairs of (range by other cues, range by network)."""
-        self._log_ratios.extend(math.log(known / network) for known, network in pairs_m)
+    def update(self, ratios: Floats) -> None:
+        """Take in one frame's ranges by other cues over those by network; NaN where unknown."""
+        self._log_ratios.extend(np.log(ratios[np.isfinite(ratios)]).tolist())
         if count := len(self._log_ratios):
-            ratios = np.array(self._log_ratios)
-            middle = float(np.median(ratios))
-            scatter = _MAD_TO_SIGMA * float(np.median(np.abs(ratios - middle)))
+            recent = np.array(self._log_ratios)
+            middle = float(np.median(recent))
+            scatter = _MAD_TO_SIGMA * float(np.median(np.abs(recent - middle)))
             self.scale = math.exp(middle)
             self.error = math.hypot(max(scatter, _BEST_ERROR), _UNCHECKED_ERROR / math.sqrt(count))

@@ -5,7 +5,7 @@ import numpy as np
 from ego3d_ros.core.arrays import Bools, Floats
 
 
-def find_occluders(boxes: Floats, scores: Floats, on_ground: Bools) -> tuple[Bools, list[float]]:
+def find_occluders(boxes: Floats, scores: Floats, on_ground: Bools) -> tuple[Bools, Floats]:
     """Return which boxes stand in front of each box, and how much of its lower edge they cover.
 
     Of two things on the ground, the one that reaches lower in the image is the nearer.
@@ -16,4 +16,4 @@ def find_occluders(boxes: Floats, scores: Floats, on_ground: Bools) -> tuple[Boo
     in_front = (shared > 0) & (bottom + slack < bottom.T) & (bottom + slack > top.T)
     in_front &= (scores[None] > 0.5 * scores[:, None]) & on_ground[None]
     covered = (shared * in_front).sum(axis=1) / np.maximum(right - left, 1e-6)[:, 0]
-    return in_front, np.minimum(covered, 1).tolist()
+    return in_front, np.minimum(covered, 1)

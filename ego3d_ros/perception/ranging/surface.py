@@ -17,7 +17,8 @@ from ego3d_ros.perception.ranging.cues import fuse
 from ego3d_ros.perception.ranging.occlusion import find_occluders
 from ego3d_ros.perception.ranging.points import Cloud
 from ego3d_ros.perception.ranging.range_image import GROUND
-from ego3d_ros.perception.ranging.ranged_detection import RangedDetection
+from ego3d_ros.perception.ranging.sightings import Sightings
+from ego3d_ros.perception.table import numbered
 from ego3d_ros.perception.tiling import Shot
 
 _MOST_POINTS = 400
@@ -97,19 +98,18 @@ class CloudInView:
         _, numbers, self._sizes = np.unique(segments, return_inverse=True, return_counts=True)
         self._segments = numbers[:-1]
 
-    def surfaces(self, sightings: Sequence[RangedDetection]) -> list[Surface | None]:
+    def surfaces(self, sightings: Sightings) -> list[Surface | None]:
         """Return each sighting's surface; `None` where the sensor has no points in its box."""
-        boxes = np.array([each.detection.box for each in sightings])
-        scores = np.array([each.score for each in sightings])
-        on_ground = np.array([each.prior.on_ground for each in sightings])
-        in_front, _ = find_occluders(boxes, scores, on_ground)
+        boxes = sightings.box
+        in_front, _ = find_occluders(boxes, sightings.score, sightings.prior.on_ground)
         samples = [self._sample(b, boxes[near]) for b, near in zip(boxes, in_front, strict=True)]
-        kinds = [each.prior.group or each.detection.label for each in sightings]
+        unclaimed = self._unclaimed(samples, sightings.score, numbered(sightings.prior.group))
+        expected = np.transpose(fuse(sightings.cues)).tolist()
         return [
-            self._surface(sighting, sample, unclaimed) if len(sample.indices) else None
-            for sighting, sample, unclaimed in zip(
-                sightings, samples, self._unclaimed(samples, scores, kinds), strict=True
-            )
+            self._surface(sightings[row], expected[row], sample, unclaimed[row])
+            if len(sample.indices)
+            else None
+            for row, sample in enumerate(samples)
         ]
 
     def _sample(self, box: Floats, nearer_boxes: Floats) -> _Sample:
@@ -134,7 +134,7 @@ class CloudInView:
             np.sort(self._ranges_m[first + above[::step]]),
         )
 
-    def _unclaimed(self, samples: Sequence[_Sample], scores: Floats, kinds: list[str]) -> Floats:
+    def _unclaimed(self, samples: Sequence[_Sample], scores: Floats, kinds: Indices) -> Floats:
         """Return, for each box and segment, how far no other box of its kind fits that better."""
         contained = np.array([each.contained for each in samples])
         filled = [
@@ -142,16 +142,18 @@ class CloudInView:
         ]
         claims = contained * filled * np.sqrt(scores)[:, None]
         lost = np.zeros_like(claims)
-        for kind in set(kinds):
-            rows = np.array(kinds) == kind
+        for kind in range(kinds.max() + 1):
+            rows = kinds == kind
             best = claims[rows].max(axis=0, initial=1e-9)
             # A segment that no box holds is several things that touch, as chairs do a table.
             single = np.minimum(2 * contained[rows].max(axis=0), 1) ** 2
             lost[rows] = single * np.maximum(1 - _IF_DOUBLE - 1.25 * claims[rows] / best, 0)
         return np.asarray(1 - lost)
 
-    def _surface(self, sighting: RangedDetection, sample: _Sample, unclaimed: Floats) -> Surface:
-        """Take the layer that holds the most weight, and agrees with the sighting's other cues."""
+    def _surface(
+        self, sighting: Sightings, expected: Sequence[float], sample: _Sample, unclaimed: Floats
+    ) -> Surface:
+        """Take the layer that holds the most weight, and agrees with the other cues, as fused."""
         points, segments = self._points[sample.indices], self._segments[sample.indices]
         near_m, prior = self._ranges_m[sample.indices], sighting.prior
         weights = sample.weights * np.where(
@@ -159,8 +161,8 @@ class CloudInView:
             _ON_THE_GROUND * np.minimum(near_m / _SPARSE_M, 1) ** 2,
             (_CARRIES_ON if prior.on_ground else _ON_A_SHELF) + sample.contained[segments] ** 2,
         )
-        if prior.size and prior.on_ground:
-            tallest_m = prior.size[2] * math.exp(3 * prior.spread) + 0.03 * near_m
+        if prior.sized and prior.on_ground:
+            tallest_m = prior.height_m * math.exp(3 * prior.spread) + 0.03 * near_m
             weights[points[:, 2] > tallest_m] *= _TOO_HIGH
 
         to_centre_m = sighting.extent.face_to_centre_m
@@ -168,8 +170,8 @@ class CloudInView:
         ends = np.searchsorted(near_m, far_m, side='right')
         running = np.append(0, np.cumsum(weights))
         merits = running[ends] - running[:-1]
-        if sighting.cues:
-            mean, variance = fuse(sighting.cues)
+        mean, variance = expected
+        if math.isfinite(mean):
             merits /= (
                 1 + (np.log(near_m + to_centre_m) - mean) ** 2 / (4 * variance + 0.02)
             ) ** 3.5
@@ -180,7 +182,7 @@ class CloudInView:
         # The beams may all have missed it, if they are few or it is partly hidden.
         missed = (0.035 + 0.25 * sighting.hidden) / len(points)
         if merits[best] < missed:
-            against = self._count_against(sighting, sample.indices)
+            against = self._count_against(sighting.box, math.exp(mean), sample.indices)
             return Surface(self._cloud, points[:0], math.inf, against=against)
 
         own = _whole_object(sighting, near_m, segments, weights, slice(best, ends[best]))
@@ -193,23 +195,23 @@ class CloudInView:
         )
         return Surface(self._cloud, points[own], float(doubt), contained, free)
 
-    def _count_against(self, sighting: RangedDetection, indices: Indices) -> int:
+    def _count_against(self, box: Floats, range_m: float, indices: Indices) -> int:
         """Points in front of it count only if they fill its box. A post or a table top does not."""
-        left, top, right, bottom = sighting.detection.box
+        left, top, right, bottom = box
         spans = np.ptp(self._x[indices]) / (right - left), np.ptp(self._y[indices]) / (bottom - top)
-        if not sighting.cues or min(spans) > 0.4:
+        if math.isnan(range_m) or min(spans) > 0.4:
             return len(indices)
-        return int((self._ranges_m[indices] > sighting.fix.range_m).sum())
+        return int((self._ranges_m[indices] > range_m).sum())
 
 
 def _whole_object(
-    sighting: RangedDetection, ranges_m: Floats, segments: Indices, weights: Floats, layer: slice
+    sighting: Sightings, ranges_m: Floats, segments: Indices, weights: Floats, layer: slice
 ) -> Bools:
     """Follow the main segments of a layer for as far as one object can reach."""
     shares = np.bincount(segments[layer], weights[layer], segments.max() + 1)
     shares[GROUND] *= 0.1
     in_layer_m = ranges_m[layer]
-    diagonal_m = math.hypot(*sighting.prior.size[:2]) if sighting.prior.size else 0.0
+    diagonal_m = float(sighting.prior.diagonal_m) if sighting.prior.sized else 0.0
     reach_m = max(0.8 * diagonal_m, in_layer_m[-1] - in_layer_m[0])
     near = np.abs(ranges_m - in_layer_m[len(in_layer_m) // 2]) <= reach_m
     return np.asarray(near & (shares >= _LEAST_SHARE * shares.max())[segments])

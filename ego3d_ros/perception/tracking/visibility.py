@@ -1,6 +1,5 @@
 """What each camera should show of the tracks that were not detected."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,8 +9,8 @@ from ego3d_ros.core.cognitive_map import View
 from ego3d_ros.core.frames import CameraFrame
 from ego3d_ros.core.geometry.boxes import areas, clip
 from ego3d_ros.core.geometry.camera import project
-from ego3d_ros.perception.ranging.ranged_detection import RangedDetection
-from ego3d_ros.perception.tracking.track import Track
+from ego3d_ros.perception.ranging.sightings import Sightings
+from ego3d_ros.perception.tracking.tracks import Tracks
 
 _EASY_HEIGHT = 0.06
 """An object that fills this share of an image's height is hard for a detector to miss."""
@@ -20,28 +19,23 @@ _LEAST_IN_VIEW = 0.3
 _CORNERS = np.array([(-0.5, -0.5), (-0.5, 0.5), (0.5, -0.5), (0.5, 0.5)])
 
 
-def chances_to_see(
-    tracks: Sequence[Track], frames: Sequence[CameraFrame], sightings: Sequence[RangedDetection]
-) -> Floats:
+def chances_to_see(tracks: Tracks, frames: Sequence[CameraFrame], sightings: Sightings) -> Floats:
     """Return how surely each track would have been detected, were it still in its place."""
     chances = np.zeros(len(tracks))
-    if not tracks:
-        return chances
-    positions = np.array([track.position for track in tracks])
-    heights_m = np.array([track.size[2] for track in tracks])
+    positions, heights_m = tracks.position, tracks.size[:, 2]
+    boxes: dict[str, list[tuple[float, ...]]] = {frame.camera: [] for frame in frames}
+    for views, range_m in zip(sightings.views, sightings.fix.range_m.tolist(), strict=True):
+        for view in views:
+            boxes[view.camera].append((*view.box, range_m))
     for frame in frames:
         camera = frame.intrinsics
         optical = frame.fixed_from_camera.inverse.apply(positions)
         pixels = project(camera, optical)
         inside = ((pixels > 0) & (pixels < (camera.width, camera.height))).all(axis=1)
+        if not inside.any():
+            continue
         pixels, ranges_m = pixels[inside, None], np.linalg.norm(optical[inside], axis=1)
-        seen = [
-            (*view.box, each.fix.range_m)
-            for each in sightings
-            for view in each.views
-            if view.camera == frame.camera
-        ]
-        others = np.reshape(seen, (-1, 5))
+        others = np.reshape(boxes[frame.camera], (-1, 5))
         covered = ((pixels > others[:, :2]) & (pixels < others[:, 2:4])).all(axis=2)
         covered &= others[:, 4] < 0.8 * ranges_m[:, None]
         share = heights_m[inside] / ranges_m * camera.fy / camera.height
@@ -50,15 +44,13 @@ def chances_to_see(
     return chances
 
 
-def predicted_views(
-    tracks: Sequence[Track], frames: Sequence[CameraFrame]
-) -> list[tuple[View, ...]]:
+def predicted_views(tracks: Tracks, frames: Sequence[CameraFrame]) -> list[tuple[View, ...]]:
     """Return each track's box in each camera, as that of a board at the object's near side."""
     views: list[tuple[View, ...]] = [()] * len(tracks)
-    if not tracks or not frames:
+    if not frames:
         return views
-    positions = np.array([track.position for track in tracks])
-    to_near, width, bottom, top = np.array([_board(track) for track in tracks]).T[..., None]
+    positions = tracks.position
+    to_near, width, bottom, top = _boards(tracks)[..., None]
     for frame in frames:
         towards = (positions - frame.fixed_from_camera.translation) * (1, 1, 0)
         towards /= np.maximum(np.linalg.norm(towards, axis=1, keepdims=True), 1e-6)
@@ -75,18 +67,15 @@ def predicted_views(
     return views
 
 
-def _board(track: Track) -> tuple[float, float, float, float]:
-    """Return its last outline in metres: how far before the centre, how wide, bottom and top."""
-    outline, extent, fix = track.last.outline, track.last.extent, track.last.fix
-    near_m = max(track.last_range_m - extent.corner_to_centre_m, track.last_range_m / 3)
-    width_m = 2 * near_m * math.tan(min(outline.width_rad, 2) / 2)
-    if outline.cut[0] or outline.cut[2]:
-        width_m = max(width_m, 0.8 * extent.across_m)
+def _boards(tracks: Tracks) -> Floats:
+    """Return the last outlines in metres: how far before the centre, how wide, bottom and top."""
+    outline, near_m = tracks.last.outline, tracks.last.near_side_m(tracks.last_range_m)
+    whole_m = outline.width_cut * 0.8 * tracks.last.extent.across_m
+    width_m = np.maximum(near_m * outline.width_slope, whole_m)
     # The outline's slopes are from the robot's ground plane, which may tilt in the fixed frame.
-    ahead = math.cos(outline.bearing_rad), math.sin(outline.bearing_rad)
-    tilt = float(track.last.fixed_from_ground.rotation[2, :2] @ ahead)
-    middle = fix.origin[2] + near_m * tilt
+    x, y, _ = outline.fixed_rotation[:, 2].T
+    tilt = x * np.cos(outline.bearing_rad) + y * np.sin(outline.bearing_rad)
+    middle = outline.fixed_origin[:, 2] + near_m * tilt
     bottom, top = middle + near_m * outline.bottom_slope, middle + near_m * outline.top_slope
-    if outline.cut[3]:
-        bottom = min(bottom, top - track.size[2])
-    return track.last_range_m - near_m, width_m, bottom, top
+    bottom = np.where(outline.cut[:, 3], np.minimum(bottom, top - tracks.size[:, 2]), bottom)
+    return np.array([tracks.last_range_m - near_m, width_m, bottom, top])
