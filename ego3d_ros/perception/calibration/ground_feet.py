@@ -69,8 +69,8 @@ def sized_objects(
     chosen = [
         index
         for index in np.argsort(is_behind, kind='stable').tolist()
-        if (prior := priors[detections[index].label]).size
-        and not (is_behind[index] and prior.on_ground)
+        if (kind := priors[detections[index].label]).size
+        and not (is_behind[index] and kind.on_ground)
     ][:_MOST_EACH_IMAGE]
     if not chosen:
         return []
@@ -87,9 +87,10 @@ def sized_objects(
     errors = np.sqrt(cue.variance) * np.exp(cue.log_range) / near_m
     errors = np.minimum(errors, 1.3 * np.hypot(prior.spread, cue.noise))
     radii_rad = np.minimum(outline.width_rad, outline.height_slope / (1 + slope**2)) / 2
-    columns = prior.on_ground, outline.fixed_origin, feet, middles, errors, radii_rad
-    found = map(SizedObject, labels, *columns)
-    return list(compress(found, ~outline.height_cut & (near_m > 0)))
+    rows = zip(
+        labels, prior.on_ground, outline.fixed_origin, feet, middles, errors, radii_rad, strict=True
+    )
+    return list(map(SizedObject._make, compress(rows, ~outline.height_cut & (near_m > 0))))
 
 
 def ranges_on(seen: SizedObject, points: Floats, middle: Floats) -> Floats:

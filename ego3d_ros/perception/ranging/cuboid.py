@@ -37,6 +37,7 @@ _OFF_CENTRE = 0.12
 def place_on(surface: Surface, sighting: Sightings) -> tuple[Vector, Vector]:
     """Return the fields of a `Cue`, and the aim, that its surface gives one sighting's centre."""
     prior, outline = sighting.prior, sighting.outline
+    spread = float(prior.spread)
     viewpoint = complex(*outline.origin[:2])
     noise_m, places = _without_noise(surface)
     middle = complex(places.mean())
@@ -50,7 +51,7 @@ def place_on(surface: Surface, sighting: Sightings) -> tuple[Vector, Vector]:
         top_m = max(top_m, bottom_m + 0.7 * prior.size[2])
 
     strays = _STRAYS + _JOINED_STRAYS * (1 - surface.contained) ** 2
-    centres, probes, merits = _layouts(places - middle, strays, length_m, width_m, prior.spread)
+    centres, probes, merits = _layouts(places - middle, strays, length_m, width_m, spread)
     heights_m = bottom_m + (top_m - bottom_m) * _LEVELS
     merits = merits - _SEEN_THROUGH * _emptiness(
         surface.cloud.range_image, middle, probes, heights_m, noise_m
@@ -67,7 +68,7 @@ def place_on(surface: Surface, sighting: Sightings) -> tuple[Vector, Vector]:
     apart = (offsets - centre) * cmath.exp(-1j * cmath.phase(centre)) / range_m
     along, across = (math.sqrt((weights * part**2).sum()) for part in (apart.real, apart.imag))
     # Half of this changes with the view, and half stays: it may be longer than most of its kind.
-    guess = math.hypot(along, 0.4 * max(prior.spread, 0.1) * length_m / range_m) / math.sqrt(2)
+    guess = math.hypot(along, 0.4 * max(spread, 0.1) * length_m / range_m) / math.sqrt(2)
     cue = math.log(range_m), math.hypot(surface.doubt, guess), math.hypot(0.01, guess)
     return cue, (
         cmath.phase(centre),

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ego3d_ros.core.arrays import Bools, Floats
 from ego3d_ros.core.settings.perception import CUE_NAMES
@@ -98,6 +99,6 @@ def surface_cue(surface_m: Floats, to_centre_m: Floats, noise: Floats, bias: Flo
     return Cue(np.log(range_m), np.hypot(noise * share, guess), np.hypot(bias * share, guess))
 
 
-def in_quadrature(*stddevs: Floats | float) -> Floats:
+def in_quadrature(*stddevs: ArrayLike) -> Floats:
     """Return the standard deviation of a sum of independent errors."""
     return np.asarray(reduce(np.hypot, stddevs))

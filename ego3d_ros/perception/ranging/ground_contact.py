@@ -78,4 +78,4 @@ class GroundContact:
         off_m = np.abs(self._lift_m)
         on_other_level = np.maximum(off_m - _OTHER_LEVEL_M, 0) / self._stddev_m
         off_ground = np.minimum(off_m / self._stddev_m, _OTHER_LEVEL_SIGMAS + on_other_level)
-        return np.fmax(np.fmax(too_wide, off_ground), 0)
+        return np.asarray(np.fmax(np.fmax(too_wide, off_ground), 0))

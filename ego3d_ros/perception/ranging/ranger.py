@@ -169,7 +169,8 @@ def _with_points(sightings: Sightings, surfaces: Sequence[Surface | None]) -> Si
             measured[surface.cloud.cue][row], aims[row] = place_on(surface, sighting)
             stamps_ns[row] = surface.cloud.stamp_ns or stamps_ns[row]
             support[row] = surface.unclaimed
-            straddling[row] = _straddling(sighting, aims[row, 0], surface)
+            if not is_person(sightings.detection[row].label):  # A person is never lost by this.
+                straddling[row] = _straddling(sighting, aims[row, 0], surface)
         elif surface and surface.against >= _ENOUGH_POINTS:
             support[row] = _UNSUPPORTED
     is_placed, before = np.isfinite(aims[:, 0]), by_name(sightings.cues)
@@ -191,9 +192,8 @@ def _with_points(sightings: Sightings, surfaces: Sequence[Surface | None]) -> Si
 def _straddling(sighting: Sightings, bearing_rad: Floats, surface: Surface) -> float:
     """Return by how many deviations a box is one of two things: off its points, or with a rival."""
     outline = sighting.outline
-    # The nearest thing in a direction is never lost by this, nor is a person.
-    spared = not (sighting.hidden and outline.uncut) or is_person(sighting.detection.label)
-    if spared or len(surface.points) <= _WELL_SEEN_POINTS:
+    # The nearest thing in a direction is never lost by this.
+    if not (sighting.hidden and outline.uncut) or len(surface.points) <= _WELL_SEEN_POINTS:
         return 0.0
     off_centre = wrap(bearing_rad - outline.bearing_rad) / outline.width_rad
     # The points of what touches a shelf are partly the shelf's, and say less.
@@ -224,4 +224,4 @@ def _reference_surfaces_m(sightings: Sightings) -> Floats:
 
 
 def _belief(sigmas: Floats) -> Floats:
-    return np.exp(-0.5 * np.maximum(sigmas - _PLAUSIBLE_SIGMAS, 0) ** 2)
+    return np.asarray(np.exp(-0.5 * np.maximum(sigmas - _PLAUSIBLE_SIGMAS, 0) ** 2))

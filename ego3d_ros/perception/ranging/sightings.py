@@ -76,7 +76,7 @@ class Sightings(Table):
         ray = np.array([np.cos(bearing), np.sin(bearing), slope])
         x, y, z = np.einsum('nij,jn->in', self.outline.fixed_rotation, ray)
         return Fixes(
-            viewpoint=self.outline.fixed_origin @ (1, 1j, 0),
+            viewpoint=self.outline.fixed_origin[:, 0] + 1j * self.outline.fixed_origin[:, 1],
             ray=x + 1j * y,
             rise=z,
             range_m=range_m,
@@ -110,4 +110,4 @@ class Sightings(Table):
         height_m = seen[2] + outline.far_slope * 2 * self.extent.corner_to_centre_m
         limit = np.where(outline.height_cut, 1, np.exp(2 * prior.spread))
         ratio = np.clip(height_m / prior.height_m, 1 / limit, limit)
-        return np.where(prior.sized, prior.size.T * ratio, seen).T
+        return np.where(prior.sized[:, None], prior.size * ratio[:, None], seen.T)

@@ -156,38 +156,49 @@ class Tracks(Table):
         self, footprint: Footprint, ego: Pose, *, has_odometry: bool = True
     ) -> list[MapObject]:
         """Return them as objects of the map. With no odometry, nobody knows which one moves."""
-        estimate, position, cues = self.motion.estimate, self.position, self.last.cues
+        estimate, position = self.motion.estimate, self.position
         clearances_m = np.full(len(self), None)
         if footprint:
             outside_m = gaps_m(np.array(footprint), ego.inverse.apply(position)[:, :2])
             clearances_m = np.maximum(outside_m - self.last.extent.radius_m, 0)
-        velocity = np.array([estimate.velocity.real, estimate.velocity.imag, np.zeros(len(self))]).T
-        velocity_stddev = np.sqrt(np.maximum(estimate.velocity_variance, 0))
         moving = (self.motion.moving > 0.75) & (np.abs(estimate.velocity) > 0.3)
         can_tell = has_odometry & (self.sightings >= _LEAST_SIGHTINGS_FOR_MOTION)
-        motions = can_tell * ((self.motion.moving < 0.25) + 2 * moving)
-        surest_first = np.where(np.isnan(np.sort(cues.variance)), -1, np.argsort(cues.variance))
-        columns = {
-            'id': self.id,
-            'label': self.label,
-            'score': self.score.tolist(),
-            'position': map(tuple, position.tolist()),
-            'views': self.views,
-            'colour': map(name_colour, self.colours),
-            'covariance': map(tuple, self._covariances().reshape(-1, 9).tolist()),
-            'size': map(tuple, self.size.tolist()),
-            'velocity': np.where(
-                self.sightings > 1, objects([*map(tuple, velocity.tolist())]), None
-            ),
-            'velocity_stddev': np.where(self.sightings > 1, velocity_stddev, None).tolist(),
-            'motion': [_MOTIONS[each] for each in motions.tolist()],
-            'first_seen_ns': self.first_seen_ns.tolist(),
-            'last_seen_ns': self.last_seen_ns.tolist(),
-            'cues': map(_cue_names, *surest_first.T.tolist()),
-            'clearance_m': clearances_m.tolist(),
-        }
-        rows = zip(*columns.values(), strict=True)
-        return [MapObject(**dict(zip(columns, row, strict=True))) for row in rows]
+        variances = self.last.cues.variance
+        # Python's own numbers are quicker to read one by one, and are what a map must hold.
+        scores, positions, covariances, sizes, velocities, stddevs, has_velocity = (
+            column.tolist()
+            for column in (
+                self.score,
+                position,
+                self._covariances().reshape(-1, 9),
+                self.size,
+                estimate.velocity,
+                np.sqrt(np.maximum(estimate.velocity_variance, 0)),
+                self.sightings > 1,
+            )
+        )
+        motions = (can_tell * ((self.motion.moving < 0.25) + 2 * moving)).tolist()
+        cues = np.where(np.isnan(np.sort(variances)), -1, np.argsort(variances)).tolist()
+        return [
+            MapObject(
+                id=self.id[row],
+                label=self.label[row],
+                score=scores[row],
+                position=tuple(positions[row]),
+                views=self.views[row],
+                colour=name_colour(self.colours[row]),
+                covariance=tuple(covariances[row]),
+                size=tuple(sizes[row]),
+                velocity=(velocity.real, velocity.imag, 0.0) if has_velocity[row] else None,
+                velocity_stddev=stddevs[row] if has_velocity[row] else None,
+                motion=_MOTIONS[motions[row]],
+                first_seen_ns=self.first_seen_ns.item(row),
+                last_seen_ns=self.last_seen_ns.item(row),
+                cues=_cue_names(*cues[row]),
+                clearance_m=clearances_m.item(row),
+            )
+            for row, velocity in enumerate(velocities)
+        ]
 
     def _covariances(self) -> Floats:
         estimate, fix = self.motion.estimate, self.last.fix
