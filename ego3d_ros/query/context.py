@@ -28,6 +28,7 @@ from ego3d_ros.query.notices import Notices
 from ego3d_ros.query.phrases import listed, name_and_range
 from ego3d_ros.query.refusal import Refusal, is_absence
 from ego3d_ros.query.sources.map.age import age_warnings, needs_fresh_map
+from ego3d_ros.query.sources.map.chances import Rival
 from ego3d_ros.query.sources.map.images import Images
 from ego3d_ros.query.sources.map.source import MapSource
 from ego3d_ros.query.sources.map.surroundings import Surroundings, reference_pose
@@ -76,6 +77,8 @@ class Context:
         world: The pinned map. With a `scene` and no map, the robot has not made one yet.
         picks: Which candidate each tied subject means; by default its first.
         ties: The subjects that had several candidates.
+        rivals: What else the subjects that had one candidate may well mean.
+        supposed: What a subject is taken to mean, while one of those is tried.
         not_in_view: Those that the map lacked, and the memory had.
         needs_looking: The map had candidates, but not what was asked of them.
         changes: All that a question about changes found, of which its answer tells a few.
@@ -91,6 +94,8 @@ class Context:
     notices: Notices = field(default_factory=Notices)
     picks: Mapping[Subject, int] = field(default_factory=dict)
     ties: dict[Subject, list[Body]] = field(default_factory=dict)
+    rivals: dict[Subject, list[Rival]] = field(default_factory=dict)
+    supposed: Mapping[Subject, Body] = field(default_factory=dict)
     not_in_view: list[Subject] = field(default_factory=list)
     needs_looking: bool = False
     changes: list[SiteChange] = field(default_factory=list)
@@ -217,6 +222,8 @@ class Context:
         """Return what a subject means, where it is now."""
         if subject == EGO and self.world is None:
             return self._remembered_robot()
+        if subject in self.supposed:
+            return self.supposed[subject]
         source = self.source_of(subject)
         try:
             bodies = source.ties(subject)
@@ -225,7 +232,10 @@ class Context:
                 raise
             bodies = [self.records.body_of(each) for each in self.instead(subject, refusal)]
         else:
-            bodies = self._nearer_on_site(subject, bodies[0]) or bodies
+            if nearer := self._nearer_on_site(subject, bodies[0]):
+                bodies = nearer
+            elif isinstance(source, MapSource) and subject in source.rivals:
+                self.rivals[subject] = source.rivals[subject]
         if len(bodies) > 1:
             self.ties[subject] = bodies
         return bodies[self.picks.get(subject, 0)]

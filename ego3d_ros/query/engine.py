@@ -31,6 +31,7 @@ from ego3d_ros.query.phrases import listed, name_and_range, name_of
 from ego3d_ros.query.refusal import NeedsLooking, Refusal
 from ego3d_ros.query.render.answer import cited, render, with_caveats
 from ego3d_ros.query.result import Result, nothing
+from ego3d_ros.query.rivals import with_rivals
 from ego3d_ros.query.sense import require_sense
 from ego3d_ros.query.sources.records.absence import Absent, warn_if_behind
 from ego3d_ros.query.sources.rows import Body
@@ -117,7 +118,7 @@ def _agreed(context: Context, operator: Callable[[Context, Any], Result]) -> Ans
             raise
     else:
         if not context.ties:
-            return render(context, result)
+            return with_rivals(context, result, lambda: operator(context, context.query))
     ties = dict(context.ties)
     subject, bodies = next(iter(ties.items()))
     candidates = cited(context, [*itertools.chain(*ties.values())])

@@ -27,6 +27,7 @@ _CAVEATS = (
     NoticeCode.NOT_IN_VIEW,
     NoticeCode.NOT_LOOKED_FOR,
     NoticeCode.UNVERIFIED,
+    NoticeCode.OTHER_REFERENT,
     NoticeCode.BY_APPEARANCE,
     NoticeCode.DETAIL_PRUNED,
     NoticeCode.PARTLY_READ,

@@ -71,6 +71,10 @@ class CameraCoverage:
         bearings = [eye.bearing for eye in self._looking(view) if eye.bearing is not None]
         return bearings[0] if bearings else self._side_bearing(view) if view in SIDES else 0.0
 
+    def half_view_rad(self, view: str) -> float:
+        """Return how far a view reaches to each side."""
+        return max((eye.half_fov for eye in self._looking(view)), default=_USUAL_HALF_FOV)
+
     def in_view(self, body: Body, view: str) -> float:
         """Return 1 for what is seen in a view or projects into it, less if only remembered."""
         views = body.item.views

@@ -1,17 +1,20 @@
 """The pinned map as a source: the one object, or all the objects, that a selector means."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
+from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.nouns import KNOWN_NOUNS, PART_OF, SCENERY, head_of, plural
 from ego3d_ros.query.directions import wrapped
 from ego3d_ros.query.phrases import listed, name_and_range, name_of, noun_phrase, relation_phrase
 from ego3d_ros.query.refusal import NotLookedFor, Refusal, unchecked_refusal
+from ego3d_ros.query.sources.map import chances
 from ego3d_ros.query.sources.map.candidates import Pool, look_alikes, pool_for, warn_not_tracked
+from ego3d_ros.query.sources.map.chances import Presence, Rival
 from ego3d_ros.query.sources.map.coverage import CameraCoverage
 from ego3d_ros.query.sources.map.fitter import Fit, Fitter
 from ego3d_ros.query.sources.map.images import Images
@@ -36,12 +39,16 @@ _ABSENT = 0.4
 """What a test counts for when the map cannot run it: less than a similar colour does."""
 _CLEARLY_FARTHER = 1.5
 _EXACT_TIE = 0.01
-_FAINT_SCORE = 0.2
-_FAINT_SHARE = 0.4
+_DOUBTFUL = 0.7
+"""Of the chance that the surest candidate is there."""
 
 
 class MapSource:
-    """Resolves the selectors of one question. Each is worked out once."""
+    """Resolves the selectors of one question. Each is worked out once.
+
+    Attributes:
+        rivals: What else each selector of one object may well mean, the likeliest first.
+    """
 
     def __init__(
         self,
@@ -60,6 +67,8 @@ class MapSource:
         self._ties: dict[Subject, list[Body]] = {EGO: [around.robot]}
         self._sets: dict[Subject, list[Body]] = {}
         self._glimpsed: list[str] = []
+        self._presence = Presence(around)
+        self.rivals: dict[Subject, list[Rival]] = {}
 
     def rows(self, subject: Subject) -> list[Row]:
         """See `Source`."""
@@ -234,19 +243,30 @@ class MapSource:
                 )
         return thing
 
+    def _presences(self, thing: Selector, bodies: Iterable[Body]) -> Floats:
+        return np.array([self._presence.of(body, in_view=bool(thing.view)) for body in bodies])
+
     def _believable(self, thing: Selector, fits: dict[Body, Fit]) -> dict[Body, Fit]:
-        """Pass over what is only remembered in a view, and faint detections beside a sure one."""
-        if thing.view and any(body.item.views for body in fits):
-            fits = {body: fit for body, fit in fits.items() if body.item.views}
-        if thing.number or (thing.rank and thing.rank.measure in ('distance', None)):
-            return fits  # The nearest is no less near for being faint.
+        """Pass over what is doubtful beside a surer one. An order weighs that by itself."""
+        if thing.number and thing.view and any(body.item.views for body in fits):
+            return {body: fit for body, fit in fits.items() if body.item.views}
+        if thing.number or thing.rank:
+            return fits
+        presences = dict(zip(fits, self._presences(thing, fits), strict=True))
         best = max(fit.score for fit in fits.values())
-        surest = max(body.item.score for body, fit in fits.items() if fit.score == best)
-        floor = min(_FAINT_SCORE, _FAINT_SHARE * surest)
-        if faint := [body for body in fits if body.item.score < floor]:
-            text = f'I passed over {_named(faint)}: only faintly detected.'
-            self._around.warn(NoticeCode.PASSED_OVER, text)
+        surest = max(presences[body] for body, fit in fits.items() if fit.score == best)
+        faint = [body for body in fits if presences[body] < _DOUBTFUL * surest]
+        self._say_passed_over(thing, faint)
+        alike = [body for body, fit in fits.items() if fit.score >= _AS_GOOD * best]
+        shares = chances.of_being_alone(self._presences(thing, alike))
+        rivals = map(Rival, alike, shares.tolist())
+        self.rivals[thing] = _likely(each for each in rivals if each.body in faint)
         return {body: fit for body, fit in fits.items() if body not in faint}
+
+    def _say_passed_over(self, thing: Selector, bodies: list[Body]) -> None:
+        if faint := [body for body in bodies if body.item.views or not thing.view]:
+            text = f'I passed over {_named(faint)}: less surely detected.'
+            self._around.warn(NoticeCode.PASSED_OVER, text)
 
     def _best(self, thing: Selector, fits: dict[Body, Fit]) -> list[Body]:
         if thing.rank:
@@ -278,8 +298,16 @@ class MapSource:
         if thing.number:
             return ordered[first : first + thing.number]
         values = {body: self._measure(body, thing, rank) for body in ordered}
-        wanted = values[ordered[first]]
+        shares = chances.of_place(self._presences(thing, ordered), [*values.values()], first)
+        at = int(shares.argmax())
+        if rank.measure in ('distance', None):  # The nearest is no less near for being faint.
+            seen = [n for n, body in enumerate(ordered) if body.item.views or not thing.view]
+            at = seen[first] if first < len(seen) else first
+        self._say_passed_over(thing, ordered[first:at])
+        wanted = values[ordered[at]]
         tied = [body for body in ordered if abs(values[body].value - wanted.value) < _EXACT_TIE]
+        rivals = [each for each in map(Rival, ordered, shares.tolist()) if each.body not in tied]
+        self.rivals[thing] = _likely([*rivals, *self._undetected(thing, rank, ordered[at], wanted)])
         if close := [b for b in ordered if b not in tied and values[b].is_close_to(wanted)]:
             self._around.warn(
                 NoticeCode.CLOSE_CALL,
@@ -287,6 +315,15 @@ class MapSource:
             )
         self.coverage.check(thing, found=True)
         return tied
+
+    def _undetected(self, thing: Selector, rank: Rank, taken: Body, at: Estimate) -> list[Rival]:
+        """The farther right the leftmost of a view is, the likelier that one was missed."""
+        if rank.measure != 'leftness' or rank.nth > 1 or thing.view in ('', 'any') or not at.stddev:
+            return []
+        half_rad, sign = self.coverage.half_view_rad(thing.view), 1 if rank.more else -1
+        edge_rad = max(half_rad - sign * math.radians(at.value), 0.0)
+        room = edge_rad / (2 * half_rad)
+        return [chances.undetected_beside(taken, sign * edge_rad, room, self._around)]
 
     def _ordered(self, bodies: list[Body], thing: Selector, rank: Rank) -> list[Body]:
         if rank.origin and bodies:
@@ -389,6 +426,11 @@ class MapSource:
         if not pool.searched:
             return NotLookedFor(subject.noun)
         return Refusal('not_found', f'I see no {said}.')
+
+
+def _likely(rivals: Iterable[Rival]) -> list[Rival]:
+    likely = (each for each in rivals if each.chance >= chances.LIKELY)
+    return sorted(likely, key=lambda each: -each.chance)
 
 
 def _named(bodies: list[Body], conjunction: str = 'and') -> str:
