@@ -1,4 +1,4 @@
-"""Ranging, fusion, tracking and message building, on a made-up crowd that needs no network."""
+"""From a detector's boxes to the message, on a made-up crowd that needs no network."""
 
 import math
 import time
@@ -9,14 +9,14 @@ import numpy as np
 from ego3d_benchmarks.accuracy.true_boxes import TrueBoxDetector
 from ego3d_benchmarks.speed.timing import Figures, seconds, spread
 from ego3d_ros.core.arrays import Rgb, as_box
-from ego3d_ros.core.cognitive_map import CognitiveMap
+from ego3d_ros.core.cognitive_map import CognitiveMap, View
 from ego3d_ros.core.frames import CameraFrame, FrameSet
 from ego3d_ros.core.geometry.boxes import clip, project_cuboid
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.datasets.ground_truth import TrueObject
-from ego3d_ros.perception.mapper import Mapper
+from ego3d_ros.perception.mapper import Mapper, detect
 from ego3d_ros.perception.nms import Detection
 from ego3d_ros.perception.observer import Observer
 from ego3d_ros.perception.priors import Priors
@@ -59,30 +59,43 @@ def ring_of_cameras(at_s: float, image: Rgb) -> FrameSet:
 def map_crowd(
     count: int, sets: int, to_message: Callable[[CognitiveMap], object] | None
 ) -> Figures:
-    """Time `sets` frame sets of `count` objects. Without ROS there is no `to_message`."""
+    """Time `sets` frame sets of `count` objects. Without ROS there is no `to_message`.
+
+    Suppression thins out a crowd, so the later stages are given every box all the same.
+    """
     random = np.random.default_rng(0)
     image = random.integers(0, 256, (LENS.height, LENS.width, 3), np.uint8)
     crowd = [_place(str(index), random) for index in range(count)]
     settings = PerceptionSettings(tiling=False)
     priors, detector, mapper = Priors(settings), TrueBoxDetector(), Mapper('ego')
-    observer = Observer(detector, None)
+    observer, threshold = Observer(detector, None), detector.threshold
     rows = []
     for index in range(_SETTLING_SETS + sets):
-        frame_set = detector.expect(ring_of_cameras(index * _PERIOD_S, image), ())
-        moment = observer.observe(frame_set, frame_set.frames, settings, lambda _: priors)
+        frame_set = ring_of_cameras(index * _PERIOD_S, image)
         detections = [_detect(frame, crowd, random) for frame in frame_set.frames]
+        boxes = [
+            (each.label, _SCORE, View(frame.camera, each.box))
+            for frame, found in zip(frame_set.frames, detections, strict=True)
+            for each in found
+        ]
+        frame_set = detector.expect(frame_set, boxes)
+        moment = observer.observe(frame_set, frame_set.frames, settings, lambda _: priors)
         started_s = time.perf_counter()
-        world = mapper.build(frame_set, moment, detections, settings, priors, detector.threshold)
+        observer.settle_ground(moment, detect(moment, priors, threshold), threshold)
+        detected_s = time.perf_counter()
+        world = mapper.build(frame_set, moment, detections, settings, priors, threshold)
+        map_s = time.perf_counter() - detected_s
         rows.append(
-            (time.perf_counter() - started_s, seconds(to_message, world) if to_message else 0.0)
+            (detected_s - started_s, map_s, seconds(to_message, world) if to_message else 0)
         )
     timed = rows[_SETTLING_SETS:]
-    map_s, message_s = zip(*timed, strict=True)
+    boxes_s, maps_s, message_s = zip(*timed, strict=True)
     return {
         'detections': sum(map(len, detections)),
         'objects_in_map': len(world.objects),
         'total': spread([sum(row) for row in timed]),
-        'map': spread(map_s),
+        'boxes': spread(boxes_s),
+        'map': spread(maps_s),
         'message': spread(message_s) if to_message else 'not included: there is no ROS',
     }
 

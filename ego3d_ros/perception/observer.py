@@ -138,17 +138,11 @@ class Observer:
     ) -> ObservedFrameSet:
         """Return the moment, given what its sure detections say of the ground and of depth."""
         before = self._finder.ground
-        objects = [
-            each
-            for ranger, found in zip(moment.rangers, detections, strict=True)
-            if self._finder.wants_objects
-            for each in sized_objects(
-                ranger.shot,
-                [one for one in found if one.confidence >= threshold],
-                ranger.priors,
-                before.fixed_from_ground,
-            )
-        ]
+        objects = []
+        if self._finder.wants_objects and moment.rangers:
+            shots, priors = [each.shot for each in moment.rangers], moment.rangers[0].priors
+            sure = [[one for one in found if one.confidence >= threshold] for found in detections]
+            objects = sized_objects(shots, sure, priors, before.fixed_from_ground)
         overturned = self._finder.settle(objects)
         ground = self._finder.ground
         moment = replace(moment, notices=(*moment.notices, *self._finder.notices()))

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -55,30 +55,21 @@ class SizedObject(NamedTuple):
 
 
 def sized_objects(
-    shot: Shot, detections: Sequence[Detection], priors: Priors, fixed_from_ground: Pose
+    shots: Sequence[Shot],
+    detections: Sequence[Sequence[Detection]],
+    priors: Priors,
+    fixed_from_ground: Pose,
 ) -> list[SizedObject]:
-    """Return the best of the detections that have a usual size, and are whole."""
-    if not detections:
+    """Return the best of each shot's detections that have a usual size, and are whole."""
+    chosen = [_clearest(found, priors) for found in detections]
+    labels = [each.label for found in chosen for each in found]
+    if not labels:
         return []
-    boxes = np.array([each.box for each in detections])
-    left, top, right, bottom = (side[:, None] for side in boxes.T)
-    shared = np.minimum(right, right.T) - np.maximum(left, left.T)
-    behind = (shared > 0.4 * (right - left)) & (bottom < bottom.T) & (bottom > top.T)
-    is_behind = behind.any(axis=1)
-    # A cup's foot is within its table's box, which does not hide it.
-    chosen = [
-        index
-        for index in np.argsort(is_behind, kind='stable').tolist()
-        if (kind := priors[detections[index].label]).size
-        and not (is_behind[index] and kind.on_ground)
-    ][:_MOST_EACH_IMAGE]
-    if not chosen:
-        return []
-    labels = [detections[index].label for index in chosen]
+    boxes = [np.array([each.box for each in found]).reshape(-1, 4) for found in chosen]
     prior = PriorRows.of(labels, priors)
-    outline = outlines_of([shot], [boxes[chosen]], fixed_from_ground)
+    outline = outlines_of(shots, boxes, fixed_from_ground)
     extent = extents_of(outline, prior, outline.uncut)
-    cue = size_cue(outline, prior, extent, np.zeros(len(chosen)))
+    cue = size_cue(outline, prior, extent, np.zeros(len(labels)))
     near_m = np.exp(cue.log_range) - extent.corner_to_centre_m
     x, y = np.cos(outline.bearing_rad), np.sin(outline.bearing_rad)
     slope = (outline.bottom_slope + outline.top_slope) / 2
@@ -91,6 +82,22 @@ def sized_objects(
         labels, prior.on_ground, outline.fixed_origin, feet, middles, errors, radii_rad, strict=True
     )
     return list(map(SizedObject._make, compress(rows, ~outline.height_cut & (near_m > 0))))
+
+
+def _clearest(detections: Sequence[Detection], priors: Priors) -> list[Detection]:
+    boxes = np.array([each.box for each in detections]).reshape(-1, 4)
+    left, top, right, bottom = boxes.T[..., None]
+    shared = np.minimum(right, right.T) - np.maximum(left, left.T)
+    behind = (shared > 0.4 * (right - left)) & (bottom < bottom.T) & (bottom > top.T)
+    is_behind = behind.any(axis=1)
+    # A cup's foot is within its table's box, which does not hide it.
+    usable = (
+        detections[index]
+        for index in np.argsort(is_behind, kind='stable').tolist()
+        if (prior := priors[detections[index].label]).size
+        and not (is_behind[index] and prior.on_ground)
+    )
+    return list(islice(usable, _MOST_EACH_IMAGE))
 
 
 def ranges_on(seen: SizedObject, points: Floats, middle: Floats) -> Floats:
