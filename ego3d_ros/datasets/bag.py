@@ -14,13 +14,13 @@ from collections import Counter
 from collections.abc import Collection, Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores
 from rosbags.typesys.store import Typestore
 
 from ego3d_ros.core.errors import InputError
@@ -30,7 +30,7 @@ from ego3d_ros.datasets.storage.mcap import open_mcap
 from ego3d_ros.datasets.storage.part import Channel, Entry, Part, joined
 from ego3d_ros.datasets.storage.ros1 import open_ros1
 from ego3d_ros.datasets.storage.sqlite import open_sqlite
-from ego3d_ros.datasets.vision_types import current_detections, register_detections
+from ego3d_ros.datasets.vision_types import current_detections, types_of
 from ego3d_ros.sensors.rig import DETECTIONS
 
 _log = logging.getLogger(__name__)
@@ -62,12 +62,9 @@ class RawMessage:
     data: bytes
 
 
-@cache
 def typestore() -> Typestore:
     """Return the standard messages. Those used here are the same from Humble on."""
-    store = get_typestore(Stores.ROS2_HUMBLE)
-    register_detections(store)
-    return store
+    return types_of(Stores.ROS2_HUMBLE)
 
 
 def storage_files(path: Path) -> list[Path]:
@@ -252,7 +249,7 @@ def _as_cdr(data: bytes, channel: Channel) -> bytes:
         if not is_ros1 and data[:4] == _ZSTD:
             data = zstd.decompress(data)
         if channel.type == DETECTIONS:
-            return current_detections(typestore(), data, is_ros1=is_ros1)
+            return current_detections(data, is_ros1=is_ros1)
         return bytes(typestore().ros1_to_cdr(data, channel.type)) if is_ros1 else data
     return b''
 

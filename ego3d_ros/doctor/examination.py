@@ -118,9 +118,7 @@ def _inventory(survey: Survey, ground_z_m: float) -> Iterator[Finding]:
             yield Finding('sensors', 'ok', code, text, topic=sensor.topic)
     for detector in (each for each in rig.detectors if survey.is_usable(each.topic)):
         cameras = ', '.join(each.name for each in survey.cameras_of(detector))
-        text = (
-            f'detector: {detector.topic}, {survey.received[detector.topic]} messages, for {cameras}'
-        )
+        text = f'boxes: {detector.topic}, {survey.received[detector.topic]} messages, for {cameras}'
         yield Finding('sensors', 'ok', 'detector', text, topic=detector.topic)
     if survey.set_count:
         yield Finding('timing', 'ok', 'frame_sets', f'{survey.set_count} frame sets were made')

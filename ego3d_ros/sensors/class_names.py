@@ -1,6 +1,7 @@
 """The names of a detector's numbered classes, from a list or from the file that came with it."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,7 +28,10 @@ _COCO = (
 
 def tidy_label(name: str) -> str:
     """Return a class's name as lower-case words, with nothing that is not a letter or a digit."""
-    return ' '.join(re.findall(r'[^\W_]+', name.strip()[:_LONGEST_LABEL].lower()))
+    text = unicodedata.normalize('NFKC', name.strip()[:_LONGEST_LABEL]).lower()[:_LONGEST_LABEL]
+    return ' '.join(
+        ''.join(c if unicodedata.category(c)[0] in 'LMN' else ' ' for c in text).split()
+    )
 
 
 def class_names(entries: Sequence[str]) -> tuple[str, ...]:

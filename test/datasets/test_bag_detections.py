@@ -2,11 +2,13 @@
 
 import pytest
 from rosbags.rosbag1 import Writer
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.datasets.source import open_recording
+from ego3d_ros.datasets.vision_types import current_detections
 from ego3d_ros.doctor.parameter_file import parameter_text
 from ego3d_ros.doctor.recording import examine_recording
 from ego3d_ros.pipeline.parameters import load_parameters
@@ -101,6 +103,15 @@ def test_every_layout_gives_the_same_boxes(tmp_path, write):
     assert not any(each.notices for each in sets)
 
 
+def test_a_damaged_count_in_a_ros_1_message_is_not_counted_to():
+    store = get_typestore(Stores.ROS1_NOETIC)
+    _, (_, message), *_ = old_answers(store, 'int64', '')
+    data = bytearray(store.serialize_ros1(message, DETECTIONS))
+    data[36:40] = b'\xff' * 4  # The number of its one detection's results.
+    with pytest.raises(SerdeError):
+        current_detections(bytes(data), is_ros1=True)
+
+
 def test_a_damaged_message_is_no_empty_image(tmp_path):
     *sound, (topic, at, _) = answers()
     sets = frame_sets(write_bag(tmp_path / 'bag', [*drive(), *sound, (topic, at, b'\0\1\0\0junk')]))
@@ -135,6 +146,6 @@ def test_the_doctor_finds_the_topic_checks_it_and_keeps_it_in_the_file(tmp_path)
     assert examine(5, detection_topics=['/boxs'])[1]['boxes_missing'].level == 'warn'
     given = {'detection_topics': ['/boxes'], 'detection_classes': ['coco']}
     diagnosis, found = examine(**given, detection_size=[64, 48])
-    assert [each.text for each in found.values()] == ['detector: /boxes, 6 messages, for front']
+    assert [each.text for each in found.values()] == ['boxes: /boxes, 6 messages, for front']
     (tmp_path / 'robot.yaml').write_text(parameter_text(diagnosis))
     assert load_parameters(tmp_path / 'robot.yaml').items() >= given.items()

@@ -34,6 +34,10 @@ def test_files_are_read_as_people_have_them(tmp_path, name, text, encoding):
     assert read(tmp_path, name, text, encoding) == NAMES
 
 
+def test_accents_and_other_scripts_survive():
+    assert class_names(['Cafe\u0301_table', 'कुर्सी']) == ('café table', 'कुर्सी')
+
+
 def test_a_gap_in_the_numbers_moves_no_name(tmp_path):
     assert read(tmp_path, 'a.txt', '1 person\n3 car\n') == ('', 'person', '', 'car')
 

@@ -15,7 +15,7 @@ from tf2_ros import TransformListener
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import FrameSet
-from ego3d_ros.core.settings.inputs import InputSettings
+from ego3d_ros.core.settings.inputs import MAX_CAMERAS, InputSettings
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.ros.graph import message_class, sensor_topics
 from ego3d_ros.ros.process import every
@@ -176,6 +176,8 @@ class SensorInput:
         if not offers:
             return
         qos = matching_qos(offers, self._reliability, latch=kind == CAMERA_INFO)
+        if kind == DETECTIONS:  # A batched detector answers for all cameras at once.
+            qos.depth *= MAX_CAMERAS
         if topic in self._subscribers and self._subscribers[topic][1] == qos:
             return
         self._unsubscribe(topic)
