@@ -1,4 +1,4 @@
-"""The real SmolVLM as GGUF files, and a real llama-server for them, kept in the user's cache."""
+"""The real SmolVLM as GGUF files, and real servers for them, kept in the user's cache."""
 
 import contextlib
 import importlib.metadata
@@ -40,26 +40,56 @@ def smolvlm_gguf():
 @contextlib.contextmanager
 def llama_server():
     """Serve SmolVLM on a free loopback port, and yield the base URL."""
-    program, folder = _server_program(), smolvlm_gguf()
-    with socket.socket() as probe:
-        probe.bind(('127.0.0.1', 0))
-        port = probe.getsockname()[1]
+    program, folder, port = _program('llama-server', 'llama.cpp'), smolvlm_gguf(), _free_port()
     command = [
         *(program, '--host', '127.0.0.1', '--port', str(port), '--parallel', '1'),
         *('--model', folder / 'smolvlm-F32.gguf', '--mmproj', folder / 'mmproj-smolvlm-F32.gguf'),
         *('--ctx-size', str(SERVER_CONTEXT_TOKENS), '--no-warmup', '--flash-attn', 'off'),
         *('--cache-type-k', 'f32', '--cache-type-v', 'f32'),
     ]
+    with _serving(command, f'http://127.0.0.1:{port}/health'):
+        yield f'http://127.0.0.1:{port}/v1'
+
+
+@contextlib.contextmanager
+def ollama_server(context_tokens):
+    """Serve SmolVLM from an Ollama with a home of its own, and yield the base URL and its name."""
+    program, folder = _program('ollama', 'ollama=*=cpu*'), smolvlm_gguf()
+    host = f'127.0.0.1:{_free_port()}'
+    with tempfile.TemporaryDirectory() as home:
+        env = {'HOME': home, 'OLLAMA_HOST': host, 'OLLAMA_NO_CLOUD': '1'}
+        env['OLLAMA_CONTEXT_LENGTH'] = str(context_tokens)
+        Path(home, 'Modelfile').write_text(
+            f'FROM {folder}/smolvlm-F16.gguf\nFROM {folder}/mmproj-smolvlm-F16.gguf\n'
+            'TEMPLATE """<|im_start|>{{ range .Messages }}User: {{ .Content }}<end_of_utterance>\n'
+            '{{ end }}Assistant:"""\nPARAMETER num_thread 1\n'
+        )
+        with _serving([program, 'serve'], f'http://{host}/', env):
+            _run(program, 'create', 'small', '--file', Path(home, 'Modelfile'), env=env)
+            yield f'http://{host}/v1', 'small'
+
+
+def _free_port():
+    with socket.socket() as probe:
+        probe.bind(('127.0.0.1', 0))
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def _serving(command, url, env=None):
     with (
         tempfile.TemporaryFile('w+') as log,
-        subprocess.Popen(command, stdout=log, stderr=log) as server,
+        subprocess.Popen(command, stdout=log, stderr=log, env=env) as server,
     ):
         try:
-            if not _comes_up(server, f'http://127.0.0.1:{port}/health'):
+            if not _comes_up(server, url):
                 log.seek(0)
-                pytest.fail(f'llama-server did not start:\n{log.read()[-2000:]}')
-            yield f'http://127.0.0.1:{port}/v1'
+                pytest.fail(f'{command[0]} did not start:\n{log.read()[-2000:]}')
+            yield
         finally:
+            server.terminate()  # Ollama has a child to stop.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                server.wait(10)
             server.kill()
 
 
@@ -73,8 +103,8 @@ def _lacking(reason):
     (pytest.fail if os.environ.get('CI') else pytest.skip)(reason)
 
 
-def _run(*command):
-    done = subprocess.run(command, capture_output=True, text=True)
+def _run(*command, env=None):
+    done = subprocess.run(command, capture_output=True, text=True, env=env)
     assert done.returncode == 0, f'{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}'
 
 
@@ -107,16 +137,16 @@ def _convert(work, version):
     return made
 
 
-def _server_program():
-    """Return the llama-server on PATH, or else conda-forge's."""
-    prefix = _cache() / 'llama-server'
-    if program := shutil.which('llama-server') or shutil.which('llama-server', path=prefix / 'bin'):
+def _program(name, package):
+    """Return the program on PATH, or else conda-forge's."""
+    prefix = _cache() / name
+    if program := shutil.which(name) or shutil.which(name, path=prefix / 'bin'):
         return program
     if shutil.which('micromamba') is None:
-        _lacking('there is no llama-server on PATH, nor micromamba to install it')
+        _lacking(f'there is no {name} on PATH, nor micromamba to install it')
     channel = ('--override-channels', '--channel', 'conda-forge')
-    _run('micromamba', 'create', '--yes', '--prefix', prefix, *channel, 'llama.cpp')
-    return prefix / 'bin' / 'llama-server'
+    _run('micromamba', 'create', '--yes', '--prefix', prefix, *channel, package)
+    return prefix / 'bin' / name
 
 
 def _comes_up(server, url):

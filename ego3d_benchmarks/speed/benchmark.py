@@ -262,15 +262,18 @@ def _rendered(frame_set: FrameSet) -> FrameSet:
 
 
 def _speedups(parts: Mapping[str, Any]) -> dict[str, float | None]:
-    def of_medians(part: str, ours: str) -> float | None:
+    def of_medians(part: str, ours: str, theirs: str = 'baseline') -> float | None:
         figures = parts.get(part)
-        return figures and figures['baseline']['p50_ms'] / figures[ours]['p50_ms']
+        return figures and figures[theirs]['p50_ms'] / figures[ours]['p50_ms']
 
     return {
         'answer': of_medians('live', 'answer'),
         'new_phrase': of_medians('new_phrase', 'ours'),
         'recording': parts.get('recording', {}).get('speedup'),
         'first_token': of_medians('vlm', 'first_token'),
+        'every_view': of_medians(
+            'vlm', 'first_token_with_no_direction_named', 'baseline_with_no_direction_named'
+        ),
         'follow_up': of_medians('vlm', 'follow_up'),
         'cuda': parts.get('cuda', {}).get('speedup'),
     }

@@ -15,7 +15,7 @@ from ego3d_ros.core.errors import UnavailableError
 from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.settings.vlm import VlmSettings
 from ego3d_ros.core.stamps import to_ns
-from ego3d_ros.core.vlm import Prompt, Vlm
+from ego3d_ros.core.vlm import Prompt, Reply, Vlm
 from ego3d_ros.models.vlm.loader import describe_vlm, fetch_vlm, load_vlm
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.perception.pictures import make_picture
@@ -25,7 +25,7 @@ _PLACES = ('ahead', 'behind', 'on the left')
 _FIRST = 'What is the road surface like {}?'
 _FOLLOW_UP = 'Describe the view {}.'
 _LATER = 'What is the light like {}?'
-_NO_PLACE = 'What is the weather like?'
+_NO_PLACE = ('What is the weather like?', 'Describe the scene.', 'What is the light like?')
 _WARM_UP = Prompt(text='Say hello.', max_tokens=4)
 _LATER_S = 3.0
 _NOISE_LEVELS = 2.0
@@ -41,11 +41,12 @@ class _Stopwatch:
 
     def generate(
         self, prompt: Prompt, deadline: Deadline, on_text: Callable[[str], None] | None = None
-    ) -> str:
+    ) -> Reply:
         """See `Vlm`."""
 
-        def note(_: str) -> None:
-            self.first_token_at_s = self.first_token_at_s or time.perf_counter()
+        def note(piece: str) -> None:
+            if piece:
+                self.first_token_at_s = self.first_token_at_s or time.perf_counter()
 
         self.prompt, self.first_token_at_s = prompt, None
         if prompt.schema is None:
@@ -56,7 +57,10 @@ class _Stopwatch:
 def time_first_tokens(
     values: Mapping[str, object], scene: Perceiver, frame_set: FrameSet, device: str, repeats: int
 ) -> Figures:
-    """Ask about up to `repeats` directions, three times each. `scene` has seen `frame_set`."""
+    """Ask about up to `repeats` directions, three times each, and as often about none.
+
+    `scene` has seen `frame_set`.
+    """
     settings = VlmSettings.pick(values)
     watch = _Stopwatch(load_vlm(settings))
     watch.generate(_WARM_UP, Deadline())
@@ -86,14 +90,21 @@ def time_first_tokens(
     if refusal and not rows:
         raise refusal
     firsts_s, follow_ups_s, laters_s, baselines_s, pictures = zip(*rows, strict=True)
+    every_view = []
+    for text in _NO_PLACE[:repeats]:
+        watch.generate(_WARM_UP, Deadline())  # So that no earlier picture is kept.
+        ours_s, prompt = ask(text)
+        every_view.append((ours_s, baseline_s(prompt, frame_set)))
+    every_view_s, their_every_view_s = zip(*every_view, strict=True)
     return {
         'model': describe_vlm(settings),
         'first_token': spread(firsts_s),
         'follow_up': spread(follow_ups_s),
         'follow_up_on_a_later_map_of_a_still_scene': spread(laters_s),
         'pictures_shown': list(pictures),
-        'first_token_with_no_direction_named': spread([ask(_NO_PLACE)[0]]),
+        'first_token_with_no_direction_named': spread(every_view_s),
         'baseline': spread(baselines_s),
+        'baseline_with_no_direction_named': spread(their_every_view_s),
         'baseline_runs_on': baseline_name,
     }
 

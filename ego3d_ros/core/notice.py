@@ -97,6 +97,8 @@ class NoticeCode(str, Enum):
     NO_IMAGES = 'no_images'  # The VLM saw only the text map.
     NO_SUB_QUERIES = 'no_sub_queries'  # `egomas` searched for the question itself.
     VLM_ANSWER = 'vlm_answer'  # The words are the VLM's, unchecked.
+    VLM_PROMPT_CUT = 'vlm_prompt_cut'  # Some pictures or evidence were not shown to the VLM.
+    VLM_REPLY_CUT = 'vlm_reply_cut'  # The VLM ran out of tokens before it had finished.
     VLM_PLAN = 'vlm_plan'  # The VLM read the question.
     VLM_UNAVAILABLE = 'vlm_unavailable'  # The VLM was needed, and could not be used.
 

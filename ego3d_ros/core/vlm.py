@@ -1,11 +1,15 @@
 """What the rest of the system may ask of a vision-language model, in process or across ROS."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import ModelError
+from ego3d_ros.core.notice import Notice
+
+_SENTENCES = re.compile(r'(?s).*(?:(?<!\d)[.!?]["\u201d)]?(?=\s|$)|\d\.(?= [A-Z]))')
 
 
 class WeakModelError(ModelError):
@@ -32,6 +36,8 @@ class Prompt:
         schema: A JSON schema that the reply must follow.
         choices: If not empty, the reply is exactly one of these short strings, such as letters.
         needs_judgement: It asks for more than a description, so a weak model refuses it.
+        as_published: It is a published method's, so it may take `vlm_long_context_tokens`, and
+            nothing keeps the model from repeating itself.
         priority: Questions go before background work such as captions.
         agent: Who asks, so that robots can take turns.
     """
@@ -44,8 +50,31 @@ class Prompt:
     choices: tuple[str, ...] = ()
     max_tokens: int = 96
     needs_judgement: bool = False
+    as_published: bool = False
     priority: Literal['question', 'background'] = 'question'
     agent: str = ''
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What the model said, without its thoughts.
+
+    Attributes:
+        is_cut: It ran out of tokens. One that had a schema or choices is whole, or else an error.
+        warnings: What of the prompt did not fit, and so was not read.
+    """
+
+    text: str
+    is_cut: bool = False
+    warnings: tuple[Notice, ...] = ()
+
+    @property
+    def finished(self) -> str:
+        """The text, without a sentence that was cut off."""
+        if not self.is_cut:
+            return self.text
+        whole = _SENTENCES.match(self.text)
+        return whole[0] if whole else ''
 
 
 class Vlm(Protocol):
@@ -53,8 +82,8 @@ class Vlm(Protocol):
 
     def generate(
         self, prompt: Prompt, deadline: Deadline, on_text: Callable[[str], None] | None = None
-    ) -> str:
-        """Return the reply, passing each new piece to `on_text` on the way.
+    ) -> Reply:
+        """Return the reply, passing each new piece to `on_text`: empty ones, while it thinks.
 
         Raises:
             ModelError: The model cannot be loaded, failed, or did not follow the schema.

@@ -56,7 +56,7 @@ def _vlm(settings: VlmSettings) -> Iterator[Finding]:
     else:
         yield _model('vlm', name, is_fetched(name, ('**/*.gguf',)))
         try:
-            from ego3d_ros.models.vlm.llama_backend import choose_gpu
+            from ego3d_ros.models.vlm.llama_library import choose_gpu
 
             choose_gpu(settings.device, resolve_profile(settings.profile))
         except (ImportError, OSError, RuntimeError, ModelError) as error:

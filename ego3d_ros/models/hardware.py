@@ -17,6 +17,16 @@ def has_cuda() -> bool:
     return not failed and count.value > 0
 
 
+def gpu_memory_gb(index: int) -> float:
+    """Return all the memory of an NVIDIA GPU, or 0 if there is no such GPU."""
+    if not has_cuda():
+        return 0.0
+    driver, device, size = ctypes.CDLL('libcuda.so.1'), ctypes.c_int(), ctypes.c_size_t()
+    failed = driver.cuDeviceGet(ctypes.byref(device), index)
+    failed = failed or driver.cuDeviceTotalMem_v2(ctypes.byref(size), device)
+    return 0.0 if failed else size.value / 1e9
+
+
 def resolve_profile(choice: ProfileChoice) -> Profile:
     """Return the named profile, or for `auto` the one that suits the hardware."""
     if choice != 'auto':

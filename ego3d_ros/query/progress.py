@@ -9,7 +9,7 @@ from contextvars import ContextVar
 
 from ego3d_ros.core.answer import Progress
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.vlm import Prompt, Vlm
+from ego3d_ros.core.vlm import Prompt, Reply, Vlm
 
 OnProgress = Callable[[Progress], None]
 
@@ -58,7 +58,7 @@ class ReportingVlm:
 
     def generate(
         self, prompt: Prompt, deadline: Deadline, on_text: Callable[[str], None] | None = None
-    ) -> str:
+    ) -> Reply:
         """See `Vlm`."""
         report(Progress('generating'))
         return self._vlm.generate(prompt, deadline, on_text)

@@ -10,6 +10,7 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, DeadlineError, ModelError, UnavailableError
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.scene import Hit
+from ego3d_ros.core.vlm import Reply
 from ego3d_ros.pipeline.reasoner import MapScene, build_reasoner
 from test.query.maps import STAMP_NS, STREET, ask, codes, ids, rig
 from test.query.stand_ins import ScriptedScene, ScriptedVlm
@@ -98,7 +99,7 @@ def test_an_open_question_gets_the_text_map_and_the_views_that_it_is_about():
     vlm, scene = ScriptedVlm('No, it is dry.'), ScriptedScene(STREET)
     answer = ask(STREET, 'Is it raining?', vlm=vlm, scene=scene)
     assert (answer.method, answer.value, codes(answer)) == ('vlm', 0, {'vlm_answer'})
-    assert len(vlm.prompts[0].pictures) == 6
+    assert [each.label.count('CAM_') for each in vlm.prompts[0].pictures] == [2, 2, 2]
     assert 'white car, in CAM_FRONT, at (12.0, 0.0, 0.0)' in '\n'.join(vlm.prompts[0].context)
     assert ids(ask(STREET, 'Is the bus dirty?', vlm=vlm, scene=scene).evidence) == ['8']
     ask(STREET, 'Describe the rear view', vlm=vlm, scene=scene)
@@ -139,14 +140,34 @@ def test_a_measurable_question_never_gets_the_vlms_number(text):
 
 
 def test_the_published_mode_maps_only_what_is_named_and_lets_the_vlm_reason():
-    scene = ScriptedScene(STREET, {'red truck': [Hit(object=STREET.objects[1], score=0.5)]})
-    vlm = ScriptedVlm('About 80 feet.')
+    truck = replace(STREET.objects[1], label='red truck')
+    scene = ScriptedScene(STREET, {'red truck': [Hit(object=truck, score=0.5)]})
+    vlm = ScriptedVlm('It is 24 m ahead and 7 m left. <answer>80 feet</answer> So 3 m.')
     answer = ask(
         STREET, 'How far is the red truck from me?', scene=scene, vlm=vlm, mode='ego3d_vlm'
     )
     assert (answer.method, answer.value, answer.unit) == ('vlm', pytest.approx(24.384), 'm')
-    assert (scene.published, len(vlm.prompts[0].pictures)) == (['red truck'], 6)
-    assert vlm.prompts[0].context[1:] == (
-        'red truck, in CAM_FRONT, at (24.0, 7.0, -1.5), 25.0 m away',
-    )
+    (prompt,) = vlm.prompts
+    assert (scene.published, len(prompt.pictures)) == (['red truck'], 6)
+    assert (prompt.max_tokens, prompt.as_published, '<think>' in prompt.text) == (1024, True, True)
+    assert prompt.context[1:] == ('CAM_FRONT: red truck at [-7, 2, 24]',)
     assert ask(STREET, 'How far is the bus?', mode='ego3d_vlm').status == 'unsupported'
+
+
+@pytest.mark.parametrize(
+    ('reply', 'options', 'expected'),
+    [
+        (Reply('<answer>\n12.5\n</answer> And', is_cut=True), (), ('ok', 12.5, None)),
+        (Reply('12.5'), (), ('ok', 12.5, None)),
+        (Reply('It is 3 m to the left. So <answer>12', is_cut=True), (), ('no_data', None, None)),
+        (Reply('', is_cut=True), (), ('no_data', None, None)),
+        (Reply('Not A. <answer>b</answer>'), ('A.5 meters', 'B.9 meters'), ('ok', 9, 1)),
+        (Reply('<answer>E</answer>'), ('A.5 meters', 'B.9 meters'), ('no_data', None, None)),
+    ],
+)
+def test_the_published_mode_reads_only_a_finished_answer(reply, options, expected):
+    vlm, scene = ScriptedVlm(reply), ScriptedScene(STREET)
+    answer = ask(STREET, 'How far is the bus?', *options, scene=scene, vlm=vlm, mode='ego3d_vlm')
+    assert (answer.status, answer.value, answer.choice) == expected
+    assert ('vlm_reply_cut' in {each.code for each in answer.warnings}) == reply.is_cut
+    assert not vlm.prompts[0].choices  # They would leave it no room to reason.

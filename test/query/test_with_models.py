@@ -98,6 +98,6 @@ def test_the_published_mode_chooses_an_option(ask):
 
 def test_a_real_model_can_only_write_a_query_of_the_schema(vlm):
     prompt = planning_prompt(Question(text='Yardage to yonder bus?'), Lexicon(), '')
-    reply = json.loads(vlm.generate(replace(prompt, needs_judgement=False), Deadline()))
+    reply = json.loads(vlm.generate(replace(prompt, needs_judgement=False), Deadline()).text)
     query = {'text': 'Any.'} if reply['query']['op'] == 'describe' else {}
     assert read_query(json.dumps(reply['query'] | query), timezone.utc).op == reply['query']['op']

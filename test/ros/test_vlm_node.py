@@ -4,6 +4,7 @@ import json
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -40,14 +41,18 @@ def test_it_follows_a_schema_streams_cancels_and_is_missed_when_it_freezes(ros):
         'required': ['colour'],
     }
     looking = Prompt(text='What colour is it?', pictures=(make_picture(RED, ''),), schema=schema)
-    assert json.loads(vlm.generate(looking, Deadline(300))) == {'colour': 'red'}
+    assert json.loads(vlm.generate(looking, Deadline(300)).text) == {'colour': 'red'}
 
     with pytest.raises(WeakModelError, match='vlm_model'):
         vlm.generate(Prompt(text='Why?', needs_judgement=True), Deadline(300))
 
     pieces = []
     reply = vlm.generate(Prompt(text='Name a fruit.', max_tokens=8), Deadline(300), pieces.append)
-    assert ''.join(pieces) == reply != ''
+    assert ''.join(pieces) == reply.text != ''
+
+    long = replace(ESSAY, context=('1234567890' * 500,), max_tokens=2)
+    cut = vlm.generate(long, Deadline(300))
+    assert (cut.is_cut, [each.code for each in cut.warnings]) == (True, ['vlm_prompt_cut'])
 
     deadline = Deadline(300)
     with pytest.raises(DeadlineError):

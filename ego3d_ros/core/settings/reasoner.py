@@ -25,3 +25,5 @@ class ReasonerSettings(Settings):
     """A frame whose x axis points east and y north. Compass points need it, in the map or in TF."""
     max_vlm_views: int = Field(6, ge=0, le=8)
     """The most camera images that an open question shows to the VLM."""
+    max_vlm_pictures: int = Field(3, ge=1, le=8)
+    """More of those images than this share pictures, and so are smaller and sooner read."""

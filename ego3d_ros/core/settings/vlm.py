@@ -30,6 +30,9 @@ class VlmSettings(Settings):
     """The name of the environment variable that holds the server's key, if it needs one."""
     vlm_context_tokens: int = Field(4096, ge=256, le=1_048_576)
     """The most tokens in a prompt and its reply; at most the server's own limit."""
+    vlm_long_context_tokens: int = Field(32768, ge=256, le=1_048_576)
+    """The same for modes `ego3d_vlm` and `egomas`, and for a model's thinking. The memory for it
+    is taken only as a prompt needs it."""
     vlm_threads: int = Field(0, ge=0, le=1024)
     """CPU threads for llama.cpp; 0 for `OMP_NUM_THREADS` or one a core, up to 8."""
     vlm_queue_size: int = Field(8, ge=1, le=1000)

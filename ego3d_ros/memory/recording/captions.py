@@ -71,7 +71,8 @@ class Captioner:
         prompt = Prompt(
             text=_TASK, pictures=pictures, max_tokens=64, priority='background', agent=episode.agent
         )
-        caption = ' '.join(self._vlm.generate(prompt, self._deadline).split())[:_MAX_CHARS]
+        reply = self._vlm.generate(prompt, self._deadline)
+        caption = ' '.join(reply.finished.split())[:_MAX_CHARS]
         with self._store.transaction():
             # Read again: meanwhile it may have been forgotten, or moved to the right time.
             for held in self._store.by_id([episode.id]):

@@ -96,7 +96,7 @@ def written(group: Sequence[Summary], vlm: Vlm, deadline: Deadline) -> list[Even
         priority='background',
     )
     try:
-        reply = _Reply.model_validate_json(vlm.generate(prompt, deadline))
+        reply = _Reply.model_validate_json(vlm.generate(prompt, deadline).text)
     except ValidationError:
         raise ModelError('the VLM did not write events in the form asked for') from None
     events = []

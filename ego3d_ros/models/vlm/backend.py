@@ -1,9 +1,12 @@
 """What a back end provides, and the checks that make a `Vlm` of any of them."""
 
 import json
+import logging
+import math
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -13,10 +16,15 @@ from referencing.exceptions import Unresolvable
 
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, ModelError
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.settings.profiles import PROFILES
-from ego3d_ros.core.vlm import Prompt, WeakModelError
+from ego3d_ros.core.settings.vlm import VlmSettings
+from ego3d_ros.core.vlm import Prompt, Reply, WeakModelError
+from ego3d_ros.models.vlm import thoughts
 from ego3d_ros.models.vlm.picture_reuse import keep_unchanged
-from ego3d_ros.models.vlm.prompt_layout import Part, Photo, fit, open_picture
+from ego3d_ros.models.vlm.prompt_layout import Layout, Part, Photo, fit, open_picture
+
+_log = logging.getLogger(__name__)
 
 OnText = Callable[[str], None]
 
@@ -25,6 +33,9 @@ POLL_S = 0.05
 
 _LEAST_PARAMETERS_TO_JUDGE = 1e9
 """Between SmolVLM-256M, which agrees to whatever it is asked, and the smallest GPU profile's 2B."""
+
+_THINKING_TOKENS = 1024
+_MOST_OVERFLOWS = 8
 
 
 class ContextOverflowError(ModelError):
@@ -35,10 +46,18 @@ class BreakdownError(ModelError):
     """The model itself failed, as when memory runs out, and not for what the prompt says."""
 
 
-class Backend(Protocol):
-    """Runs a model on one laid-out message at a time."""
+class _ThinkingError(Exception):
+    """Stops a reply whose thought would use up its tokens."""
 
-    context_tokens: int
+
+class Backend(Protocol):
+    """Runs a model on one laid-out message at a time.
+
+    Attributes:
+        longest_tokens: The context that the model was trained for, if that is known.
+    """
+
+    longest_tokens: int | None
 
     def count_parameters(self, deadline: Deadline) -> float | None:
         """Return the size of the model, or `None` if a server does not tell."""
@@ -47,9 +66,21 @@ class Backend(Protocol):
         """Return the tokens in the message, chat template included."""
 
     def reply(
-        self, parts: Sequence[Part], prompt: Prompt, deadline: Deadline, on_text: OnText
-    ) -> None:
-        """Stream a reply within the `max_tokens`, `schema` and `choices` of `prompt`."""
+        self,
+        parts: Sequence[Part],
+        prompt: Prompt,
+        context_tokens: int,
+        deadline: Deadline,
+        on_text: OnText,
+    ) -> bool:
+        """Stream a reply within the `max_tokens`, `schema` and `choices` of `prompt`.
+
+        Returns:
+            Whether it was cut at `max_tokens`.
+
+        Raises:
+            ContextOverflowError: The message does not fit, or so much context cannot be had.
+        """
 
 
 @contextmanager
@@ -67,38 +98,83 @@ def holding(lock: threading.Lock, deadline: Deadline) -> Iterator[None]:
 class CheckedVlm:
     """Budgets each prompt and verifies each reply. Thread-safe: callers go one at a time."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, settings: VlmSettings) -> None:
         self._backend = backend
+        longest = backend.longest_tokens or math.inf
+        self._usual_tokens = int(min(settings.vlm_context_tokens, longest))
+        long_tokens = min(settings.vlm_long_context_tokens, longest)
+        self._long_tokens = int(max(self._usual_tokens, long_tokens))
         self._lock = threading.Lock()
         self._photos: list[Photo] = []
 
-    def generate(self, prompt: Prompt, deadline: Deadline, on_text: OnText | None = None) -> str:
+    def generate(self, prompt: Prompt, deadline: Deadline, on_text: OnText | None = None) -> Reply:
         """Return the reply; see `core.vlm.Vlm`."""
         _check_prompt(prompt)
         if prompt.needs_judgement:
             _check_size(self._backend.count_parameters(deadline))
         photos = [open_picture(picture) for picture in prompt.pictures]
-        pieces: list[str] = []
-
-        def collect(piece: str) -> None:
-            if piece := piece if pieces else piece.lstrip():
-                pieces.append(piece)
-                if on_text is not None:
-                    on_text(piece)
-
-        def reply(context_tokens: int) -> None:
-            parts = fit(prompt, self._photos, self._backend.count_tokens, context_tokens)
-            deadline.check()
-            self._backend.reply(parts, prompt, deadline, collect)
-
+        budget = self._long_tokens if prompt.as_published else self._usual_tokens
         with holding(self._lock, deadline):
             self._photos = keep_unchanged(photos, self._photos)
             try:
-                reply(self._backend.context_tokens)
+                reply = self._fitted_reply(prompt, budget, deadline, on_text)
+            except _ThinkingError:
+                prompt = replace(prompt, max_tokens=prompt.max_tokens + _THINKING_TOKENS)
+                budget = min(budget + _THINKING_TOKENS, self._long_tokens)
+                reply = self._fitted_reply(prompt, budget, deadline, on_text)
+        return _verified(reply, prompt)
+
+    def _fitted_reply(
+        self, prompt: Prompt, budget: int, deadline: Deadline, on_text: OnText | None
+    ) -> Reply:
+        written, told, overflows = '', 0, 0
+
+        def collect(piece: str) -> None:
+            nonlocal written, told
+            written += piece
+            is_thinking = thoughts.is_thinking(written)
+            if is_thinking and prompt.max_tokens < _THINKING_TOKENS:
+                raise _ThinkingError
+            news = thoughts.spoken(written)[told:]
+            told += len(news)
+            if on_text is not None and (news or is_thinking):
+                on_text(news)
+
+        room = budget
+        while True:
+            layout = fit(prompt, self._photos, self._backend.count_tokens, room)
+            needed = layout.tokens + prompt.max_tokens
+            # In few sizes, since a back end takes a while to change from one to another.
+            context = min(budget, math.ceil(needed / self._usual_tokens) * self._usual_tokens)
+            deadline.check()
+            try:
+                is_cut = self._backend.reply(layout.parts, prompt, context, deadline, collect)
+                break
             except ContextOverflowError:
-                # A server's tokens can only be estimated.
-                reply(self._backend.context_tokens // 2)
-        return _verified(''.join(pieces).rstrip(), prompt)
+                # A server's tokens can only be estimated, and memory may run out.
+                overflows += 1
+                if written or overflows > _MOST_OVERFLOWS or not (layout.lines or layout.pictures):
+                    raise
+                room = prompt.max_tokens + layout.tokens * 2 // 3
+        # A thought that the template opened shows only by its end.
+        text = thoughts.spoken(written).rpartition(thoughts.CLOSING)[2].strip()
+        limit = 'vlm_long_context_tokens' if prompt.as_published else 'vlm_context_tokens'
+        if overflows or budget == self._backend.longest_tokens:
+            limit = "the model's context"
+        return Reply(text, is_cut, _left_out(prompt, layout, limit))
+
+
+def _left_out(prompt: Prompt, layout: Layout, limit: str) -> tuple[Notice, ...]:
+    counts = (
+        (layout.pictures, len(prompt.pictures), 'pictures'),
+        (layout.lines, len(prompt.context), 'lines of evidence'),
+    )
+    cuts = [f'{read} of {given} {what}' for read, given, what in counts if read < given]
+    if not cuts:
+        return ()
+    text = f'The VLM read only {" and ".join(cuts)}: no more fit in {limit}.'
+    _log.log(logging.WARNING if layout.pictures < len(prompt.pictures) else logging.DEBUG, text)
+    return (Notice(NoticeCode.VLM_PROMPT_CUT, text),)
 
 
 def _check_prompt(prompt: Prompt) -> None:
@@ -129,14 +205,17 @@ def _check_size(parameters: float | None) -> None:
         )
 
 
-def _verified(reply: str, prompt: Prompt) -> str:
-    if prompt.choices and reply not in prompt.choices:
-        raise ModelError(f'the VLM replied {reply[:80]!r}, which is none of the choices')
-    if prompt.schema is not None:
-        _check_json(reply, prompt.schema, prompt.max_tokens)
-    if not reply:
+def _verified(reply: Reply, prompt: Prompt) -> Reply:
+    is_free = prompt.schema is None and not prompt.choices
+    if not reply.text and not reply.is_cut:
         raise ModelError('the VLM gave an empty reply')
-    return reply
+    if not (reply.text or is_free):
+        raise ModelError(f'the VLM was still thinking after {prompt.max_tokens} tokens')
+    if prompt.choices and reply.text not in prompt.choices:
+        raise ModelError(f'the VLM replied {reply.text[:80]!r}, which is none of the choices')
+    if prompt.schema is not None:
+        _check_json(reply.text, prompt.schema, prompt.max_tokens)
+    return reply if is_free else replace(reply, is_cut=False)
 
 
 def _check_json(reply: str, schema: Mapping[str, Any], max_tokens: int) -> None:

@@ -14,10 +14,13 @@ from numpy.typing import NDArray
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.vlm import Prompt
+from ego3d_ros.models.vlm import thoughts
 from ego3d_ros.models.vlm.backend import BreakdownError, OnText
 
 # Without it, small models repeat a sentence until they run out of tokens.
 _REPEAT_PENALTY = 1.1
+# Tokenizers count these among their control tokens, but they say how to read the rest.
+_TAGS = {tag.encode() for tag in (thoughts.OPENING, thoughts.CLOSING, '<answer>', '</answer>')}
 # Free whitespace lets a model pad its JSON for ever.
 _LAYOUT = {'whitespace_flexible': False, 'item_separator': ', ', 'key_separator': ': '}
 
@@ -27,12 +30,14 @@ class Decoder:
 
     Attributes:
         done: The reply is whole, or has used its tokens.
+        is_cut: It has used them, and is not whole.
     """
 
     def __init__(
         self, tokenizer: LLTokenizer, prompt: Prompt, deadline: Deadline, on_text: OnText
     ) -> None:
-        self.done = False
+        self.done = self.is_cut = False
+        self._penalty = 1.0 if prompt.as_published else _REPEAT_PENALTY
         self._tokenizer = tokenizer
         self._max_tokens = prompt.max_tokens
         self._deadline = deadline
@@ -52,7 +57,7 @@ class Decoder:
             raise BreakdownError('the VLM computed NaN; its weights or their precision are bad')
         if self._matcher is None:
             used = scores[self._tokens]
-            scores[self._tokens] = np.minimum(used / _REPEAT_PENALTY, used * _REPEAT_PENALTY)
+            scores[self._tokens] = np.minimum(used / self._penalty, used * self._penalty)
         else:
             allowed = np.frombuffer(self._matcher.compute_logit_bias(), dtype=np.uint8)
             scores[allowed[: len(scores)] == 0] = -np.inf
@@ -65,9 +70,11 @@ class Decoder:
             self._matcher.consume_token(token)
             self._check_matcher()
             self.done = self._matcher.is_stopped()
-        self.done |= len(self._tokens) >= self._max_tokens
-        if not self._tokenizer.is_special_token(token):
-            self._on_text(self._utf8.decode(self._tokenizer.decode_bytes([token])))
+        self.is_cut = not self.done and len(self._tokens) >= self._max_tokens
+        self.done |= self.is_cut
+        piece = self._tokenizer.decode_bytes([token])
+        if piece in _TAGS or not self._tokenizer.is_special_token(token):
+            self._on_text(self._utf8.decode(piece))
         return token
 
     def _check_matcher(self) -> None:

@@ -5,7 +5,6 @@ prompt's tokens, cannot stop between pictures, and redirects the whole process's
 """
 
 import ctypes
-import logging
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -19,34 +18,16 @@ from llguidance.llamacpp import lltokenizer_from_vocab
 
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import ModelError
-from ego3d_ros.core.settings.profiles import Profile
 from ego3d_ros.core.vlm import Prompt
-from ego3d_ros.models.vlm.backend import BreakdownError, OnText
+from ego3d_ros.models.vlm.backend import BreakdownError, ContextOverflowError, OnText
+from ego3d_ros.models.vlm.chat_template import ChatTemplate
 from ego3d_ros.models.vlm.decoder import Decoder
 from ego3d_ros.models.vlm.gguf_files import GgufFiles
-from ego3d_ros.models.vlm.prompt_layout import Part, Passage, Photo, shared_start, split_passages
-
-_log = logging.getLogger(__name__)
+from ego3d_ros.models.vlm.llama_library import start, with_reason
+from ego3d_ros.models.vlm.prompt_layout import Part, Passage, shared_start, split_passages
 
 _EVERY_LAYER = -1
-_ANY_DEVICE = llama_cpp.LLAMA_SPLIT_MODE_LAYER  # The other modes need `main_gpu` to exist.
-_ON_LOG = llama_cpp.llama_log_callback(
-    lambda _level, text, _data: _log.debug('%s', text.decode(errors='replace').rstrip())
-)
-
-
-def choose_gpu(device: str, profile: Profile) -> int | None:
-    """Return the GPU's index, or `None` for the CPU, to which a GPU profile never falls back."""
-    if device == 'cpu' or (device == 'auto' and profile.name == 'cpu'):
-        return None
-    if llama_cpp.llama_supports_gpu_offload():
-        return int(device.partition(':')[2] or 0)
-    if device != 'auto' or profile.needs_gpu:
-        raise ModelError(
-            f'llama-cpp-python sees no GPU (profile {profile.name}, device {device}); build it '
-            'with CMAKE_ARGS=-DGGML_CUDA=on, or set device to cpu to run the VLM slowly'
-        )
-    return None
+_BATCH_TOKENS = 512
 
 
 class LlamaBackend:
@@ -55,40 +36,38 @@ class LlamaBackend:
     def __init__(
         self, files: GgufFiles, *, gpu: int | None, context_tokens: int, threads: int
     ) -> None:
-        mtmd.mtmd_helper_log_set(_ON_LOG, None)
-        try:
-            self._llama = llama_cpp.Llama(
-                str(files.model),
-                n_ctx=context_tokens,
-                n_threads=threads,
-                n_threads_batch=threads,
-                n_gpu_layers=0 if gpu is None else _EVERY_LAYER,
-                main_gpu=gpu or 0,
-                split_mode=_ANY_DEVICE if gpu is None else llama_cpp.LLAMA_SPLIT_MODE_NONE,
-                flash_attn=gpu is not None,
-                verbose=False,
-            )
-        except ValueError as error:
-            raise ModelError(
-                f'llama.cpp cannot load {files.model}: it is damaged, too new or too large'
-            ) from error
-        self.context_tokens = context_tokens
-        self._vision = self._load_vision(files, on_gpu=gpu is not None)
-        template = self._llama.metadata.get('tokenizer.chat_template')
-        if not template:
-            raise ModelError(f'{files.model} has no chat template')
-        # The tokenizer adds the first token itself, if the model wants one.
-        end = self._llama.detokenize([self._llama.token_eos()], special=True).decode()
-        self._format = Jinja2ChatFormatter(template, eos_token=end, bos_token='')
-        vocabulary = llama_cpp.llama_model_get_vocab(self._llama.model)
-        tokens = range(self._llama.n_vocab())
+        """`gpu` is from `choose_gpu`. Both networks go to it."""
+        start()
+        self._gpu, self._threads = gpu, threads
+        self._owned = ExitStack()
+        weakref.finalize(self, self._owned.close).atexit = False
+        self._model = self._load_model(files)
+        self.longest_tokens: int | None = llama_cpp.llama_model_n_ctx_train(self._model) or None
+        self._vision = self._load_vision(files)
+        self._kept: list[tuple[Passage, int]] = []  # With the position after each.
+        self._cache = self._owned.enter_context(ExitStack())
+        self._context: Any = None
+        self._context_tokens = 0
+        self._resize(min(context_tokens, self.longest_tokens or context_tokens))
+        vocabulary = llama_cpp.llama_model_get_vocab(self._model)
+        self._vocabulary_size = llama_cpp.llama_vocab_n_tokens(vocabulary)
+        tokens = range(self._vocabulary_size)
         ends = [token for token in tokens if llama_cpp.llama_vocab_is_eog(vocabulary, token)]
         self._tokenizer = lltokenizer_from_vocab(vocabulary, eos_token=ends)
-        self._kept: list[tuple[Passage, int]] = []  # With the position after each.
+        source = llama_cpp.llama_model_chat_template(self._model, None)
+        if not source:
+            raise ModelError(f'{files.model} has no chat template')
+        # The tokenizer adds the first token itself, if the model wants one.
+        end = llama_cpp.llama_vocab_get_text(vocabulary, llama_cpp.llama_vocab_eos(vocabulary))
+        formatter = Jinja2ChatFormatter(source.decode(), eos_token=end.decode(), bos_token='')
+        self._template = ChatTemplate(
+            lambda messages, **variables: formatter(messages=messages, **variables).prompt,
+            mtmd.mtmd_default_marker().decode(),
+        )
 
     def count_parameters(self, deadline: Deadline) -> float:
         """Return the size of the language model. llama.cpp does not tell that of the encoder."""
-        return float(llama_cpp.llama_model_n_params(self._llama.model))
+        return float(llama_cpp.llama_model_n_params(self._model))
 
     def count_tokens(self, parts: Sequence[Part]) -> int:
         """Return the tokens in the message, exactly."""
@@ -99,27 +78,56 @@ class LlamaBackend:
         return count
 
     def reply(
-        self, parts: Sequence[Part], prompt: Prompt, deadline: Deadline, on_text: OnText
-    ) -> None:
+        self,
+        parts: Sequence[Part],
+        prompt: Prompt,
+        context_tokens: int,
+        deadline: Deadline,
+        on_text: OnText,
+    ) -> bool:
         """Stream the reply. The deadline is checked between pictures and between tokens."""
         decoder = Decoder(self._tokenizer, prompt, deadline, on_text)
+        self._resize(context_tokens)
         *prefix, question = split_passages(parts, self._template)
         position = self._rewind_to(prefix, deadline)
         with self._chunks(question) as chunks:
-            self._llama.n_tokens = self._read(chunks, position, deadline)
+            self._read(chunks, position, deadline)
         while True:
-            logits = llama_cpp.llama_get_logits_ith(self._llama.ctx, -1)
-            token = decoder.choose(np.ctypeslib.as_array(logits, (self._llama.n_vocab(),)))
+            logits = llama_cpp.llama_get_logits_ith(self._context, -1)
+            token = decoder.choose(np.ctypeslib.as_array(logits, (self._vocabulary_size,)))
             if decoder.done:
-                return
-            try:
-                self._llama.eval([token])
-            except RuntimeError as error:
-                raise BreakdownError(f'llama.cpp failed: {error}') from error
+                return decoder.is_cut
+            tokens = (llama_cpp.llama_token * 1)(token)
+            if code := llama_cpp.llama_decode(
+                self._context, llama_cpp.llama_batch_get_one(tokens, 1)
+            ):
+                raise BreakdownError(with_reason(f'llama.cpp failed (code {code})'))
+
+    def _resize(self, tokens: int) -> None:
+        """Have a KV cache of this size. The old one goes first, as both may not fit."""
+        if tokens == self._context_tokens:
+            return
+        self._cache.close()
+        self._kept.clear()
+        self._context_tokens = 0
+        options = llama_cpp.llama_context_default_params()
+        options.n_ctx = tokens
+        options.n_batch = options.n_ubatch = _BATCH_TOKENS
+        options.n_threads = options.n_threads_batch = self._threads
+        options.flash_attn_type = (
+            llama_cpp.LLAMA_FLASH_ATTN_TYPE_ENABLED
+            if self._gpu
+            else llama_cpp.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        )
+        self._context = llama_cpp.llama_init_from_model(self._model, options)
+        if not self._context:
+            raise ContextOverflowError(with_reason(f'llama.cpp has no room for {tokens} tokens'))
+        self._cache.callback(llama_cpp.llama_free, self._context)
+        self._context_tokens = tokens
 
     def _rewind_to(self, prefix: Sequence[Passage], deadline: Deadline) -> int:
         """Leave just the prefix in the KV cache, and return the position after it."""
-        memory, kept = llama_cpp.llama_get_memory(self._llama.ctx), self._kept
+        memory, kept = llama_cpp.llama_get_memory(self._context), self._kept
         del kept[shared_start(prefix, [passage for passage, _ in kept]) :]
         # A recurrent model refuses to forget part of a sequence.
         if not (kept and llama_cpp.llama_memory_seq_rm(memory, 0, kept[-1][1], -1)):
@@ -137,30 +145,44 @@ class LlamaBackend:
             deadline.check()
             chunk, is_last = mtmd.mtmd_input_chunks_get(chunks, index), index == count - 1
             if failure := mtmd.mtmd_helper_eval_chunk_single(
-                *(self._vision, self._llama.ctx, chunk, position.value, 0, self._llama.n_batch),
+                *(
+                    self._vision,
+                    self._context,
+                    chunk,
+                    position.value,
+                    0,
+                    min(_BATCH_TOKENS, self._context_tokens),
+                ),
                 *(is_last, ctypes.byref(position)),
             ):
-                raise BreakdownError(f'llama.cpp could not read the prompt (code {failure})')
+                raise BreakdownError(
+                    with_reason(f'llama.cpp could not read the prompt (code {failure})')
+                )
         return int(position.value)
 
-    def _load_vision(self, files: GgufFiles, *, on_gpu: bool) -> Any:
+    def _load_model(self, files: GgufFiles) -> Any:
+        options = llama_cpp.llama_model_default_params()
+        self._devices = (ctypes.c_void_p * 2)(self._gpu, None)  # A null ends the list.
+        options.devices = ctypes.addressof(self._devices)
+        options.n_gpu_layers = _EVERY_LAYER if self._gpu else 0
+        model = llama_cpp.llama_model_load_from_file(bytes(files.model), options)
+        if not model:
+            raise ModelError(with_reason(f'llama.cpp cannot load {files.model}'))
+        self._owned.callback(llama_cpp.llama_model_free, model)
+        return model
+
+    def _load_vision(self, files: GgufFiles) -> Any:
         options = mtmd.mtmd_context_params_default()
-        options.use_gpu = on_gpu
-        options.n_threads = self._llama.n_threads
+        options.use_gpu, options.device = bool(self._gpu), self._gpu
+        options.n_threads = self._threads
         options.print_timings = options.warmup = False
-        vision = mtmd.mtmd_init_from_file(bytes(files.projector), self._llama.model, options)
-        if vision:
-            weakref.finalize(self, mtmd.mtmd_free, vision).atexit = False
-        if not vision or not mtmd.mtmd_support_vision(vision):
+        vision = mtmd.mtmd_init_from_file(bytes(files.projector), self._model, options)
+        if not vision:
+            raise ModelError(with_reason(f'llama.cpp cannot load {files.projector}'))
+        self._owned.callback(mtmd.mtmd_free, vision)
+        if not mtmd.mtmd_support_vision(vision):
             raise ModelError(f'{files.projector} is not a vision encoder for {files.model.name}')
         return vision
-
-    def _template(self, parts: Sequence[Part]) -> str:
-        marker = mtmd.mtmd_default_marker().decode()
-        content = [
-            {'type': 'text', 'text': marker if isinstance(part, Photo) else part} for part in parts
-        ]
-        return str(self._format(messages=[{'role': 'user', 'content': content}]).prompt)
 
     @contextmanager
     def _chunks(self, passage: Passage, *, first: bool = False) -> Iterator[Any]:
@@ -182,5 +204,7 @@ class LlamaBackend:
             if failure := mtmd.mtmd_tokenize(
                 self._vision, chunks, ctypes.byref(message), array, len(bitmaps)
             ):
-                raise ModelError(f'llama.cpp could not tokenize the prompt (code {failure})')
+                raise ModelError(
+                    with_reason(f'llama.cpp could not tokenize the prompt (code {failure})')
+                )
             yield chunks

@@ -9,8 +9,8 @@ from pathlib import Path
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.settings.vlm import VlmSettings
-from ego3d_ros.core.vlm import Prompt, Vlm
-from ego3d_ros.models.hardware import resolve_profile
+from ego3d_ros.core.vlm import Prompt, Reply, Vlm
+from ego3d_ros.models.hardware import gpu_memory_gb, resolve_profile
 from ego3d_ros.models.hub import fetch
 from ego3d_ros.models.vlm.backend import Backend, CheckedVlm, OnText, holding
 from ego3d_ros.models.vlm.gguf_files import GgufFiles, find_gguf
@@ -20,6 +20,8 @@ _log = logging.getLogger(__name__)
 
 _MOST_THREADS = 8
 _RETRY_S = 60.0
+# For a card with less memory than this, which must also hold perception's 4 GB and a desktop.
+_SMALLER_MODELS = ((10, 'Qwen/Qwen3-VL-2B-Instruct-GGUF'), (15, 'Qwen/Qwen3-VL-4B-Instruct-GGUF'))
 
 
 def describe_vlm(settings: VlmSettings) -> str:
@@ -43,10 +45,10 @@ def load_vlm(settings: VlmSettings) -> Vlm:
     backend, model = choose_vlm(settings)
     _log.info('Loading the VLM (%s)', describe_vlm(settings))
     if backend == 'openai':
-        return CheckedVlm(ServerBackend(settings))
+        return CheckedVlm(ServerBackend(settings), settings)
     load = _load_llama if backend == 'llama_cpp' else _load_transformers
     try:
-        return CheckedVlm(load(settings, model))
+        return CheckedVlm(load(settings, model), settings)
     except (ImportError, OSError, RuntimeError, ValueError, MemoryError) as error:
         raise ModelError(f'cannot load the VLM {model}: {" ".join(str(error).split())}') from error
 
@@ -85,7 +87,7 @@ class LazyVlm:
                 raise ModelError(self.problem)
             return self._vlm
 
-    def generate(self, prompt: Prompt, deadline: Deadline, on_text: OnText | None = None) -> str:
+    def generate(self, prompt: Prompt, deadline: Deadline, on_text: OnText | None = None) -> Reply:
         """Return the reply; see `core.vlm.Vlm`."""
         return self.load(deadline).generate(prompt, deadline, on_text)
 
@@ -95,7 +97,7 @@ def choose_vlm(settings: VlmSettings) -> tuple[str, str]:
     backend, model = settings.vlm_backend, settings.vlm_model
     if backend == 'openai' or (backend == 'auto' and settings.vlm_url):
         return 'openai', model
-    model = model or resolve_profile(settings.profile).vlm_model
+    model = model or _default_model(settings)
     if backend != 'auto':
         return backend, model
     if not settings.vlm_model:
@@ -105,13 +107,23 @@ def choose_vlm(settings: VlmSettings) -> tuple[str, str]:
     return 'llama_cpp' if is_gguf else 'transformers', model
 
 
+def _default_model(settings: VlmSettings) -> str:
+    """Return the profile's model, or if `auto` chose `gpu`, the largest that the card holds."""
+    profile = resolve_profile(settings.profile)
+    if settings.profile != 'auto' or profile.name != 'gpu':
+        return profile.vlm_model
+    memory_gb = gpu_memory_gb(int(settings.device.partition(':')[2] or 0))
+    return next((name for gb, name in _SMALLER_MODELS if memory_gb < gb), profile.vlm_model)
+
+
 def _find_gguf(settings: VlmSettings, model: str) -> GgufFiles:
     return find_gguf(model, settings.vlm_quantisation, settings.vlm_projector)
 
 
 def _load_llama(settings: VlmSettings, model: str) -> Backend:
     try:
-        from ego3d_ros.models.vlm.llama_backend import LlamaBackend, choose_gpu
+        from ego3d_ros.models.vlm.llama_backend import LlamaBackend
+        from ego3d_ros.models.vlm.llama_library import choose_gpu
     except ModuleNotFoundError as error:
         raise ModelError(
             f'the VLM {model} needs llama-cpp-python, which is in the extra "llama": {error}'
@@ -131,7 +143,7 @@ def _load_transformers(settings: VlmSettings, model: str) -> Backend:
     from ego3d_ros.models.vlm.transformers_backend import TransformersBackend
 
     device = choose_device(settings.device, resolve_profile(settings.profile))
-    return TransformersBackend(fetch(model), device, settings.vlm_context_tokens)
+    return TransformersBackend(fetch(model), device)
 
 
 def _cores() -> int:

@@ -1,8 +1,6 @@
 """Lays a prompt out as one user message that fits the model's context."""
 
-import base64
 import io
-import logging
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
@@ -14,13 +12,12 @@ from PIL import Image, UnidentifiedImageError
 from ego3d_ros.core.errors import InputError, ModelError
 from ego3d_ros.core.vlm import Picture, Prompt
 
-_log = logging.getLogger(__name__)
-
 _LONGEST_PX = 4096
 _SEAM = '\x00'  # It cannot come from a prompt, whose text is neutralised.
 _UNPRINTABLE = re.compile(r'[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]')
 # The opening of <|im_end|>, <image>, </s>, <__media__>, [INST] and the like.
 _TOKEN_OPENING = re.compile(r'<(?=[^\s<>]+>)|\[(?=/?g?[A-Z][A-Z_]+\])')
+_PUBLISHED_TAG = re.compile(r'< (?=/?(?:think|answer)>)')
 
 
 @dataclass(frozen=True)
@@ -29,11 +26,6 @@ class Photo:
 
     image: Image.Image = field(compare=False)
     encoded: bytes
-
-    @property
-    def data_url(self) -> str:
-        """The picture as it travels in a chat message."""
-        return 'data:image/jpeg;base64,' + base64.b64encode(self.encoded).decode('ascii')
 
 
 Part = str | Photo
@@ -49,6 +41,16 @@ class Passage:
 
     text: str
     photos: tuple[Photo, ...] = ()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A message, its length, and how many of the prompt's pictures and lines it holds."""
+
+    parts: list[Part]
+    tokens: int
+    pictures: int
+    lines: int
 
 
 def as_content(parts: Sequence[Part], seam: str = '') -> list[Part]:
@@ -95,7 +97,7 @@ def fit(
     photos: Sequence[Photo],
     count_tokens: Callable[[Sequence[Part]], int],
     context_tokens: int,
-) -> list[Part]:
+) -> Layout:
     """Return the parts of `prompt`, whose pictures are `photos`, that leave room for its reply.
 
     Pictures are left out from the last only to make room for the text, or for context lines in
@@ -110,8 +112,8 @@ def fit(
     def cost(pictures: int, lines: int) -> int:
         return count_tokens(_lay_out(prompt, photos[:pictures], lines))
 
-    if cost(len(photos), all_lines) <= room:
-        return _lay_out(prompt, photos, all_lines)
+    if (whole := cost(len(photos), all_lines)) <= room:
+        return Layout(_lay_out(prompt, photos, all_lines), whole, len(photos), all_lines)
     bare = cost(0, 0)
     if bare > room:
         raise ModelError(
@@ -121,12 +123,8 @@ def fit(
     for_lines = min(cost(0, all_lines) - bare, (room - bare) // 3)
     pictures = bisect_right(range(1, len(photos) + 1), room - for_lines, key=lambda n: cost(n, 0))
     lines = bisect_right(range(1, all_lines + 1), room, key=lambda n: cost(pictures, n))
-    _log.log(
-        logging.WARNING if pictures < len(photos) else logging.DEBUG,
-        'Only %d of %d pictures and %d of %d lines fit in vlm_context_tokens (%d)',
-        *(pictures, len(photos), lines, all_lines, context_tokens),
-    )
-    return _lay_out(prompt, photos[:pictures], lines)
+    parts = _lay_out(prompt, photos[:pictures], lines)
+    return Layout(parts, cost(pictures, lines), pictures, lines)
 
 
 def _lay_out(prompt: Prompt, photos: Sequence[Photo], lines: int) -> list[Part]:
@@ -135,7 +133,8 @@ def _lay_out(prompt: Prompt, photos: Sequence[Photo], lines: int) -> list[Part]:
         parts += [f'{_one_line(picture.label)}:', photo, '\n'] if picture.label else [photo]
     if lines:
         parts.append(''.join(f'{_one_line(line)}\n' for line in prompt.context[:lines]))
-    return [*parts, neutralise(prompt.text)]
+    text = neutralise(prompt.text)
+    return [*parts, _PUBLISHED_TAG.sub('<', text) if prompt.as_published else text]
 
 
 def _one_line(text: str) -> str:

@@ -19,7 +19,7 @@ from ego3d_ros.core.errors import (
     ModelError,
     UnavailableError,
 )
-from ego3d_ros.core.vlm import Prompt, Vlm
+from ego3d_ros.core.vlm import Prompt, Reply, Vlm
 from ego3d_ros.models.vlm.backend import POLL_S, BreakdownError, OnText
 from ego3d_ros.models.vlm.paced_deadline import PacedDeadline
 
@@ -59,7 +59,7 @@ class _Job:
     prompt: Prompt
     deadline: Deadline
     on_text: OnText | None
-    future: Future[str] = field(default_factory=Future)
+    future: Future[Reply] = field(default_factory=Future)
     queued_s: float = field(default_factory=time.monotonic)
 
     @property
@@ -121,13 +121,13 @@ class Scheduler:
         self._worker.start()
         threading.Thread(target=self._watch, name='vlm-watchdog', daemon=True).start()
 
-    def generate(self, prompt: Prompt, deadline: Deadline, on_text: OnText | None = None) -> str:
+    def generate(self, prompt: Prompt, deadline: Deadline, on_text: OnText | None = None) -> Reply:
         """Wait for the reply; see `core.vlm.Vlm`."""
         return self.submit(prompt, deadline, on_text).result()
 
     def submit(
         self, prompt: Prompt, deadline: Deadline, on_text: OnText | None = None
-    ) -> Future[str]:
+    ) -> Future[Reply]:
         """Queue a prompt. Every error, `BusyError` too, arrives through the future.
 
         `on_text` runs on the worker. It gets a background reply whole, as that may be restarted.
@@ -185,10 +185,10 @@ class Scheduler:
         elif job is not None:
             self._finish(job, BusyError(f'the VLM has {self._queue_size} prompts waiting'))
 
-    def _finish(self, job: _Job, outcome: str | Ego3dError) -> None:
+    def _finish(self, job: _Job, outcome: Reply | Ego3dError) -> None:
         """Settle a future unless it is settled. Its callbacks run here, so no lock is held."""
         with suppress(InvalidStateError):
-            if isinstance(outcome, str):
+            if isinstance(outcome, Reply):
                 job.future.set_result(outcome)
                 count = 'served'
             else:
@@ -212,9 +212,9 @@ class Scheduler:
                 self._finish(job, outcome)
             self._count_breakdowns(outcome)
 
-    def _count_breakdowns(self, outcome: str | Ego3dError) -> None:
+    def _count_breakdowns(self, outcome: Reply | Ego3dError) -> None:
         """Some faults of a GPU last until the process ends."""
-        if isinstance(outcome, str):
+        if isinstance(outcome, Reply):
             self._breakdowns = 0
         elif isinstance(outcome, BreakdownError):
             self._breakdowns += 1
@@ -245,7 +245,7 @@ class Scheduler:
             self._run = _Run(job, PacedDeadline(remaining_s, share), now_s)
             return self._run
 
-    def _attempt(self, run: _Run) -> str | Ego3dError:
+    def _attempt(self, run: _Run) -> Reply | Ego3dError:
         job = run.job
 
         def on_text(piece: str) -> None:
@@ -258,7 +258,7 @@ class Scheduler:
             reply = self._vlm.generate(job.prompt, run.deadline, on_text)
             run.deadline.rest()  # A server cannot be paused, so this is all the rest that it gets.
             if job.on_text and job.background and not job.future.done():
-                job.on_text(reply)
+                job.on_text(reply.text)
         except Ego3dError as error:
             # Its frames hold the model's tensors, and the job that will hold it: a cycle.
             error.__cause__ = error.__context__ = None

@@ -1,30 +1,22 @@
-"""A VLM behind the OpenAI chat API: llama-server, vLLM, Ollama and the like.
+"""A VLM behind a server: llama-server, vLLM, Ollama and the like."""
 
-Requests go to the configured address alone: no proxy is consulted and no redirect followed.
-"""
-
-import hashlib
-import http.client
 import json
-import os
 import re
-import socket
-import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import urlsplit
 
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.errors import BusyError, Ego3dError, ModelError, UnavailableError
+from ego3d_ros.core.errors import ModelError, UnavailableError
 from ego3d_ros.core.settings.vlm import VlmSettings
 from ego3d_ros.core.vlm import Prompt
-from ego3d_ros.models.vlm.backend import POLL_S, ContextOverflowError, OnText
-from ego3d_ros.models.vlm.prompt_layout import Part, Photo, as_content
+from ego3d_ros.models.vlm import thoughts
+from ego3d_ros.models.vlm.backend import OnText
+from ego3d_ros.models.vlm.prompt_layout import Part, Photo
+from ego3d_ros.models.vlm.server_apis import Chat, ChatApi, Delta, find_api
+from ego3d_ros.models.vlm.server_link import LONGEST_LINE, ServerLink
 
-_CONNECT_S = 5.0
-_LONGEST_LINE = 1 << 20
 _MOST_CHARACTERS_A_TOKEN = 64
 # Estimates on the high side: each digit and sign is a token, and a picture has 28 px patches.
 _TOKEN = re.compile(r'[A-Za-z]{1,4}|[^ ]')
@@ -32,41 +24,29 @@ _TEMPLATE_TOKENS = 48
 _PIXELS_A_TOKEN = 28 * 28
 _LEAST_PICTURE_TOKENS = 264
 _SIZE_IN_NAME = re.compile(r'(?<![a-z\d.])(\d+(?:\.\d+)?)([mb])(?![a-z\d])', re.IGNORECASE)
-_TOO_LONG = re.compile(r'context[ _](size|length|window)|maximum model length', re.IGNORECASE)
 
 
 class ServerBackend:
     """Streams chat completions. Nothing is sent before the first prompt."""
 
+    longest_tokens: int | None = None
+
     def __init__(self, settings: VlmSettings) -> None:
-        self.context_tokens = settings.vlm_context_tokens
-        self._url = urlsplit(settings.vlm_url)
-        self._name = f'the VLM server at {settings.vlm_url}'
+        self._link = ServerLink(settings)
         self._model = settings.vlm_model
-        self._silence_s = settings.vlm_hang_s
-        self._headers = {'Content-Type': 'application/json'}
-        if variable := settings.vlm_api_key_variable:
-            key = os.environ.get(variable, '').strip()
-            if not key or not (key.isascii() and key.isprintable()):
-                raise ModelError(f'the variable {variable} (vlm_api_key_variable) holds no key')
-            self._headers['Authorization'] = f'Bearer {key}'
+        self._api: ChatApi | None = None
+        self._thinks = False
 
     def count_parameters(self, deadline: Deadline) -> float | None:
-        """Return the size that the server lists, as llama-server does, or that a name states.
+        """Return the size that the server tells, or that a name states.
 
         It is asked each time, since a server can be restarted with another model.
         """
-        name = ''
-        with (
-            suppress(ModelError, ValueError, LookupError, TypeError),  # The list is optional.
-            self._sent('models', None, deadline) as response,
-        ):
-            models = json.loads(response.read(_LONGEST_LINE))['data']
-            [listed] = models if len(models) == 1 else [m for m in models if m['id'] == self._model]
-            name = listed['id']
-            return float(listed['meta']['n_params'])
+        name, told = '', None
+        with suppress(ModelError, ValueError, LookupError, TypeError, AttributeError):  # Optional.
+            name, told = self._found_api(deadline).describe_model(self._model, deadline)
         size = _SIZE_IN_NAME.search(f'{self._model} {name}')
-        return float(size[1]) * (1e9 if size[2] in 'bB' else 1e6) if size else None
+        return told or (float(size[1]) * (1e9 if size[2] in 'bB' else 1e6) if size else None)
 
     def count_tokens(self, parts: Sequence[Part]) -> int:
         """Estimate the tokens in the message, since the API has no way to count them."""
@@ -78,130 +58,85 @@ class ServerBackend:
         )
 
     def reply(
-        self, parts: Sequence[Part], prompt: Prompt, deadline: Deadline, on_text: OnText
-    ) -> None:
+        self,
+        parts: Sequence[Part],
+        prompt: Prompt,
+        context_tokens: int,
+        deadline: Deadline,
+        on_text: OnText,
+    ) -> bool:
         """Stream the reply. At the deadline the connection is closed, which stops the server."""
-        text = ''
-        with self._sent('chat/completions', self._request(parts, prompt), deadline) as response:
-            for piece in self._pieces(response):
+        schema = _choice_schema(prompt.choices) if prompt.choices else prompt.schema
+        chat = Chat(
+            model=self._model,
+            parts=parts,
+            max_tokens=prompt.max_tokens + (_TEMPLATE_TOKENS if prompt.choices else 0),
+            context_tokens=context_tokens,
+            schema=schema,
+            may_repeat=prompt.as_published or schema is not None,
+            thinks=self._thinks,
+        )
+        text, length, is_thinking, is_cut = '', 0, False, False
+        with closing(self._stream(chat, deadline)) as deltas:
+            for delta in deltas:
                 deadline.check()
-                text += piece
-                if len(text) > _MOST_CHARACTERS_A_TOKEN * (prompt.max_tokens + _TEMPLATE_TOKENS):
-                    raise ModelError(f'{self._name} ignores max_tokens')
+                text += delta.text
+                length += len(delta.text) + len(delta.thought)
+                if length > _MOST_CHARACTERS_A_TOKEN * (prompt.max_tokens + _TEMPLATE_TOKENS):
+                    raise ModelError(f'{self._link.name} ignores max_tokens')
+                self._thinks |= bool(delta.thought) or thoughts.is_thinking(text)
+                # A server takes the tags off a thought, so put them back.
+                if delta.thought and not text.strip():
+                    on_text(delta.thought if is_thinking else thoughts.OPENING + delta.thought)
+                    is_thinking = True
+                elif is_thinking and delta.text.strip():
+                    on_text(thoughts.CLOSING)
+                    is_thinking = False
                 if not prompt.choices:
-                    on_text(piece)
+                    on_text(delta.text)
+                is_cut |= delta.ending == 'length'
         if prompt.choices:
             with suppress(ValueError, LookupError, TypeError):
-                text = str(json.loads(text)['answer'])
+                text = str(json.loads(thoughts.spoken(text))['answer'])
             on_text(text)
+        return is_cut
 
-    def _request(self, parts: Sequence[Part], prompt: Prompt) -> dict[str, Any]:
-        content = [
-            {'type': 'image_url', 'image_url': {'url': part.data_url}}
-            if isinstance(part, Photo)
-            else {'type': 'text', 'text': part}
-            for part in as_content(parts)
-        ]
-        prefix = (part.encoded if isinstance(part, Photo) else part.encode() for part in parts[:-1])
-        request: dict[str, Any] = {
-            'messages': [{'role': 'user', 'content': content}],
-            'max_tokens': prompt.max_tokens,
-            'temperature': 0,
-            'stream': True,
-            # Servers reuse a prefix by themselves; this sends a follow-up to where it is cached.
-            'prompt_cache_key': hashlib.sha256(b''.join(prefix)).hexdigest(),
-        }
-        if self._model:
-            request['model'] = self._model
-        schema = prompt.schema
-        if prompt.choices:
-            # A schema is the one constraint that all servers share, and some want an object.
-            schema = {
-                'type': 'object',
-                'properties': {'answer': {'type': 'string', 'enum': list(prompt.choices)}},
-                'required': ['answer'],
-                'additionalProperties': False,
-            }
-            request['max_tokens'] += _TEMPLATE_TOKENS
-        if schema is None:
-            request['frequency_penalty'] = 0.3
-        else:
-            named = {'name': 'reply', 'schema': dict(schema)}
-            request['response_format'] = {'type': 'json_schema', 'json_schema': named}
-        return request
+    def _found_api(self, deadline: Deadline) -> ChatApi:
+        self._api = self._api or find_api(self._link, deadline)
+        return self._api
 
-    @contextmanager
-    def _sent(
-        self, route: str, request: Mapping[str, Any] | None, deadline: Deadline
-    ) -> Iterator[http.client.HTTPResponse]:
-        secure = self._url.scheme == 'https'
-        connect = http.client.HTTPSConnection if secure else http.client.HTTPConnection
-        connect_s = max(POLL_S, min(_CONNECT_S, deadline.remaining_s))
+    def _stream(self, chat: Chat, deadline: Deadline) -> Generator[Delta, None, None]:
+        link, api, is_finished = self._link, self._found_api(deadline), False
         try:
-            with closing(connect(self._url.netloc, timeout=connect_s)) as connection:
-                connection.connect()
-                connection.sock.settimeout(self._silence_s)
-                with _cut_at(deadline, connection.sock):
-                    method, body = ('POST', json.dumps(request)) if request else ('GET', None)
-                    connection.request(method, f'{self._url.path}/{route}', body, self._headers)
-                    with connection.getresponse() as response:
-                        if response.status != HTTPStatus.OK:
-                            raise self._refusal(response.status, response.read(4096))
-                        yield response
-        except (OSError, http.client.HTTPException) as error:
-            deadline.check()
-            raise UnavailableError(f'no reply from {self._name}: {error}') from error
+            with link.sent(api.chat_path, api.request(chat), deadline) as response:
+                while line := response.readline(LONGEST_LINE):
+                    if (data := api.data_in(line)) == b'[DONE]':
+                        return
+                    if data:
+                        delta = self._read(api, data)
+                        is_finished |= bool(delta.ending)
+                        yield delta
+                if not is_finished:
+                    raise ConnectionError('the stream ended before the reply did')
+        except (ModelError, UnavailableError):
+            self._api = None  # Another kind of server may have taken its place.
+            raise
 
-    def _pieces(self, response: http.client.HTTPResponse) -> Iterator[str]:
-        """Read server-sent events."""
-        finished = False
-        while line := response.readline(_LONGEST_LINE):
-            field, _, data = line.strip().partition(b':')
-            if field != b'data':
-                continue
-            if data.strip() == b'[DONE]':
-                return
-            try:
-                event = json.loads(data)
-                if 'error' in event:
-                    raise self._refusal(HTTPStatus.INTERNAL_SERVER_ERROR, data)
-                choice = event['choices'][0] if event['choices'] else {}
-                piece = str(choice.get('delta', {}).get('content') or '')
-                finished |= bool(choice.get('finish_reason'))
-            except (ValueError, LookupError, TypeError, AttributeError):
-                raise ModelError(f'{self._name} sent {data[:80]!r}, not a completion') from None
-            yield piece
-        if not finished:
-            raise ConnectionError('the stream ended before the reply did')
-
-    def _refusal(self, status: int, body: bytes) -> Ego3dError:
-        reason = body.decode(errors='replace')
-        with suppress(ValueError, LookupError, TypeError):
-            reason = str(json.loads(reason)['error']['message'])
-        message = f'{self._name} answered {int(status)}: {" ".join(reason.split())[:200]}'
-        if _TOO_LONG.search(reason):
-            return ContextOverflowError(f'{message}; lower vlm_context_tokens')
-        if status == HTTPStatus.TOO_MANY_REQUESTS:
-            return BusyError(message)
-        if status in (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE):
-            return UnavailableError(message)
-        return ModelError(message)
+    def _read(self, api: ChatApi, data: bytes) -> Delta:
+        try:
+            event = json.loads(data)
+            if 'error' in event:
+                raise self._link.refusal(HTTPStatus.INTERNAL_SERVER_ERROR, data)
+            return api.delta(event)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise ModelError(f'{self._link.name} sent {data[:80]!r}, not a completion') from None
 
 
-@contextmanager
-def _cut_at(deadline: Deadline, connection: socket.socket) -> Iterator[None]:
-    """Wake a blocked read when the deadline passes or is cancelled."""
-    over = threading.Event()
-
-    def watch() -> None:
-        while not over.wait(POLL_S):
-            if deadline.expired:
-                with suppress(OSError):
-                    connection.shutdown(socket.SHUT_RDWR)
-                return
-
-    threading.Thread(target=watch, name='vlm-deadline', daemon=True).start()
-    try:
-        yield
-    finally:
-        over.set()
+def _choice_schema(choices: Sequence[str]) -> dict[str, Any]:
+    """A schema is the one constraint that all servers share, and some want an object."""
+    return {
+        'type': 'object',
+        'properties': {'answer': {'type': 'string', 'enum': list(choices)}},
+        'required': ['answer'],
+        'additionalProperties': False,
+    }

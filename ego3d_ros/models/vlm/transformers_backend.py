@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,9 @@ from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.vlm import Prompt
 from ego3d_ros.models.torch_runtime import load_network, load_part, one_line
 from ego3d_ros.models.vlm.backend import BreakdownError, OnText
+from ego3d_ros.models.vlm.chat_template import ChatTemplate
 from ego3d_ros.models.vlm.decoder import Decoder
-from ego3d_ros.models.vlm.prompt_layout import Part, Passage, Photo, shared_start, split_passages
+from ego3d_ros.models.vlm.prompt_layout import Part, Passage, shared_start, split_passages
 
 # Not cuDNN's, which compiles a plan for each length of text that it has not met.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -26,7 +28,7 @@ _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBac
 class TransformersBackend:
     """Any checkpoint that `AutoModelForImageTextToText` loads and that has a chat template."""
 
-    def __init__(self, folder: Path, device: str, context_tokens: int) -> None:
+    def __init__(self, folder: Path, device: str) -> None:
         self._processor = load_part(transformers.AutoProcessor, folder)
         pictures = getattr(self._processor, 'image_processor', None)
         if pictures is None or not getattr(self._processor, 'chat_template', None):
@@ -40,8 +42,12 @@ class TransformersBackend:
         loader = transformers.AutoModelForImageTextToText
         self._network = network = load_network(loader, folder, device, dtype)
         text_config = network.config.get_text_config()
-        trained_tokens = getattr(text_config, 'max_position_embeddings', context_tokens)
-        self.context_tokens: int = min(context_tokens, trained_tokens)
+        self.longest_tokens: int | None = getattr(text_config, 'max_position_embeddings', None)
+        self._template = ChatTemplate(
+            partial(self._processor.apply_chat_template, add_generation_prompt=True),
+            str(getattr(self._processor, 'image_token', '<image>')),
+            {'type': 'image'},
+        )
         self._tokenizer = llguidance.hf.from_tokenizer(
             self._processor.tokenizer, eos_token=network.generation_config.eos_token_id
         )
@@ -60,8 +66,13 @@ class TransformersBackend:
         return sum(int(each['input_ids'].shape[1]) for each in self._encode(passages))
 
     def reply(
-        self, parts: Sequence[Part], prompt: Prompt, deadline: Deadline, on_text: OnText
-    ) -> None:
+        self,
+        parts: Sequence[Part],
+        prompt: Prompt,
+        context_tokens: int,
+        deadline: Deadline,
+        on_text: OnText,
+    ) -> bool:
         """Stream the reply. The deadline is checked before every layer."""
         decoder = Decoder(self._tokenizer, prompt, deadline, on_text)
 
@@ -99,6 +110,7 @@ class TransformersBackend:
         finally:
             for hook in hooks:
                 hook.remove()
+        return decoder.is_cut
 
     def _generate(self, inputs: Sequence[Any], **options: object) -> Any:
         """Read the last passage after those that are kept. `generate` knows a model's positions."""
@@ -138,11 +150,3 @@ class TransformersBackend:
             ]
         except ValueError as error:
             raise ModelError(f'the VLM cannot read the prompt: {error}') from error
-
-    def _template(self, parts: Sequence[Part]) -> str:
-        content = [
-            {'type': 'image'} if isinstance(part, Photo) else {'type': 'text', 'text': part}
-            for part in parts
-        ]
-        message = {'role': 'user', 'content': content}
-        return str(self._processor.apply_chat_template([message], add_generation_prompt=True))

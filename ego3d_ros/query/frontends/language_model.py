@@ -37,7 +37,8 @@ def plan_with_model(
     last = last and replace(last, **{name: getattr(ir.Query, name) for name in WITHHELD['Query']})
     prompt = planning_prompt(question, known, query_to_json(last) if last else '')
     try:
-        reply = json.loads(vlm.generate(prompt, deadline))
+        written = vlm.generate(prompt, deadline)
+        reply = json.loads(written.text)
         queries = [read_query(json.dumps(reply[k]), zone) for k in ('query', 'then') if k in reply]
         query, is_complete = queries[0], reply['complete'] is True
     except (InputError, ValueError, LookupError, TypeError):  # `describe` too, having no text.
@@ -46,7 +47,8 @@ def plan_with_model(
         return None
     said = '; and '.join(paraphrase(each, known.calendar) for each in queries)
     notice = Notice(NoticeCode.VLM_PLAN, f'I took the question to ask {said}.')
-    return Reading(replace(query, then=queries[1]) if queries[1:] else query, (notice,))  # type: ignore[arg-type]
+    notices = notice, *written.warnings
+    return Reading(replace(query, then=queries[1]) if queries[1:] else query, notices)  # type: ignore[arg-type]
 
 
 def doubted(answer: Answer, query: ir.Query, text: str) -> Answer:

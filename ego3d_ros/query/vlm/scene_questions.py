@@ -1,6 +1,6 @@
 """Questions that need looking rather than measuring go to the VLM, with the map and the images."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ego3d_ros.core.errors import UnavailableError
@@ -20,8 +20,6 @@ from ego3d_ros.query.frontends.intents import (
     asks_whether,
     is_measurable,
 )
-from ego3d_ros.query.options import choose_text, lettered, letters, strip_letters
-from ego3d_ros.query.progress import drafting
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.map.coverage import CameraCoverage
@@ -29,6 +27,8 @@ from ego3d_ros.query.sources.map.images import largest_view
 from ego3d_ros.query.sources.map.surroundings import Surroundings
 from ego3d_ros.query.sources.rows import Body
 from ego3d_ros.query.vlm.grounds import Grounds, verdict_of
+from ego3d_ros.query.vlm.replies import generate_answer
+from ego3d_ros.query.vlm.sheets import pack
 from ego3d_ros.query.vlm.topic import can_be_seen, topic_of
 
 NOT_UNDERSTOOD = (
@@ -41,6 +41,7 @@ _INSTRUCTION = (
 )
 # After the question, so that a follow-up of either kind reuses the pictures that were read.
 _WAY_OUT = '\nIf the images do not show it, reply "Unknown".'
+_MOST_LISTED = 10  # A dozen lines cost a picture's time.
 
 
 def from_cameras(context: Context, query: ir.Describe) -> Result:
@@ -62,7 +63,11 @@ def from_cameras(context: Context, query: ir.Describe) -> Result:
         subject.bodies += source.ties(query.subject)
         question = f'This is about {subject.bodies[-1].name}. {question}'
     bodies = subject.bodies
-    cameras = _cameras(words, bodies, around, source.coverage)[: around.settings.max_vlm_views]
+    wanted = _cameras(words, bodies, around, source.coverage)
+    cameras = wanted[: around.settings.max_vlm_views]
+    if cameras and (unshown := wanted[len(cameras) :]):
+        text = f'The VLM was not shown {" or ".join(unshown)} (max_vlm_views).'
+        around.warn(NoticeCode.VLM_PROMPT_CUT, text)
     pictures = camera_pictures(context, cameras)
     lines = _map_of(cameras if pictures else [], bodies, around, source.coverage)
     shown = _shown(around.bodies, pictures)
@@ -79,20 +84,25 @@ def from_cameras(context: Context, query: ir.Describe) -> Result:
     describes = not query.options and asks_for_a_description(words, in_view)
     prompt = Prompt(
         instruction=_INSTRUCTION,
-        pictures=pictures,
+        pictures=pack(pictures, around.settings.max_vlm_pictures),
         context=lines,
         text=question + ('' if describes or query.options else _WAY_OUT),
         needs_judgement=not describes,
         agent=around.world.agent,
     )
     reply, choice = generate_answer(context, prompt, grounds.draft)
-    text = grounds.kept(reply) if choice is None else reply * grounds.allows(reply)
+    said = reply.finished
+    if not said:
+        raise Refusal('no_data', 'The VLM did not finish a sentence.')
+    text = grounds.kept(said) if choice is None else said * grounds.allows(said)
     if not text and subject.unseen:
         raise Refusal('no_data', f"I find nothing in view that tells of '{subject.unseen}'.")
     if not text:
         raise Refusal('no_data', 'The VLM said nothing that the images and the map bear out.')
     around.warn(NoticeCode.VLM_ANSWER, 'This is what the VLM says; it was not measured.')
     verdict = verdict_of(text)
+    if verdict is not None and reply.is_cut:  # What it had yet to say may have been a "but".
+        raise Refusal('no_data', 'The VLM did not finish its answer.')
     if verdict is not None or choice is not None:  # Nothing says that it is not about clearance.
         context.check_age(fresh=True)
     nearest = sorted(shown if pictures else around.bodies, key=lambda b: b.position @ b.position)
@@ -100,21 +110,6 @@ def from_cameras(context: Context, query: ir.Describe) -> Result:
         facts=(facts.Verbatim(text),), bodies=bodies or nearest[:5], choice=choice, by_vlm=True
     )
     return result if verdict is None else result.judged(verdict)
-
-
-def generate_answer(
-    context: Context, prompt: Prompt, draft_of: Callable[[str], str]
-) -> tuple[str, int | None]:
-    """Return the VLM's reply, or with options the one that it chose and its index."""
-    vlm, options, deadline = context.vlm, context.query.options, context.deadline
-    assert vlm is not None
-    if not options:
-        return vlm.generate(prompt, deadline, drafting(draft_of)).strip(), None
-    text = f'{prompt.text}\n{lettered(options)}\nAnswer with the letter only.'
-    choices = letters(len(options))
-    reply = vlm.generate(replace(prompt, text=text, choices=choices), deadline).strip()
-    choice = choices.index(reply) if reply in choices else choose_text(options, reply)
-    return (reply, None) if choice is None else (strip_letters(options)[choice], choice)
 
 
 def camera_pictures(context: Context, cameras: Sequence[str]) -> tuple[Picture, ...]:
@@ -154,14 +149,22 @@ def _cameras(
 def _map_of(
     cameras: list[str], named: list[Body], around: Surroundings, coverage: CameraCoverage
 ) -> tuple[str, ...]:
-    """Return the text map of just what some cameras face: a dozen lines cost a picture's time."""
+    """Return the text map of what some cameras face; beside pictures, a few lines of it."""
     world = around.world
-    if not cameras or all(c.name in cameras or c.state == 'missing' for c in world.cameras):
+    if not cameras:
         return text_map_lines(world)
-    faced = [b for b in around.bodies if any(coverage.in_view(b, name) for name in cameras)]
-    ids = {item.id for body in (*faced, *named) for item in body.objects}
-    shown = replace(world, objects=tuple(item for item in world.objects if item.id in ids))
-    return f'The map is cut to what {" and ".join(cameras)} can see.', *text_map_lines(shown)
+    faced, heading = list(around.bodies), []
+    if any(c.name not in cameras and c.state != 'missing' for c in world.cameras):
+        faced = [b for b in faced if any(coverage.in_view(b, name) for name in cameras)]
+        heading = [f'The map is cut to what {" and ".join(cameras)} can see.']
+    faced.sort(key=lambda body: body.position @ body.position)
+    nearest_of_kind = {body.item.label: body for body in reversed(faced)}
+    ranked = sorted(faced, key=lambda body: body is not nearest_of_kind[body.item.label])
+    ids = {item.id for body in (*named, *ranked[:_MOST_LISTED]) for item in body.objects}
+    listed = replace(world, objects=tuple(item for item in world.objects if item.id in ids))
+    if more := dict.fromkeys(body.item.label for body in faced if body.item.id not in ids):
+        heading.append(f'The map lists only the nearest, and has more of: {", ".join(more)}.')
+    return *heading, *text_map_lines(listed)
 
 
 def _shown(bodies: Sequence[Body], pictures: tuple[Picture, ...]) -> list[Body]:

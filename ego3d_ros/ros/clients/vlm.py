@@ -13,9 +13,9 @@ import ego3d_ros.srv as srv
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import DeadlineError, UnavailableError
 from ego3d_ros.core.settings.nodes import VlmClientSettings
-from ego3d_ros.core.vlm import Prompt, WeakModelError
+from ego3d_ros.core.vlm import Prompt, Reply, WeakModelError
 from ego3d_ros.ros import names
-from ego3d_ros.ros.conversions.basic import raise_if_error
+from ego3d_ros.ros.conversions.basic import notices_from_msg, raise_if_error
 from ego3d_ros.ros.conversions.prompts import prompt_to_msg
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name
@@ -52,7 +52,7 @@ class RemoteVlm:
 
     def generate(
         self, prompt: Prompt, deadline: Deadline, on_text: Callable[[str], None] | None = None
-    ) -> str:
+    ) -> Reply:
         """Return the reply, passing each new piece to `on_text` on the way."""
         prompt = replace(prompt, agent=prompt.agent or self._agent)
         request = prompt_to_msg(prompt, uuid.uuid4().hex, timeout_or(deadline.remaining_s))
@@ -81,7 +81,7 @@ class RemoteVlm:
             raise WeakModelError(response.error.text)
         raise_if_error(response.error)
         tell(response.text)
-        return str(response.text)
+        return Reply(response.text, response.is_cut, notices_from_msg(response.warnings))
 
     def _on_progress(self, message: msg.Generation) -> None:
         if progress := self._running.get(message.id):

@@ -31,6 +31,7 @@ def prompt_to_msg(prompt: Prompt, request_id: str, timeout_s: float) -> srv.Gene
         choices=list(prompt.choices),
         max_tokens=prompt.max_tokens,
         needs_judgement=prompt.needs_judgement,
+        as_published=prompt.as_published,
         background=prompt.priority == 'background',
         agent=prompt.agent,
         timeout=timeout_s,
@@ -52,6 +53,7 @@ def prompt_from_msg(request: srv.Generate.Request) -> Prompt:
         choices=tuple(request.choices),
         max_tokens=request.max_tokens or Prompt.max_tokens,
         needs_judgement=request.needs_judgement,
+        as_published=request.as_published,
         priority='background' if request.background else 'question',
         agent=request.agent,
     )

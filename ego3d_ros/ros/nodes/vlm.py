@@ -22,7 +22,7 @@ from ego3d_ros.core.vlm import WeakModelError
 from ego3d_ros.models.vlm.loader import LazyVlm, describe_vlm
 from ego3d_ros.models.vlm.scheduler import Scheduler
 from ego3d_ros.ros import names
-from ego3d_ros.ros.conversions.basic import error_to_msg
+from ego3d_ros.ros.conversions.basic import error_to_msg, notices_to_msg
 from ego3d_ros.ros.conversions.prompts import prompt_from_msg
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import every, run_node
@@ -85,7 +85,9 @@ class VlmNode(Node):
             prompt = prompt_from_msg(request)
             self._guard_against_freezing()
             job = self._scheduler.submit(prompt, running.deadline, running.pieces.append)
-            response.text = await outcome(self, job, running.deadline)
+            reply = await outcome(self, job, running.deadline)
+            response.text, response.is_cut = reply.text, reply.is_cut
+            response.warnings = notices_to_msg(reply.warnings)
         except Ego3dError as error:
             response.error = error_to_msg(error)
             response.too_weak = isinstance(error, WeakModelError)

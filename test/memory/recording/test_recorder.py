@@ -13,6 +13,7 @@ from ego3d_ros.core.errors import InputError, ModelError, StoreError
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.core.records import Activity, Episode, Sighting, Thumbnail, Tombstone, Visit
 from ego3d_ros.core.settings.memory import MemorySettings
+from ego3d_ros.core.vlm import Reply
 from ego3d_ros.memory.exchange import export_jsonl
 from ego3d_ros.memory.intervals import joined
 from ego3d_ros.memory.recording import recorder as recorder_module
@@ -256,7 +257,7 @@ class GreyScene:
 
 
 class HeldVlm:
-    """Stands in for a VLM, to make it slow or broken."""
+    """Stands in for a VLM, to make it slow or broken. It runs out of tokens, as they do."""
 
     def __init__(self, reply):
         self.reply, self.prompts, self.released = reply, [], threading.Event()
@@ -266,7 +267,7 @@ class HeldVlm:
         self.released.wait(60)
         if not self.reply:
             raise ModelError('out of memory')
-        return self.reply
+        return Reply(f'{self.reply} Beyond it, a', is_cut=True)
 
 
 def test_each_sighting_has_a_small_picture_that_shows_it(store):

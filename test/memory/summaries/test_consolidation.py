@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from ego3d_ros.core.records import Event, Sighting, Space, Summary, Tombstone
+from ego3d_ros.core.vlm import Reply
 from ego3d_ros.memory.object_identity import same_objects
 from ego3d_ros.memory.store.tombstones import forget
 from ego3d_ros.memory.summaries.consolidation import consolidate
@@ -47,7 +48,7 @@ class ScriptedVlm:
 
     def generate(self, prompt, deadline):
         self.meanwhile()
-        return self.reply
+        return Reply(self.reply)
 
 
 @pytest.mark.parametrize(

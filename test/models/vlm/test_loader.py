@@ -6,6 +6,7 @@ import pytest
 
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, ModelError
+from ego3d_ros.core.settings.profiles import PROFILES
 from ego3d_ros.core.settings.vlm import VlmSettings
 from ego3d_ros.core.vlm import Prompt
 from ego3d_ros.models.vlm import gguf_files, loader
@@ -136,3 +137,18 @@ def test_nothing_heavy_is_imported_before_the_first_prompt():
         'LazyVlm(VlmSettings()); print({"torch", "transformers", "llama_cpp"} & set(sys.modules))'
     )
     assert subprocess.check_output([sys.executable, '-c', code], text=True) == 'set()\n'
+
+
+@pytest.mark.parametrize(
+    ('values', 'size'),
+    [
+        ({}, '2B'),
+        ({'device': 'cuda:1'}, '4B'),
+        ({'device': 'cuda:2'}, '8B'),
+        ({'profile': 'gpu'}, '8B'),
+    ],
+)
+def test_auto_takes_the_model_that_the_card_holds(monkeypatch, values, size):
+    monkeypatch.setattr(loader, 'resolve_profile', lambda _: PROFILES['gpu'])
+    monkeypatch.setattr(loader, 'gpu_memory_gb', [8.4, 12.6, 16.9].__getitem__)
+    assert f'-{size}-' in describe_vlm(VlmSettings(**values))

@@ -21,7 +21,7 @@ def count_words(parts):
 
 
 def fit(prompt, *budget):
-    return prompt_layout.fit(prompt, list(map(open_picture, prompt.pictures)), *budget)
+    return prompt_layout.fit(prompt, list(map(open_picture, prompt.pictures)), *budget).parts
 
 
 def shown(parts):
@@ -37,6 +37,13 @@ def test_no_control_token_survives(pieces):
 def test_ordinary_text_is_untouched():
     text = 'Is it < 5 m or > 2 m (x<y)? See [1], [E2] and "Zürich".\n\tA. yes'
     assert neutralise(text) == text
+
+
+def test_only_a_published_prompt_keeps_the_tags_that_it_asks_for():
+    fields = {'text': '<think> </answer> <image>', 'context': ('<answer>',)}
+    ours, published = (Prompt(**fields, as_published=each) for each in (False, True))
+    assert shown(fit(ours, count_words, 999)) == '< answer>\n< think> < /answer> < image>'
+    assert shown(fit(published, count_words, 999)) == '< answer>\n<think> </answer> < image>'
 
 
 def test_parts_come_in_order_and_a_note_stays_on_its_line():
@@ -82,11 +89,10 @@ def test_what_is_kept_fits_and_is_the_most_important(pictures, lines, context):
     assert len(kept) == lines or count_words(parts) + 2 > context - 10
 
 
-def test_pictures_do_not_crowd_out_all_the_context(caplog):
+def test_pictures_do_not_crowd_out_all_the_context():
     prompt = Prompt(text='?', pictures=(plain(0),) * 6, context=('line',) * 999, max_tokens=1)
     text = shown(fit(prompt, count_words, 602))
     assert (text.count('@'), text.count('line')) == (4, 200)
-    assert 'Only 4 of 6 pictures' in caplog.text
 
 
 def test_the_question_is_never_shortened():

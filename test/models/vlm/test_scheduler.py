@@ -8,7 +8,7 @@ import pytest
 
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, DeadlineError, ModelError, UnavailableError
-from ego3d_ros.core.vlm import Prompt
+from ego3d_ros.core.vlm import Prompt, Reply
 from ego3d_ros.models.vlm.scheduler import Scheduler
 from test.models.vlm.pictures import plain
 
@@ -30,7 +30,7 @@ class GatedVlm:
                 deadline.check()
         if prompt.text == 'crash':
             raise MemoryError
-        return prompt.text.upper()
+        return Reply(prompt.text.upper())
 
     def order(self):
         return list(self.started.queue)
@@ -72,7 +72,14 @@ def test_questions_go_first_and_agents_take_turns(vlm, schedule):
     futures += [submit(scheduler, text, agent=text[0]) for text in ('a2', 'a3', 'b1', 'b2')]
     assert scheduler.status().waiting == 5
     vlm.gate.set()
-    assert [each.result(WAIT_S) for each in futures] == ['A1', 'CAPTION', 'A2', 'A3', 'B1', 'B2']
+    assert [each.result(WAIT_S).text for each in futures] == [
+        'A1',
+        'CAPTION',
+        'A2',
+        'A3',
+        'B1',
+        'B2',
+    ]
     assert vlm.order() == ['b1', 'a2', 'b2', 'a3', 'caption']
 
 
@@ -82,7 +89,7 @@ def test_a_question_interrupts_a_caption_which_starts_again(vlm, schedule):
     question = start(vlm, scheduler, 'question')
     assert not caption.done()
     vlm.gate.set()
-    assert (question.result(WAIT_S), caption.result(WAIT_S)) == ('QUESTION', 'CAPTION')
+    assert (question.result(WAIT_S).text, caption.result(WAIT_S).text) == ('QUESTION', 'CAPTION')
     assert pieces == ['CAPTION']
 
 
@@ -96,7 +103,7 @@ def test_a_full_queue_drops_captions_then_the_greediest_agent(vlm, schedule):
         assert isinstance(refused.exception(0), BusyError)
     assert scheduler.status().refused == 3
     vlm.gate.set()
-    assert [each.result(WAIT_S) for each in (a1, a2, b1)] == ['A1', 'A2', 'B1']
+    assert [each.result(WAIT_S).text for each in (a1, a2, b1)] == ['A1', 'A2', 'B1']
 
 
 def test_callers_are_released_while_the_model_is_stuck(vlm, schedule):
@@ -129,7 +136,7 @@ def test_the_worker_survives_a_crash(vlm, schedule):
     vlm.gate.set()
     with pytest.raises(ModelError, match='MemoryError'):
         scheduler.generate(Prompt(text='crash'), Deadline())
-    assert scheduler.generate(Prompt(text='next'), Deadline(), pieces.append) == 'NEXT'
+    assert scheduler.generate(Prompt(text='next'), Deadline(), pieces.append).text == 'NEXT'
     assert pieces == ['...']
     assert scheduler.status().failed == 1
 
@@ -164,7 +171,7 @@ def test_occasional_questions_do_not_starve_a_caption(vlm, schedule):
     while not caption.done():
         scheduler.generate(question, patience)
         time.sleep(0.1)
-    assert caption.result() == 'CAPTION'
+    assert caption.result().text == 'CAPTION'
 
 
 def test_closing_fails_everything_unfinished(vlm, schedule):
@@ -188,7 +195,7 @@ class SteppingVlm:
             time.sleep(self.STEP_S)
             self.stepped.set()
             deadline.check()
-        return prompt.text
+        return Reply(prompt.text)
 
 
 @pytest.mark.slow
@@ -196,7 +203,7 @@ def test_a_caption_rests_for_all_but_its_share_and_that_is_no_hang():
     scheduler = Scheduler(SteppingVlm(), background_share=0.05, hang_s=1.0)
     started_s = time.monotonic()
     caption = Prompt(text='caption', priority='background', max_tokens=4)
-    assert scheduler.generate(caption, Deadline(WAIT_S)) == 'caption'
+    assert scheduler.generate(caption, Deadline(WAIT_S)).text == 'caption'
     assert time.monotonic() - started_s >= 4 * SteppingVlm.STEP_S / 0.05
     scheduler.close()
 
@@ -207,7 +214,10 @@ def test_a_question_wakes_a_resting_caption_and_never_rests_itself():
     scheduler = Scheduler(vlm, background_share=1e-6)
     caption = scheduler.submit(Prompt(text='caption', priority='background'), Deadline())
     assert vlm.stepped.wait(WAIT_S)
-    assert scheduler.generate(Prompt(text='question', max_tokens=3), Deadline(WAIT_S)) == 'question'
+    assert (
+        scheduler.generate(Prompt(text='question', max_tokens=3), Deadline(WAIT_S)).text
+        == 'question'
+    )
     assert not caption.done()
     scheduler.close()
 

@@ -16,15 +16,16 @@ from ego3d_ros.core.errors import (
     UnavailableError,
 )
 from ego3d_ros.core.settings.vlm import VlmSettings
-from ego3d_ros.core.vlm import Prompt, WeakModelError
+from ego3d_ros.core.vlm import Prompt, Reply, WeakModelError
 from ego3d_ros.models.vlm.loader import load_vlm
 
 ASK = Prompt(text='What is there?')
 DONE = b'data: [DONE]\n\n'
 
 
-def event(text):
-    return b'data: %s\r\n\r\n' % json.dumps({'choices': [{'delta': {'content': text}}]}).encode()
+def event(text, field='content', ending=None):
+    choice = {'delta': {field: text}, 'finish_reason': ending}
+    return b'data: %s\r\n\r\n' % json.dumps({'choices': [choice]}).encode()
 
 
 class ScriptedHandler(BaseHTTPRequestHandler):
@@ -44,7 +45,8 @@ class ScriptedHandler(BaseHTTPRequestHandler):
         self.send_response(self.server.status)
         self.send_header('Location', '/elsewhere')
         self.end_headers()
-        self.wfile.write(self.server.body)
+        body = self.server.body
+        self.wfile.write(body(request) if callable(body) else body)
 
     def log_message(self, *_):
         pass
@@ -53,7 +55,7 @@ class ScriptedHandler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with ThreadingHTTPServer(('127.0.0.1', 0), ScriptedHandler) as server:
-        server.status, server.body, server.requests = 200, None, []
+        server.status, server.body, server.requests, server.models = 200, None, [], None
         server.asked, server.hung_up = threading.Event(), threading.Event()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -68,7 +70,7 @@ def test_the_key_and_the_model_are_sent(server, monkeypatch):
     monkeypatch.setenv('TEST_VLM_KEY', 'sesame')
     server.body = b': ping\n\n' + event(' A') + event(' van. ') + b'data: {"choices": []}\n' + DONE
     vlm = connect(server, vlm_model='big', vlm_api_key_variable='TEST_VLM_KEY')
-    assert vlm.generate(ASK, Deadline()) == 'A van.'
+    assert vlm.generate(ASK, Deadline()) == Reply('A van.')
     [(path, authorisation, request)] = server.requests
     assert (path, authorisation) == ('/v1/chat/completions', 'Bearer sesame')
     assert request['model'] == 'big'
@@ -177,3 +179,45 @@ def test_a_server_that_has_gone_is_unavailable(server):
     server.server_close()
     with pytest.raises(UnavailableError, match=f':{server.server_port}'):
         connect(server).generate(ASK, Deadline())
+
+
+def test_a_reply_that_ends_at_its_limit_says_so(server):
+    server.body = event('A van. It is 3.') + event('', ending='length') + DONE
+    reply = connect(server).generate(ASK, Deadline())
+    assert (reply.is_cut, reply.finished) == (True, 'A van.')
+
+
+@pytest.mark.parametrize(
+    'thought',
+    [
+        event('Hm.', 'reasoning_content'),
+        event('H', 'reasoning') + event('m.', 'reasoning'),
+        event('\n<th') + event('ink>Hm.</thi') + event('nk>\n'),
+    ],
+    ids=['llama-server', 'vLLM', 'in the text'],
+)
+@pytest.mark.parametrize(('choices', 'said'), [((), 'A'), (('A', 'B'), '{"answer": "A"}')])
+def test_a_model_that_must_think_is_given_the_tokens_for_it(server, thought, choices, said):
+    def body(request):
+        return thought + (event(said) if request['max_tokens'] > 500 else b'') + DONE
+
+    server.body, pieces = body, []
+    reply = connect(server).generate(Prompt(text='?', choices=choices), Deadline(), pieces.append)
+    assert reply == Reply(''.join(pieces)) == Reply('A')
+    switches = [request.get('chat_template_kwargs') for *_, request in server.requests]
+    assert switches == [None, {'enable_thinking': False}]
+
+
+def test_a_model_that_never_stops_thinking_has_given_no_answer(server):
+    server.body = event('It is 3 m.', 'reasoning') + event('', ending='length') + DONE
+    assert connect(server).generate(ASK, Deadline()) == Reply('', is_cut=True)
+    with pytest.raises(ModelError, match='still thinking'):
+        connect(server).generate(Prompt(text='?', choices=('A', 'B')), Deadline())
+
+
+def test_a_published_prompt_gets_its_own_tokens_and_no_penalty(server):
+    server.body = event('<think>3 and 4.') + event('<answer>5</answer>') + DONE
+    prompt = Prompt(text='?', max_tokens=1024, as_published=True)
+    assert connect(server).generate(prompt, Deadline()) == Reply('<answer>5</answer>')
+    [(*_, request)] = server.requests
+    assert (request['max_tokens'], 'frequency_penalty' in request) == (1024, False)

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from ego3d_ros.core.errors import ModelError
+from ego3d_ros.core.notice import Notice, NoticeCode
+from ego3d_ros.core.vlm import Reply
 from ego3d_ros.pipeline.reasoner import local_vlm
 from test.query.history.logs import LOG, ask, codes, write_memory
 from test.query.stand_ins import is_planning
@@ -18,12 +20,12 @@ class ScriptedVlm:
 
     def generate(self, prompt, deadline, on_text=None):
         if is_planning(prompt):
-            return json.dumps({'query': {'op': 'describe'}, 'complete': True})
+            return Reply(json.dumps({'query': {'op': 'describe'}, 'complete': True}))
         self.prompts.append(prompt)
         reply = self.replies.pop(0)
         if isinstance(reply, Exception):
             raise reply
-        return reply
+        return reply if isinstance(reply, Reply) else Reply(reply)
 
 
 @pytest.fixture(scope='module')
@@ -86,6 +88,31 @@ def test_egomas_searches_the_captions_of_the_agents_that_the_model_names(memory)
     assert captions() == []  # So small a memory never scores the published 10.
     assert captions(egomas_tau=0.1) == ['robot_c', 'robot_c']
     assert captions(egomas_tau=0.1, egomas_k=1, egomas_n=1) == ['robot_c']
+
+
+def test_egomas_gets_the_long_context_and_says_what_was_cut_all_the_same(memory):
+    searches = json.dumps({'searches': [{'agent': 'robot_c', 'query': 'pressure washer'}]})
+    cut = Notice(NoticeCode.VLM_PROMPT_CUT, 'The VLM read only 2 of 3 lines of evidence.')
+    vlm, values = ScriptedVlm(searches, Reply('B', warnings=(cut,))), {'egomas_tau': 0.1}
+    answer = ask(memory, 'Who cleaned the ramp?', 'a', 'c', mode='egomas', vlm=vlm, values=values)
+    planning, answering = vlm.prompts
+    assert (answer.choice, cut in answer.warnings) == (1, True)
+    assert (planning.as_published, answering.as_published) == (True, True)
+    assert 'B. c' in planning.text
+    assert answering.context[0] == planning.context[0]
+    assert set(planning.context) < set(answering.context)
+
+
+@pytest.mark.parametrize('mode', ['auto', 'egomas'])
+@pytest.mark.parametrize(
+    ('written', 'is_used'),
+    [('The battery was at 60 percent. It was', True), ('The battery was at 60', False)],
+)
+def test_only_the_whole_sentences_of_a_cut_reply_count(memory, mode, written, is_used):
+    vlm = ScriptedVlm(*['{"searches": []}'] * (mode == 'egomas'), Reply(written, is_cut=True))
+    answer = ask(memory, 'Tell me about the battery at 60 percent.', mode=mode, vlm=vlm)
+    assert 'vlm_reply_cut' in codes(answer)
+    assert (answer.status == 'ok') == (answer.text == 'The battery was at 60 percent.') == is_used
 
 
 def test_egomas_without_a_model_says_what_it_left_out(memory):

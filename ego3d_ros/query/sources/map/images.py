@@ -136,9 +136,11 @@ class Images:
             except (ModelError, UnavailableError, BusyError) as error:
                 self._around.warn(NoticeCode.VLM_UNAVAILABLE, f'The VLM could not help: {error}')
                 return None
-            if reply not in numbers:
+            for notice in reply.warnings:
+                self._around.warn(notice.code, notice.text)
+            if reply.warnings or reply.text not in numbers:  # It must have seen every candidate.
                 return None
-            picks.add(order[numbers.index(reply)])
+            picks.add(order[numbers.index(reply.text)])
         return bodies[picks.pop()] if len(picks) == 1 else None
 
     def _prompt(
