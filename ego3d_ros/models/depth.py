@@ -1,6 +1,5 @@
 """Metric depth from one image: Depth Anything V2 Metric, or ZoeDepth."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,18 +63,9 @@ class DepthNetwork:
         return across, down
 
     def _estimate(self, images: Sequence[Rgb]) -> list[Depth]:
-        by_size = defaultdict(list)
-        for index, image in enumerate(images):
-            by_size[self._input_size(image.shape[1], image.shape[0])].append(index)
-        depths: dict[int, Depth] = {}
-        step = self._executor.batch_size
+        sizes = [self._input_size(image.shape[1], image.shape[0]) for image in images]
         with running('the depth network'):
-            for size, indices in by_size.items():
-                for start in range(0, len(indices), step):
-                    batch = indices[start : start + step]
-                    outputs = self._executor.run(self._feed([images[at] for at in batch], *size))
-                    depths.update(zip(batch, outputs['depth'].cpu().numpy(), strict=True))
-        return [depths[index] for index in range(len(images))]
+            return [each['depth'] for each in self._executor.run_each(self._feed, images, sizes)]
 
 
 def _forward(module: Any, pixels: Tensor) -> Tensors:

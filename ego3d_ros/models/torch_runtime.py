@@ -15,8 +15,6 @@ from ego3d_ros.core.arrays import Rgb
 from ego3d_ros.core.errors import Ego3dError, ModelError
 from ego3d_ros.core.settings.profiles import Profile
 
-_PADDING_GREY = 128
-
 
 def choose_device(requested: str, profile: Profile) -> str:
     """Return the torch device to use. A GPU profile never falls back to the CPU by itself."""
@@ -53,15 +51,18 @@ def load_part(loader: Any, folder: Path, **options: object) -> Any:
         raise ModelError(f'cannot load the model in {folder}: {error}') from error
 
 
-def load_network(loader: Any, folder: Path, device: str, dtype: Any = torch.float32) -> Any:
+def load_network(
+    loader: Any, folder: Path, device: str, dtype: Any = torch.float32, **options: object
+) -> Any:
     """Load a network for inference, from the safetensors in a folder and nothing else."""
     config = read_config(folder)
-    if config.get('backbone') and not config.get('backbone_config'):
+    if config.get('backbone') and not config.get('backbone_config') and 'config' not in options:
         raise ModelError(f'the model in {folder} needs the hub at every start: no backbone_config')
     if 'safetensors' not in config.get('transformers_weights', 'safetensors'):
         raise ModelError(f'the model in {folder} has its weights in a pickle, not in safetensors')
     # A checkpoint's own choice of attention can be code on the hub, whatever `trust_remote_code`.
-    network = load_part(loader, folder, use_safetensors=True, dtype=dtype, attn_implementation=None)
+    options |= {'use_safetensors': True, 'dtype': dtype, 'attn_implementation': None}
+    network = load_part(loader, folder, **options)
     try:
         return network.to(device).eval()
     except RuntimeError as error:
@@ -93,11 +94,13 @@ class PixelFeed:
         else:
             self.config = read_config(folder, 'processor_config.json')['image_processor']
         self._device = device
-        self._mean = torch.tensor(self.config['image_mean'], device=device).view(3, 1, 1) * 255
-        self._std = torch.tensor(self.config['image_std'], device=device).view(3, 1, 1) * 255
+        mean, std = [0.0] * 3, [1.0] * 3
+        if self.config.get('do_normalize', True):
+            mean, std = self.config['image_mean'], self.config['image_std']
+        self._mean, self._std = torch.tensor([mean, std], device=device).view(2, 3, 1, 1) * 255
 
     def __call__(self, images: Sequence[Rgb], width: int, height: int, *, pad: bool = False) -> Any:
-        """Return N x 3 x height x width. `pad` first squares each image, below or to the right."""
+        """Return N x 3 x height x width. `pad` first squares each image with black."""
         resize = _resize_with_opencv if self._device == 'cpu' else _resize_with_torch
         batch = torch.empty((len(images), 3, height, width), device=self._device)
         for index, image in enumerate(images):
@@ -109,7 +112,7 @@ def _resize_with_opencv(image: Rgb, width: int, height: int, pad: bool, device: 
     if pad:
         side = max(image.shape[:2])
         margins = ((0, side - image.shape[0]), (0, side - image.shape[1]), (0, 0))
-        image = np.pad(image, margins, constant_values=_PADDING_GREY)
+        image = np.pad(image, margins)
     shrinking = width <= image.shape[1] and height <= image.shape[0]
     method = cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
     resized = cv2.resize(image, (width, height), interpolation=method)
@@ -124,7 +127,7 @@ def _resize_with_torch(image: Rgb, width: int, height: int, pad: bool, device: s
     if pad:
         side = max(image.shape[:2])
         margins = (0, side - image.shape[1], 0, side - image.shape[0])
-        pixels = torch.nn.functional.pad(pixels, margins, value=_PADDING_GREY)
+        pixels = torch.nn.functional.pad(pixels, margins)
     shrinking = width <= pixels.shape[3] and height <= pixels.shape[2]
     method = 'bilinear' if shrinking else 'bicubic'
     resized = torch.nn.functional.interpolate(

@@ -1,1 +1,1 @@
-"""Open-vocabulary detectors."""
+"""Detectors, of fixed classes or of any phrase."""

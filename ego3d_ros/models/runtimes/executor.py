@@ -3,17 +3,19 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
 
+from ego3d_ros.core.arrays import Rgb
 from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.notice import Notice, NoticeCode
+from ego3d_ros.models.array_cache import Arrays
 from ego3d_ros.models.runtimes.network import Network, Runner, Size, Tensor, Tensors
 from ego3d_ros.models.runtimes.plan import REFERENCE, Runtime, RuntimePlan
 from ego3d_ros.models.runtimes.torch_runner import TorchRunner
-from ego3d_ros.models.torch_runtime import one_line, running
+from ego3d_ros.models.torch_runtime import PixelFeed, one_line, running
 
 _log = logging.getLogger(__name__)
 
@@ -60,6 +62,21 @@ class Executor:
             self._give_up(runtime, 'its outputs are no longer finite')
             self._choose(size, REFERENCE, self._reference)
             return self._reference(pixels)
+
+    def run_each(
+        self, feed: PixelFeed, images: Sequence[Rgb], sizes: Sequence[Size]
+    ) -> list[Arrays]:
+        """Return each image's outputs at its input size. Those of one size share a pass."""
+        found: dict[int, Arrays] = {}
+        for size in dict.fromkeys(sizes):
+            indices = [index for index, each in enumerate(sizes) if each == size]
+            for start in range(0, len(indices), self.batch_size):
+                batch = indices[start : start + self.batch_size]
+                outputs = self.run(feed([images[index] for index in batch], *size))
+                arrays = {name: tensor.cpu().numpy() for name, tensor in outputs.items()}
+                for row, index in enumerate(batch):
+                    found[index] = {name: rows[row] for name, rows in arrays.items()}
+        return [found[index] for index in range(len(images))]
 
     def _prepare(self, size: Size) -> None:
         if size in self._chosen or size in self._untried:

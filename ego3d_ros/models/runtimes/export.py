@@ -16,6 +16,7 @@ import torch
 
 from ego3d_ros.models.runtimes.built_files import built_path, write_atomically
 from ego3d_ros.models.runtimes.network import Network, Precision, Size, Tensor
+from ego3d_ros.models.runtimes.quantization import quantize
 
 _log = logging.getLogger(__name__)
 
@@ -32,7 +33,11 @@ def graph_file(network: Network, size: Size, precision: Precision) -> Path:
     _log.info('Exporting the %s network to %s', network.role, path)
     exact = built_path(network, size, 'fp32', suffix='.onnx')
     model = onnx.load(exact) if exact != path and _is_whole(exact) else _trace(network, size)
-    write_atomically(path, (_halve(model) if precision == 'fp16' else model).SerializeToString())
+    if precision == 'int8':
+        model = quantize(model, network, size)
+    elif precision == 'fp16':
+        model = _halve(model)
+    write_atomically(path, model.SerializeToString())
     return path
 
 

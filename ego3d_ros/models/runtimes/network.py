@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 Tensor = Any
 Tensors = Mapping[str, Tensor]
-Precision = Literal['fp16', 'fp32']
+Precision = Literal['int8', 'fp16', 'fp32']
 Size = tuple[int, int]
 """Width and height of a network's input, in pixels."""
 
@@ -23,7 +23,7 @@ class Network:
     """The part of a model that sees only pixels.
 
     Attributes:
-        role: `detector` or `depth`.
+        role: `detector`, `open_detector` or `depth`.
         folder: The checkpoint, which identifies what is built from it.
         module: The torch module, in float32 on `device`.
         forward: Runs that module, or a copy, on a batch.

@@ -1,7 +1,7 @@
 """Which runtimes are worth trying on this machine."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ego3d_ros.core.errors import ModelError
@@ -50,6 +50,7 @@ class RuntimePlan:
         contenders: The fastest of these that agrees with `REFERENCE` is used.
         reserves: Tried in turn if none does, before `REFERENCE` itself.
         batch_size: The most images in one pass.
+        on_cpu: What `for_convolutions` may change: `runtime`, `precision`, or neither.
         in_use: Each network keeps its runtime here, as `detector_runtime` or `depth_runtime`.
         notices: Gains a warning for each runtime that had to be given up.
     """
@@ -57,8 +58,18 @@ class RuntimePlan:
     contenders: tuple[Runtime, ...] = (REFERENCE,)
     reserves: tuple[Runtime, ...] = ()
     batch_size: int = 1
+    on_cpu: frozenset[str] = frozenset()
     in_use: dict[str, str] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
+
+    def for_convolutions(self, *, int8: bool) -> 'RuntimePlan':
+        """Return the plan for a network that ONNX Runtime runs far faster on a CPU than torch."""
+        if 'runtime' not in self.on_cpu:
+            return self
+        usual = Runtime('onnx', self.contenders[0].precision)
+        if int8 and 'precision' in self.on_cpu:
+            return replace(self, contenders=(Runtime('onnx', 'int8'),), reserves=(usual,))
+        return replace(self, contenders=(usual,))
 
     def cache_variant(self, device: str) -> str:
         """Return what sets these outputs apart from those of fp32 torch on a CPU, if anything."""
@@ -70,7 +81,8 @@ def plan_runtimes(settings: PerceptionSettings, device: str) -> RuntimePlan:
     """Return what to try. A runtime that is named but cannot be had is a `ModelError`."""
     contenders = _contenders(settings, device)
     if device == 'cpu':  # A CPU is no faster on a batch, nor in fp16.
-        return RuntimePlan(contenders=contenders)
+        free = {'runtime': settings.runtime != 'torch', 'precision': settings.precision == 'auto'}
+        return RuntimePlan(contenders=contenders, on_cpu=frozenset(filter(free.get, free)))
     on_torch = Runtime('torch', contenders[0].precision)
     return RuntimePlan(
         contenders=contenders,
@@ -87,7 +99,7 @@ def _contenders(settings: PerceptionSettings, device: str) -> tuple[Runtime, ...
             raise ModelError(f'runtime {settings.runtime} cannot be used: {obstacle}')
         return (Runtime(settings.runtime, precision),)
     contenders = []
-    # On a CPU, ONNX Runtime gains too little on torch to be worth an export.
+    # On a CPU, ONNX Runtime gains too little on a transformer to be worth an export.
     others: tuple[_Name, ...] = () if device == 'cpu' else ('tensorrt', 'onnx')
     for name in others:
         if obstacle := _obstacle(name, device):
