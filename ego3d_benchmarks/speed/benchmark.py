@@ -154,7 +154,7 @@ class Benchmark:
     def _stock(self) -> StockPerception:
         names, threshold = self._ours.models, self._ours.threshold
         stock = StockPerception(
-            StockDetector(names['detector'], self._device, threshold),
+            StockDetector(names.get('open_detector') or names['detector'], self._device, threshold),
             StockDepth(names['depth'], self._device) if 'depth' in names else None,
         )
         stock.find(replace(self._sample, frames=self._sample.frames[:1]), 'car')

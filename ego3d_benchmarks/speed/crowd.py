@@ -16,6 +16,7 @@ from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.datasets.ground_truth import TrueObject
+from ego3d_ros.perception.detectors import Detectors
 from ego3d_ros.perception.mapper import Mapper, detect
 from ego3d_ros.perception.nms import Detection
 from ego3d_ros.perception.observer import Observer
@@ -68,7 +69,7 @@ def map_crowd(
     crowd = [_place(str(index), random) for index in range(count)]
     settings = PerceptionSettings(tiling=False)
     priors, detector, mapper = Priors(settings), TrueBoxDetector(), Mapper('ego')
-    observer, threshold = Observer(detector, None), detector.threshold
+    observer, threshold = Observer(Detectors(open=detector), None), detector.threshold
     rows = []
     for index in range(_SETTLING_SETS + sets):
         frame_set = ring_of_cameras(index * _PERIOD_S, image)

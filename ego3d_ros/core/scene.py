@@ -12,6 +12,9 @@ from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.records import Keyframe
 from ego3d_ros.core.vlm import Picture
 
+HIT_THRESHOLD = 0.12
+"""Whichever the detector, a hit that scores this is as often right as wrong."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class LiveMap(CognitiveMap):
@@ -26,7 +29,7 @@ class Hit:
 
     Attributes:
         object: The map's own object if the hit lies on a track, or else a one-off.
-        score: The detector's score for the phrase, from 0 to 1.
+        score: The detector's score for the phrase, from 0 to 1; see `HIT_THRESHOLD`.
         rival: The standing label that scores best on the same box.
         rival_score: Its score. Absent things score too, so compare the two.
     """
@@ -35,6 +38,11 @@ class Hit:
     score: float
     rival: str = ''
     rival_score: float = 0.0
+
+    @property
+    def is_clear(self) -> bool:
+        """An absent thing scores too, mostly on a box that a standing label explains."""
+        return self.score >= max(1.67 * HIT_THRESHOLD, 1.5 * self.rival_score)
 
 
 @dataclass(frozen=True)

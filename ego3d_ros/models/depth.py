@@ -8,11 +8,11 @@ import transformers
 from ego3d_ros.core.arrays import Depth, Rgb
 from ego3d_ros.core.errors import ModelError
 from ego3d_ros.models.array_cache import ArrayCache
-from ego3d_ros.models.hub import fetch
+from ego3d_ros.models.hub import fetch, read_config
 from ego3d_ros.models.runtimes.executor import Executor
 from ego3d_ros.models.runtimes.network import Network, Size, Tensor, Tensors
 from ego3d_ros.models.runtimes.plan import RuntimePlan
-from ego3d_ros.models.torch_runtime import PixelFeed, load_network, read_config, running
+from ego3d_ros.models.torch_runtime import PixelFeed, load_network, running
 
 _TOLERANCE = 0.03
 _NEAREST_M = 0.1

@@ -1,9 +1,11 @@
 """Turns a model's name into a local folder, using the network only for what is not cached."""
 
+import json
 import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ego3d_ros.core.errors import ModelError
 
@@ -62,6 +64,14 @@ def is_fetched(name: str, required: Sequence[str] = _CHECKPOINT) -> bool:
 def is_path(name: str) -> bool:
     """Whether a model's name can only mean a local file or folder."""
     return name.startswith(('/', '.', '~'))
+
+
+def read_config(folder: Path, name: str = 'config.json') -> dict[str, Any]:
+    """Return one of a checkpoint's JSON files."""
+    try:
+        return dict(json.loads((folder / name).read_text(encoding='utf-8')))
+    except (OSError, ValueError) as error:
+        raise ModelError(f'cannot read {name} of the model in {folder}: {error}') from error
 
 
 def _snapshot(

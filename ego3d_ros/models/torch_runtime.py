@@ -1,6 +1,6 @@
 """Loading a transformers checkpoint onto a device, and feeding it pictures."""
 
-import json
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +14,9 @@ import transformers
 from ego3d_ros.core.arrays import Rgb
 from ego3d_ros.core.errors import Ego3dError, ModelError
 from ego3d_ros.core.settings.profiles import Profile
+from ego3d_ros.models.hub import read_config
+
+_log = logging.getLogger(__name__)
 
 
 def choose_device(requested: str, profile: Profile) -> str:
@@ -30,14 +33,6 @@ def choose_device(requested: str, profile: Profile) -> str:
             f'{requested}); use profile cpu, or set device to cpu to run these models slowly'
         )
     return 'cpu'
-
-
-def read_config(folder: Path, name: str = 'config.json') -> dict[str, Any]:
-    """Return one of a checkpoint's JSON files."""
-    try:
-        return dict(json.loads((folder / name).read_text(encoding='utf-8')))
-    except (OSError, ValueError) as error:
-        raise ModelError(f'cannot read {name} of the model in {folder}: {error}') from error
 
 
 def load_part(loader: Any, folder: Path, **options: object) -> Any:
@@ -62,7 +57,14 @@ def load_network(
         raise ModelError(f'the model in {folder} has its weights in a pickle, not in safetensors')
     # A checkpoint's own choice of attention can be code on the hub, whatever `trust_remote_code`.
     options |= {'use_safetensors': True, 'dtype': dtype, 'attn_implementation': None}
-    network = load_part(loader, folder, **options)
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # Its table of spare weights would fill the log.
+    try:
+        network, report = load_part(loader, folder, output_loading_info=True, **options)
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    if lacking := sorted(report['missing_keys']):
+        _log.warning('%s lacks %d weights, such as %s', folder, len(lacking), lacking[0])
     try:
         return network.to(device).eval()
     except RuntimeError as error:

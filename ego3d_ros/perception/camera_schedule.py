@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.frames import CameraFrame, FrameSet
+from ego3d_ros.core.frames import CameraFrame
 from ego3d_ros.core.notice import Notice, NoticeCode
-from ego3d_ros.core.stamps import to_seconds
+from ego3d_ros.core.stamps import to_ns, to_seconds
 
 _GLANCE = (48, 27)
 _CHANGED_LEVELS = 10
@@ -32,18 +32,40 @@ class CameraSchedule:
 
     def __init__(self) -> None:
         self._last: dict[str, _Glance] = {}
-        self._credit = 0.0
+        self._looked_ns: dict[str, int] = {}
+        self._searched_ns: dict[str, int] = {}
+        self._credit = self._search_credit = 0.0
 
-    def choose(self, frame_set: FrameSet, budget: float) -> list[CameraFrame]:
+    def choose(self, frames: Sequence[CameraFrame], budget: float) -> list[CameraFrame]:
         """Return the frames to detect in: on average, at most the share `budget` of them.
 
         A camera that has never been looked at is always chosen, so the first map is whole.
         """
         if budget >= 1:
             self._last.clear()
-            return list(frame_set.frames)
+        chosen = list(frames) if budget >= 1 else self._most_urgent(frames, budget)
+        self._looked_ns |= {frame.camera: frame.stamp_ns for frame in chosen}
+        return chosen
+
+    def choose_to_search(self, chosen: Sequence[CameraFrame], budget: float) -> list[CameraFrame]:
+        """Return those of the chosen whose turn it is for the open-vocabulary detector."""
+        waiting = sorted(chosen, key=lambda frame: self._searched_ns.get(frame.camera, -math.inf))
+        self._search_credit += budget * len(chosen)
+        due = round(self._search_credit)
+        self._search_credit -= due
+        new = sum(frame.camera not in self._searched_ns for frame in chosen)
+        searched = waiting[: max(due, new)]
+        self._searched_ns |= {frame.camera: frame.stamp_ns for frame in searched}
+        return searched
+
+    def is_recent(self, frame: CameraFrame) -> bool:
+        """Whether its camera was looked at so lately that what was found may stand for it."""
+        waited_ns = frame.stamp_ns - self._looked_ns.get(frame.camera, -math.inf)
+        return waited_ns <= to_ns(_LONGEST_SKIP_S)
+
+    def _most_urgent(self, frames: Sequence[CameraFrame], budget: float) -> list[CameraFrame]:
         glances, urgency = {}, {}
-        for frame in frame_set.frames:
+        for frame in frames:
             try:
                 glances[frame] = _glance(frame)
                 urgency[frame] = self._urgency(glances[frame])
@@ -54,12 +76,12 @@ class CameraSchedule:
         count = max(int(self._credit + 1e-9), sum(map(math.isinf, urgency.values())))
         chosen = sorted(filter(urgency.get, urgency), key=urgency.__getitem__, reverse=True)[:count]
         self._last |= {frame.camera: glances[frame] for frame in chosen if frame in glances}
-        return [frame for frame in frame_set.frames if frame in chosen]
+        return [frame for frame in frames if frame in chosen]
 
     def notices(self, skipped: Sequence[CameraFrame]) -> Iterator[Notice]:
         """Name the cameras that too small a budget has kept waiting."""
         for frame in skipped:
-            stale_s = to_seconds(frame.stamp_ns - self._last[frame.camera].frame.stamp_ns)
+            stale_s = to_seconds(frame.stamp_ns - self._looked_ns[frame.camera])
             if stale_s > 2 * _LONGEST_SKIP_S:
                 text = f'Camera {frame.camera} was last looked at {stale_s:.0f} s ago.'
                 yield Notice(NoticeCode.CAMERA_STALE, text)

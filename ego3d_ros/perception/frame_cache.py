@@ -17,19 +17,37 @@ _PREDICTIONS = 32
 
 @dataclass(frozen=True, eq=False)
 class Still:
-    """A camera's latest detected image, and the box in it of each object, by id."""
+    """A camera's latest detected image, and the box in it of each object, by id.
+
+    Attributes:
+        observed_ns: The stamp of the map that it went into.
+    """
 
     ranger: Ranger
+    observed_ns: int
     boxes: Mapping[str, Box]
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One frame set's map, its stills by camera, and the latest maps predicted from it."""
+    """One frame set's map, its stills by camera, and the latest maps predicted from it.
+
+    Attributes:
+        earlier: For each camera whose still has yet to be searched, its latest that was.
+    """
 
     map: CognitiveMap
     stills: Mapping[str, Still]
+    earlier: Mapping[str, Still]
     predictions: deque[CognitiveMap] = field(default_factory=lambda: deque(maxlen=_PREDICTIONS))
+
+    @property
+    def searchable(self) -> dict[str, Still]:
+        """Each camera's latest still that can be asked about a phrase at once, if it has one."""
+        return {
+            name: still if still.ranger.shot.looks.ready else self.earlier.get(name, still)
+            for name, still in self.stills.items()
+        }
 
 
 class FrameCache:
@@ -49,24 +67,28 @@ class FrameCache:
     def add(self, built: CognitiveMap, rangers: Mapping[str, Ranger]) -> None:
         """Keep a map. A camera that was skipped keeps its still from the map before."""
         before = self.latest
+        before = before if before and before.map.epoch == built.epoch else Entry(built, {}, {})
         skipped = {camera.name for camera in built.cameras if camera.state == 'skipped'}
-        stills = {
+        stills = {name: still for name, still in before.stills.items() if name in skipped}
+        for name, ranger in rangers.items():
+            views = ((item.id, view) for item in built.objects for view in item.views)
+            boxes = {key: view.box for key, view in views if view.camera == name}
+            stills[name] = Still(ranger, built.stamp_ns, boxes)
+        earlier = {
             name: still
-            for name, still in (before.stills if before else {}).items()
-            if name in skipped
+            for name, still in before.searchable.items()
+            if still.ranger.shot.looks.ready
+            and name in stills
+            and not stills[name].ranger.shot.looks.ready
         }
         if rangers:  # A search asks every camera about one vocabulary, which may have changed.
             priors = next(iter(rangers.values())).priors
-            for name, still in stills.items():
-                if still.ranger.priors is not priors:
-                    stills[name] = replace(still, ranger=replace(still.ranger, priors=priors))
-        for name, ranger in rangers.items():
-            views = ((item.id, view) for item in built.objects for view in item.views)
-            stills[name] = Still(
-                ranger, {key: view.box for key, view in views if view.camera == name}
-            )
+            for kept in (stills, earlier):
+                for name, still in kept.items():
+                    if still.ranger.priors is not priors:
+                        kept[name] = replace(still, ranger=replace(still.ranger, priors=priors))
         with self._lock:
-            self._recent.append(Entry(built, stills))
+            self._recent.append(Entry(built, stills, earlier))
 
     def add_prediction(self, observed: CognitiveMap, predicted: CognitiveMap) -> None:
         """Keep a map that was predicted from an entry's."""

@@ -13,10 +13,11 @@ from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.stamps import to_seconds
+from ego3d_ros.models.detectors.protocol import FAINTEST, ScoreScale
 from ego3d_ros.perception.calibration.body_boxes import BodyMask
 from ego3d_ros.perception.camera_schedule import CameraSchedule
 from ego3d_ros.perception.free_space import TERRAINS, measure_free_space
-from ego3d_ros.perception.nms import Detection, detect_vocabulary
+from ego3d_ros.perception.nms import Detection, detect_vocabulary, labels_sought
 from ego3d_ros.perception.observer import ObservedFrameSet
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.cross_camera import merge_cameras
@@ -27,20 +28,22 @@ _FASTEST_M_S = 70.0
 _LEAST_JUMP_M = 1.0
 _ZERO_M = 0.01
 _SLOWEST_RESET_M_S = 0.5
-_WEAKEST = 0.3
-"""Of the threshold: weaker boxes are not even offered to the tracker."""
 
 
-def detect(moment: ObservedFrameSet, priors: Priors, threshold: float) -> list[list[Detection]]:
-    """Return, for each of a moment's images, the detections worth offering to the tracker."""
-    floors = _WEAKEST * threshold, priors.faintest * threshold
-    detections = []
+def detect(
+    moment: ObservedFrameSet, priors: Priors, threshold: float, scale: ScoreScale | None = None
+) -> list[list[Detection]]:
+    """Return, for each of a moment's images, the detections worth offering to the tracker.
+
+    `scale` is that of the detectors' own threshold, if `threshold` is the user's.
+    """
+    scale, detections = scale or ScoreScale.around(threshold), []
     for shot in (each.shot for each in moment.rangers):
         if isinstance(shot.mask, BodyMask):
-            found = detect_vocabulary(replace(shot, mask=None), priors, *floors)
+            found = detect_vocabulary(replace(shot, mask=None), priors, threshold, scale)
             detections.append(shot.mask.leave_out(found, priors, threshold))
         else:
-            detections.append(detect_vocabulary(shot, priors, *floors))
+            detections.append(detect_vocabulary(shot, priors, threshold, scale))
     return detections
 
 
@@ -89,8 +92,8 @@ class Mapper:
         """Range, merge and track the detections of each of the moment's images."""
         sightings = sight(moment.rangers, detections, calibrate=True)
         near = sightings.fix.range_m <= settings.max_range_m
-        sightings = sightings[near & (sightings.score >= _WEAKEST * threshold)]
-        looked = [ranger.shot.frame for ranger in moment.rangers]
+        sightings = sightings[near & (sightings.score >= FAINTEST * threshold)]
+        looked = {each.shot.frame: labels_sought(each.shot, priors) for each in moment.rangers}
         # With no odometry, a place out of view cannot be found again once the robot has moved.
         has_odometry = frame_set.frame_id != frame_set.base_frame
         if self._previous and frame_set.jumps:
@@ -98,8 +101,7 @@ class Mapper:
         tracks = self._tracker.step(
             frame_set.stamp_ns,
             merge_cameras(sightings),
-            looked=looked,
-            skipped=moment.skipped,
+            searches=dict.fromkeys(moment.skipped, ()) | looked,
             priors=priors,
             threshold=threshold,
             keep_unseen_s=settings.keep_unseen_s if has_odometry else 0.0,

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -14,17 +14,17 @@ from ego3d_ros.core.frames import CameraFrame, FrameSet
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
-from ego3d_ros.models.detectors.protocol import Detector
 from ego3d_ros.perception.calibration.body import Body, unsure_notices
 from ego3d_ros.perception.calibration.ground_feet import sized_objects
 from ego3d_ros.perception.calibration.ground_finder import GroundFinder
+from ego3d_ros.perception.detectors import Detectors
 from ego3d_ros.perception.masks import Mask
 from ego3d_ros.perception.nms import Detection
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.network_depth import ScaleCalibration
 from ego3d_ros.perception.ranging.points import Cloud, depth_cloud, lidar_cloud
 from ego3d_ros.perception.ranging.ranger import Ranger
-from ego3d_ros.perception.tiling import Shot, take_shots
+from ego3d_ros.perception.tiling import Shot
 
 EstimateDepth = Callable[[Sequence[Rgb]], list[Depth]]
 
@@ -49,17 +49,27 @@ class ObservedFrameSet:
     clouds: Mapping[Cloud, Indices]
     notices: tuple[Notice, ...]
 
+    def without(self, unwatched: Iterable[CameraFrame]) -> 'ObservedFrameSet':
+        """Return it with these skipped frames as missing: no boxes is not the same as no things."""
+        gone = list(unwatched)
+        texts = (f'Camera {each.camera} is missing: no detector has looked at it.' for each in gone)
+        return replace(
+            self,
+            skipped=tuple(each for each in self.skipped if each not in gone),
+            notices=(*self.notices, *(Notice(NoticeCode.CAMERA_MISSING, each) for each in texts)),
+        )
+
 
 class Observer:
     """Holds the networks, and each camera's mask and depth scale."""
 
     def __init__(
         self,
-        detector: Detector,
+        detectors: Detectors,
         estimate_depth: EstimateDepth | None,
         masks: Mapping[str, Mask] | None = None,
     ) -> None:
-        self._detector = detector
+        self._detectors = detectors
         self._body = Body(masks or {})
         self._estimate_depth = estimate_depth
         self._calibrations: defaultdict[str, ScaleCalibration] = defaultdict(ScaleCalibration)
@@ -87,10 +97,14 @@ class Observer:
         chosen: Sequence[CameraFrame],
         settings: PerceptionSettings,
         priors_for: Callable[[Sequence[Shot]], Priors],
+        *,
+        searched: Collection[CameraFrame] | None = None,
+        classify: bool = True,
     ) -> ObservedFrameSet:
         """Do the slow part of perception. A damaged message is dropped, with a notice.
 
-        `priors_for` is called before the depth network runs, so it may `use_depth`.
+        `priors_for` is called before the depth network runs, so it may `use_depth`. For the
+        rest see `Detectors.take_shots`; by default all that are chosen are `searched`.
         """
         notices: list[Notice] = []
         images = []
@@ -104,7 +118,12 @@ class Observer:
         )
         frame_set = self._finder.measure(frame_set, settings.given_ground_z_m)
         ground = self._finder.ground
-        shots = take_shots(self._detector, images, tiling=settings.tiling)
+        shots = self._detectors.take_shots(
+            images,
+            chosen if searched is None else searched,
+            tiled=settings.tiling,
+            classify=classify,
+        )
         shots, masking = self._body.mask(frame_set, shots, ground)
         priors = priors_for(shots)
         clouds = self._body.remove(

@@ -10,12 +10,14 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, UnavailableError
 from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.notice import Notice, NoticeCode
+from ego3d_ros.core.nouns import labels_for
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.records import Keyframe
-from ego3d_ros.core.scene import KeyframeRequest, Located, Mentions, ViewRequest
+from ego3d_ros.core.scene import HIT_THRESHOLD, KeyframeRequest, Located, Mentions, ViewRequest
 from ego3d_ros.core.settings.perception import Environment, PerceptionSettings
 from ego3d_ros.core.vlm import Picture
-from ego3d_ros.models.detectors.protocol import Detector
+from ego3d_ros.models.detectors.protocol import ClosedSetDetector, Detector, ScoreScale
+from ego3d_ros.perception.detectors import Detectors
 from ego3d_ros.perception.ego3d_vlm import DepthView, locate_as_published
 from ego3d_ros.perception.environment import EnvironmentJudge
 from ego3d_ros.perception.frame_cache import FrameCache, Still
@@ -30,9 +32,11 @@ from ego3d_ros.perception.priors import Priors, priors_by_environment
 from ego3d_ros.perception.tiling import Shot
 
 _FIXED_AT_START = (
-    *('profile', 'device', 'environment', 'detector_model', 'depth_model'),
+    *('profile', 'device', 'environment', 'detector_model', 'open_detector_model', 'depth_model'),
     *('runtime', 'precision', 'cameras_per_batch', 'mask_folder'),
 )
+_SAME_MOMENT_NS = 500_000_000
+_MOST_REPORTED_LABELS = 1500
 _FALLBACK_NEWS_NS = 10_000_000_000
 
 
@@ -49,7 +53,8 @@ class Perceiver:
         self,
         settings: PerceptionSettings,
         *,
-        detector: Detector,
+        detector: Detector | None,
+        closed_detector: ClosedSetDetector | None = None,
         estimate_depth: EstimateDepth | Mapping[Environment, EstimateDepth] | None = None,
         agent: str = 'ego',
         models: dict[str, str] | None = None,
@@ -58,46 +63,61 @@ class Perceiver:
         """`notices` are standing warnings for every map, such as a model that did not load.
 
         Neither they nor `models` are copied, since a network can change its runtime while it runs.
-        `estimate_depth` is one network, or one for each environment.
+        `estimate_depth` is one network, or one for each environment. For the detectors, see
+        `Detectors`.
         """
         self.models = {} if models is None else models
         self.background = background_nouns()
         self._agent = agent
         self._notices = notices
         self._first_told_ns: dict[Notice, int] = {}
-        self._detector = detector
-        self._model_threshold = detector.threshold
-        self._observer = Observer(detector, None, load_masks(settings.mask_folder))
+        self._detectors = detectors = Detectors(closed=closed_detector, open=detector)
+        self._model_threshold = detectors.threshold
+        self._scale = ScoreScale.around(detectors.threshold)
+        self._repertoire = detectors.repertoire
+        self._observer = Observer(detectors, None, load_masks(settings.mask_folder))
         self._depth_networks: Mapping[Environment, EstimateDepth] = (
             dict.fromkeys(settings.environments, estimate_depth)
             if callable(estimate_depth)
             else estimate_depth or {}
         )
-        self._configuration = settings, priors_by_environment(settings)
-        self._judge = EnvironmentJudge(settings.environment, detector.threshold)
+        self._configuration = settings, priors_by_environment(settings, self._repertoire)
+        self._judge = EnvironmentJudge(settings.environment, detectors.threshold)
         self._mapper = Mapper(agent)
         self._frame_cache = FrameCache()
         self.durations_s: dict[str, float] = {}
 
     def process(self, frame_set: FrameSet) -> CognitiveMap:
         """Return the next map. A new epoch starts if time goes back or the fixed frame changes."""
+        self._learn_labels(frame_set)
         settings, choices = self._configuration
         if not self._mapper.continues(frame_set):
             self._mapper = Mapper(self._agent)
             self._observer.start_epoch()
         mapper, threshold = self._mapper, self.threshold
         started_s = time.perf_counter()
-        chosen = mapper.schedule.choose(frame_set, settings.compute_budget)
+        usable = [each for each in frame_set.frames if each.reported or self._detectors.any]
+        chosen = mapper.schedule.choose(usable, settings.compute_budget)
+        classify = any(any(each.classes) for each in choices.values())
+        searched = mapper.schedule.choose_to_search(chosen, settings.open_budget if classify else 1)
 
         def priors_for(shots: Sequence[Shot]) -> Priors:
-            self._judge.judge([look for shot in shots for look in shot.looks], frame_set.stamp_ns)
+            looks = [look for shot in shots if shot.searched for look in shot.looks()]
+            self._judge.judge(looks, frame_set.stamp_ns)
             self._observer.use_depth(self._depth_networks.get(self.environment))
             return choices[self.environment]
 
-        moment = self._observer.observe(frame_set, chosen, settings, priors_for)
+        moment = self._observer.observe(
+            frame_set, chosen, settings, priors_for, searched=searched, classify=classify
+        )
+        moment = moment.without(
+            each
+            for each in moment.skipped
+            if not (each in usable or mapper.schedule.is_recent(each))
+        )
         priors = choices[self.environment]
         observed_s = time.perf_counter()
-        detections = detect(moment, priors, threshold)
+        detections = detect(moment, priors, threshold, self._scale)
         moment = self._observer.settle_ground(moment, detections, threshold)
         detected_s = time.perf_counter()
         built = mapper.build(frame_set, moment, detections, settings, priors, threshold)
@@ -129,7 +149,7 @@ class Perceiver:
         for name in _FIXED_AT_START:
             if getattr(settings, name) != getattr(self._configuration[0], name):
                 raise InputError(f"parameter '{name}' cannot change while the models are loaded")
-        self._configuration = settings, priors_by_environment(settings)
+        self._configuration = settings, priors_by_environment(settings, self._repertoire)
 
     def pinned(self, epoch: str, stamp_ns: int, *, pin: bool = True) -> CognitiveMap:
         """Return one of the last few maps, or raise `UnavailableError`. `pin` keeps it longer."""
@@ -145,9 +165,20 @@ class Perceiver:
         phrase = ' '.join(phrase.lower().split())
         if not phrase:
             raise InputError('the phrase to locate is empty')
-        stills = self._frame_cache.find(pinned.epoch, pinned.stamp_ns)[1].stills
-        max_range_m = self._configuration[0].max_range_m
-        return find_phrase(pinned, stills, phrase, self.threshold, max_range_m, deadline)
+        self._detectors.for_phrases()
+        entry = self._frame_cache.find(pinned.epoch, pinned.stamp_ns)[1]
+        limits = self.threshold, self._scale, self._configuration[0].max_range_m, deadline
+        stills = entry.searchable
+        located = find_phrase(pinned, stills, phrase, *limits)
+        # Earlier images answer at once, but only the latest may say that a thing is not there.
+        outdated = any(
+            entry.stills[name].observed_ns - still.observed_ns > _SAME_MOMENT_NS
+            for name, still in stills.items()
+        )
+        is_settled = any(hit.is_clear for hit in located.hits)
+        if outdated and not is_settled and not labels_for(phrase, pinned.vocabulary)[0]:
+            return find_phrase(pinned, entry.stills, phrase, *limits)
+        return located
 
     def locate_as_published(
         self, pinned: CognitiveMap, mentions: Mentions, deadline: Deadline
@@ -162,7 +193,8 @@ class Perceiver:
         ]
         if views:
             priors = self._configuration[1][self.environment]
-            return locate_as_published(pinned, views, mentions, self._detector, priors, deadline)
+            detector = self._detectors.for_phrases()
+            return locate_as_published(pinned, views, mentions, detector, priors, deadline)
         found = {phrase: self.locate(pinned, phrase, deadline) for phrase in mentions.phrases}
         text = 'No depth network is running, so other cues stand in for the published ranging.'
         return Located(
@@ -170,7 +202,7 @@ class Perceiver:
                 replace(hit, object=replace(hit.object, label=phrase, colour=''))
                 for phrase, located in found.items()
                 for hit in located.hits
-                if hit.score >= self.threshold
+                if hit.score >= HIT_THRESHOLD
             ),
             (
                 *(notice for located in found.values() for notice in located.warnings),
@@ -197,6 +229,8 @@ class Perceiver:
         self, pinned: CognitiveMap, requests: Sequence[KeyframeRequest], deadline: Deadline
     ) -> tuple[Keyframe, ...]:
         """See `KeyframeSource`. The work is bounded, and a slow machine is to lose none of it."""
+        if not self._detectors.open:  # Heads are found by phrases.
+            requests = [replace(each, picture_px=0) for each in requests]
         entry = self._frame_cache.find(pinned.epoch, pinned.stamp_ns, pin=False)[1]
         if lacking := [each.camera for each in requests if each.camera not in entry.stills]:
             raise UnavailableError(f'this map has no image from camera {lacking[0]}')
@@ -206,7 +240,7 @@ class Perceiver:
                 entry.stills[request.camera],
                 request,
                 nouns=self.background,
-                detector=self.models.get('detector', ''),
+                detector=self.models.get('open_detector') or self.models.get('detector', ''),
                 threshold=self._model_threshold,
             )
             for request in requests
@@ -225,6 +259,16 @@ class Perceiver:
     def environment(self) -> Environment:
         """The environment in use."""
         return self._judge.environment
+
+    def _learn_labels(self, frame_set: FrameSet) -> None:
+        """Take into the vocabulary whatever the user's own detector reports."""
+        known = self._repertoire.reported
+        found = (each.reported.scores for each in frame_set.frames if each.reported)
+        names = (max(scores, key=scores.__getitem__) for boxes in found for scores in boxes)
+        labels = tuple(dict.fromkeys([*known, *names]))[:_MOST_REPORTED_LABELS]
+        if labels != known:
+            self._repertoire = replace(self._repertoire, reported=labels)
+            self.reconfigure(self._configuration[0])
 
     def _standing_notices(self, built: CognitiveMap) -> list[Notice]:
         def is_news(notice: Notice) -> bool:

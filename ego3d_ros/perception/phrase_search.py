@@ -10,13 +10,15 @@ from ego3d_ros.core.cognitive_map import CognitiveMap, View
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.geometry.boxes import iou
 from ego3d_ros.core.notice import Notice, NoticeCode
-from ego3d_ros.core.scene import Hit, Located
+from ego3d_ros.core.scene import HIT_THRESHOLD, Hit, Located
+from ego3d_ros.models.detectors.protocol import ScoreScale
 from ego3d_ros.perception.frame_cache import Still
 from ego3d_ros.perception.nms import detect_phrase
 from ego3d_ros.perception.ranging.cross_camera import merge_cameras
 from ego3d_ros.perception.ranging.ranger import sight
 from ego3d_ros.perception.tracking.tracks import Tracks
 
+_HITS = ScoreScale.around(HIT_THRESHOLD)
 _ON_TRACK_IOU = 0.5
 _FLOOR = 0.15
 """Of the threshold. A long phrase scores low even on the right object."""
@@ -33,10 +35,14 @@ def find_phrase(
     stills: Mapping[str, Still],
     phrase: str,
     threshold: float,
+    scale: ScoreScale,
     max_range_m: float,
     deadline: Deadline,
 ) -> Located:
-    """Return the phrase's hits, best first. A hit on an object of the map is that object."""
+    """Return the phrase's hits, best first. A hit on an object of the map is that object.
+
+    `threshold` is on the detector's own `scale`.
+    """
     sightings = sight([], [])
     warnings: set[Notice] = set()
     rangers = [still.ranger for still in stills.values()]
@@ -57,9 +63,7 @@ def find_phrase(
 
     ids = [one_off_id(pinned, phrase, number + 1) for number in range(len(merged))]
     once = Tracks.blank(ids, merged, pinned.stamp_ns).see(merged, pinned.stamp_ns, threshold)
-    fresh = {camera.name for camera in pinned.cameras if camera.state == 'ok'}
-    looked = [views[0].camera in fresh for views in merged.views]
-    seen_ns = np.where(looked, pinned.observed_at_ns, merged.stamp_ns)
+    seen_ns = np.array([stills[views[0].camera].observed_ns for views in merged.views], np.int64)
     once = replace(once, first_seen_ns=seen_ns, last_seen_ns=seen_ns)
     believed = (merged.score >= _FLOOR * threshold) & (merged.fix.range_m <= max_range_m)
 
@@ -72,9 +76,8 @@ def find_phrase(
         if item is not None and item.id not in hits:
             scores = merged.detection[row].scores
             rival = max(rangers[0].priors.vocabulary, key=scores.__getitem__)
-            hits[item.id] = Hit(
-                object=item, score=scores[phrase], rival=rival, rival_score=scores[rival]
-            )
+            own, its = scale.convert(np.array([scores[phrase], scores[rival]]), _HITS).tolist()
+            hits[item.id] = Hit(object=item, score=own, rival=rival, rival_score=its)
     return Located(tuple(hits.values()), tuple(sorted(warnings, key=lambda each: each.text)))
 
 

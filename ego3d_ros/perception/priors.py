@@ -1,17 +1,27 @@
 """What each kind of object is usually like: built in, and extended by a user's file."""
 
-from collections.abc import Mapping
-from functools import cache
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.nouns import canonical
 from ego3d_ros.core.settings.perception import Environment, PerceptionSettings
 from ego3d_ros.core.yaml_file import read_yaml_mapping
 
 _DATA = Path(__file__).with_name('data')
+_CLASS_NAMES = {
+    'diningtable': 'table',
+    'pottedplant': 'plant',
+    'tvmonitor': 'tv',
+    'cellphone': 'phone',
+}
+"""Of COCO and Pascal VOC, where they are no everyday synonym of the label."""
 _Metres = Annotated[float, Field(gt=0, le=100)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -26,7 +36,7 @@ class Prior(BaseModel):
         on_ground: Whether the bottom of its box can be taken to touch the ground.
         group: Labels in one group can be mistaken for each other, and compete for one object.
         prompts: What the detector is asked for; empty for the label itself.
-        sensitivity: Multiplies its scores, for a label that detectors are shy of or too fond of.
+        sensitivity: Multiplies its scores from any detector.
         colour_band: The part of its height, from the top, that shows its colour.
         standing: Whether it is in the default vocabulary.
     """
@@ -65,38 +75,75 @@ class _Listing(BaseModel):
     priors: dict[str, dict[str, object]] = {}
 
 
+@dataclass(frozen=True, kw_only=True)
+class Repertoire:
+    """What the detectors in use can find.
+
+    Attributes:
+        classes: Of the closed-set detector.
+        reported: The labels that the user's own detector has given so far.
+        is_open: Whether one takes any phrase.
+        sensitivities: Of that one, for the labels that it is shy of.
+    """
+
+    classes: tuple[str, ...] = ()
+    reported: tuple[str, ...] = ()
+    is_open: bool = True
+    sensitivities: Mapping[str, float] = field(default_factory=dict)
+
+
 class Priors:
     """The priors of one environment, and the vocabulary in use.
 
     Attributes:
         decoys: Phrases that compete with the vocabulary for a box, and are never reported.
         faintest: The weakest box that counts, as a share of the threshold.
+        sought: The part of the vocabulary that the networks are asked for.
+        classes: The label of each class of the closed-set detector, or '' if it is not sought.
+        reported: The part that the user's own detector has given.
+        open_labels: Those that only the open-vocabulary detector can find.
     """
 
     def __init__(
-        self, settings: PerceptionSettings, environment: Environment | None = None
+        self,
+        settings: PerceptionSettings,
+        environment: Environment | None = None,
+        repertoire: Repertoire | None = None,
     ) -> None:
         """`environment` is by default that of the settings, and outdoor if they leave it open."""
-        given = settings.environment
+        given, repertoire = settings.environment, repertoire or Repertoire()
         self.environment: Environment = environment or ('outdoor' if given == 'auto' else given)
-        listing, self._known = _built_in(self.environment)
-        if not settings.vocabulary:
-            tuned = {label: {'sensitivity': each} for label, each in listing.sensitivities.items()}
-            self._known = _extended(self._known, tuned, _DATA)
+        listing, local, everywhere = _built_in(self.environment)
+        named = (*settings.vocabulary, *settings.extra_vocabulary, *repertoire.reported)
+        self._known = {**local, **{name: everywhere[name] for name in named if name in everywhere}}
         if settings.priors_file:
             path = Path(settings.priors_file).expanduser()
             self._known = _extended(self._known, read_yaml_mapping(path), path)
         # Outdoors most things stand on the ground; indoors as many are on tables and shelves.
         # What a user lists does not lose its range because the robot has driven through a door.
-        is_listed = given == 'auto' and bool(settings.vocabulary)
+        is_listed = given == 'auto' and bool(settings.vocabulary or settings.extra_vocabulary)
         self._unknown = Prior(on_ground=self.environment == 'outdoor' or is_listed, speed=1.0)
-        self.vocabulary = settings.vocabulary or tuple(
-            label for label, prior in self._known.items() if prior.standing
-        )
-        if not self.vocabulary:
+        standing = (label for label, prior in self._known.items() if prior.standing)
+        wanted = (*(settings.vocabulary or standing), *settings.extra_vocabulary)
+        if not wanted:
             raise InputError(f'{settings.priors_file} leaves no label in the vocabulary')
-        self._stock = () if settings.vocabulary else listing.vocabulary
-        self.decoys = () if settings.vocabulary else listing.decoys
+        self._names = {_plain(label): label for label in (*everywhere, *self._known, *wanted)}
+        self._wanted = wanted = tuple(dict.fromkeys(wanted))
+
+        self.classes = tuple(self._label_among(wanted, name) for name in repertoire.classes)
+        self.sought = tuple(each for each in wanted if repertoire.is_open or each in self.classes)
+        reported = [self.label_of(name) for name in repertoire.reported]
+        self.reported = [each for each in reported if each in wanted or not settings.vocabulary]
+        self.vocabulary = tuple(dict.fromkeys([*self.sought, *self.reported]))
+        self.open_labels = frozenset(self.sought) - {*self.classes}
+
+        own = {*settings.vocabulary, *settings.extra_vocabulary}
+        self._stock = () if settings.vocabulary else set(listing.vocabulary) - own
+        rare = {
+            label: each for label, each in listing.sensitivities.items() if label in self._stock
+        }
+        self._open_sensitivities = {**repertoire.sensitivities, **rare}
+        self.decoys = tuple(each for each in listing.decoys if self._stock and each not in own)
         self.faintest = listing.faintest
 
     def __getitem__(self, phrase: str) -> Prior:
@@ -106,6 +153,31 @@ class Priors:
         words = phrase.split()
         endings = (' '.join(words[start:]) for start in range(len(words)))
         return next((self._known[end] for end in endings if end in self._known), self._unknown)
+
+    def label_of(self, name: str) -> str:
+        """Return the label for what a user's detector calls a thing: `sofa` for `couch`."""
+        if name in self._wanted:
+            return name
+        return self._names.get(_plain(name)) or self._label_among(self._known, name) or name
+
+    def sensitivity(self, label: str, *, as_phrase: bool) -> float:
+        """Return what multiplies a label's scores: the user's choice, or else the detector's."""
+        prior = self[label]
+        if as_phrase and 'sensitivity' not in prior.model_fields_set:
+            words = label.split()
+            endings = (' '.join(words[start:]) for start in range(len(words)))
+            return next(filter(None, map(self._open_sensitivities.get, endings)), 1.0)
+        return prior.sensitivity
+
+    def _label_among(self, labels: Collection[str], name: str) -> str:
+        """Return the label that a class's name is another word or a prompt for, or ''."""
+        by_name = (label for label in labels if _plain(label) == _plain(name))
+        by_prompt = (
+            label
+            for label in labels
+            if label in self._known and _plain(name) in map(_plain, self._known[label].prompts)
+        )
+        return next(by_name, '') or next(by_prompt, '')
 
     def prompts(self, label: str) -> tuple[str, ...]:
         """Return what to ask the detector for, leaving other standing labels their own names."""
@@ -125,9 +197,11 @@ class Priors:
         return self[label].group or label
 
 
-def priors_by_environment(settings: PerceptionSettings) -> dict[Environment, Priors]:
+def priors_by_environment(
+    settings: PerceptionSettings, repertoire: Repertoire | None = None
+) -> dict[Environment, Priors]:
     """Return the priors of each environment that the settings allow."""
-    return {name: Priors(settings, name) for name in settings.environments}
+    return {name: Priors(settings, name, repertoire) for name in settings.environments}
 
 
 def signs_of(environment: Environment) -> tuple[str, ...]:
@@ -135,16 +209,29 @@ def signs_of(environment: Environment) -> tuple[str, ...]:
     return _built_in(environment)[0].signs
 
 
+@lru_cache(maxsize=4096)
+def _plain(name: str) -> str:
+    """Data sets spell one class as `dining table`, `diningtable` and `Dining_Table`."""
+    joined = re.sub(r'[\s_-]', '', name.lower())
+    return canonical(_CLASS_NAMES.get(joined, name)).replace(' ', '')
+
+
 @cache
-def _built_in(environment: Environment) -> tuple[_Listing, Mapping[str, Prior]]:
-    """Return an environment's entry and its priors, with those of its vocabulary first."""
+def _built_in(
+    environment: Environment,
+) -> tuple[_Listing, Mapping[str, Prior], Mapping[str, Prior]]:
+    """Return an environment's entry, the priors that hold there (its vocabulary first), and all."""
     listing = _Listing.model_validate(_data('environments.yaml')[environment])
     known = _extended(_extended({}, _data('priors.yaml'), _DATA), listing.priors, _DATA)
     standing = {
         label: known.pop(label).model_copy(update={'standing': True})
         for label in listing.vocabulary
     }
-    return listing, standing | {label: known[label] for label in listing.others or known}
+    return (
+        listing,
+        standing | {label: known[label] for label in listing.others or known},
+        known | standing,
+    )
 
 
 @cache
@@ -160,7 +247,7 @@ def _extended(
         label = ' '.join(name.lower().split())
         if not isinstance(fields, dict):
             raise InputError(f"{path}: '{name}' needs fields, such as size: [1.0, 0.5, 0.8]")
-        inherited = known[label].model_dump() if label in known else {}
+        inherited = known[label].model_dump(exclude_unset=True) if label in known else {}
         try:
             priors[label] = Prior.model_validate(inherited | fields)
         except ValidationError as error:

@@ -1,7 +1,8 @@
-"""Shows a camera's image to the detector: upright, and in tiles."""
+"""A camera's image as detectors see it: upright, and in tiles."""
 
 import math
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ego3d_ros.core.arrays import Bools, Floats, Rgb
 from ego3d_ros.core.frames import CameraFrame
-from ego3d_ros.models.detectors.protocol import Detector, EmbeddingLook, Look, Proposals
+from ego3d_ros.models.detectors.protocol import EmbeddingLook, Look, Proposals, ScoreScale
 from ego3d_ros.perception.masks import Masking
 
 _SQUARE_ENOUGH = 1.2
@@ -36,21 +37,69 @@ class Candidates:
 
 
 @dataclass(frozen=True, eq=False)
+class Tiling:
+    """The parts of an upright image, and where each lies, as T x 4 fractions of it."""
+
+    crops: tuple[Rgb, ...]
+    places: Floats
+
+    @classmethod
+    def of(cls, upright: Rgb, *, squares: bool) -> 'Tiling':
+        """Cut an image into overlapping squares, or else leave it whole."""
+        height, width = upright.shape[:2]
+        tiles = _square_tiles(width, height) if squares else [(0, 0, width, height)]
+        crops = tuple(upright[top:bottom, left:right] for left, top, right, bottom in tiles)
+        return cls(crops, np.divide(tiles, (width, height, width, height)))
+
+
+@dataclass(frozen=True, eq=False)
+class Classified:
+    """What a closed-set detector found in each of its tiles, with a score for each class."""
+
+    scale: ScoreScale
+    tiles: Floats
+    found: tuple[Proposals, ...]
+
+
+class Looks:
+    """The open-vocabulary detector's looks at an image's tiles, taken when first needed."""
+
+    def __init__(self, take: Callable[[], Sequence[Look]], taken: Sequence[Look] | None) -> None:
+        self._take, self._taken = take, taken
+        self._lock = threading.Lock()
+
+    @property
+    def ready(self) -> bool:
+        """Whether a call would be quick."""
+        return self._taken is not None
+
+    def __call__(self) -> Sequence[Look]:
+        """Return one for each tile, or none if there is no such detector. Thread-safe."""
+        with self._lock:
+            if self._taken is None:
+                self._taken = self._take()
+            return self._taken
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Shot:
-    """One decoded image that the detector has looked at.
+    """One decoded image, and what the detectors make of it.
 
     Boxes are in pixels of the full-size image, though `image` may have been decoded smaller.
 
     Attributes:
         turns: How many quarter turns anticlockwise make the image upright.
         tiles: Where each look lies, as T x 4 fractions of the upright image.
+        searched: Whether `looks` were taken along with its frame set.
     """
 
     frame: CameraFrame
     image: Rgb
     turns: int
     tiles: Floats
-    looks: tuple[Look, ...]
+    looks: Looks
+    searched: bool
+    classified: Classified | None = None
     mask: Masking | None = None
 
     @property
@@ -81,22 +130,27 @@ class Shot:
 
     def match(self, phrases: Sequence[str], floor: float) -> Candidates:
         """Return the boxes that score at least `floor` for some phrase."""
-        return self._gather([look.match(phrases) for look in self.looks], floor)
+        nothing = [Proposals(np.zeros((0, 4)), np.zeros((0, len(phrases))))] * len(self.tiles)
+        found = [look.match(phrases) for look in self.looks()]
+        return self.gather(self.tiles, found or nothing, floor)
 
     def survey(self, nouns: Sequence[str], floor: float) -> Candidates | None:
         """Like `match`, with each box's features; `None` if the detector has none."""
-        found = [look.survey(nouns) for look in self.looks if isinstance(look, EmbeddingLook)]
-        return self._gather(found, floor) if found else None
+        found = [look.survey(nouns) for look in self.looks() if isinstance(look, EmbeddingLook)]
+        return self.gather(self.tiles, found, floor) if found else None
 
-    def _gather(self, found: Sequence[Proposals], floor: float) -> Candidates:
+    def gather(
+        self, tiles: Floats, found: Sequence[Proposals], floor: float, *, of_phrases: bool = True
+    ) -> Candidates:
+        """Return the boxes of all tiles that have a score of at least `floor`, and no mask."""
         parts = []
-        for tile, proposals in zip(self.tiles * np.tile(self.bounds[2:], 2), found, strict=True):
+        for tile, proposals in zip(tiles * np.tile(self.bounds[2:], 2), found, strict=True):
             features = proposals.boxes[:, :0] if proposals.features is None else proposals.features
             likely = (proposals.scores >= floor).any(axis=1)
             fractions = np.clip(proposals.boxes[likely], 0, 1)
             sides = fractions[:, 2:] - fractions[:, :2]
             # Detectors box the whole picture when a phrase suits the scene as a whole.
-            kept = (sides.prod(axis=1) < 0.9) & (sides.min(axis=1) > 0.002)
+            kept = ((sides.prod(axis=1) < 0.9) | (not of_phrases)) & (sides.min(axis=1) > 0.002)
             touching = np.abs(fractions[kept] - (0, 0, 1, 1)) < _AT_SEAM
             parts.append(
                 (
@@ -115,23 +169,8 @@ class Shot:
         return Candidates(*columns)
 
 
-def take_shots(
-    detector: Detector, images: Sequence[tuple[CameraFrame, Rgb]], *, tiling: bool
-) -> list[Shot]:
-    """Run the detector on every tile of every image, in one batch."""
-    layouts, crops = [], []
-    for frame, image in images:
-        turns = _turns_to_upright(frame)
-        upright = np.rot90(image, turns)
-        height, width = upright.shape[:2]
-        tiles = _square_tiles(width, height) if tiling else [(0, 0, width, height)]
-        crops += [upright[top:bottom, left:right] for left, top, right, bottom in tiles]
-        layouts.append((frame, image, turns, np.divide(tiles, (width, height, width, height))))
-    looks = iter(detector.look(crops))
-    return [Shot(*layout, tuple(next(looks) for _ in layout[3])) for layout in layouts]
-
-
-def _turns_to_upright(frame: CameraFrame) -> int:
+def turns_to_upright(frame: CameraFrame) -> int:
+    """Return how many quarter turns anticlockwise put the sky at the top of an image."""
     right, down, _ = frame.fixed_from_camera.rotation[2]
     if math.hypot(right, down) < 0.2:  # It looks at the floor or the ceiling.
         return 0

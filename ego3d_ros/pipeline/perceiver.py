@@ -1,8 +1,8 @@
 """Loads a profile's models and builds the perceiver."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,12 +11,14 @@ from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.settings.perception import Environment, PerceptionSettings
 from ego3d_ros.models.hardware import has_cuda, resolve_profile
+from ego3d_ros.models.hub import fetch, is_fetched, read_config
 from ego3d_ros.perception.masks import load_masks
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.perception.priors import priors_by_environment
 
 if TYPE_CHECKING:
     from ego3d_ros.models.depth import DepthNetwork
+    from ego3d_ros.models.detectors.closed_set import ClosedSetNetwork
     from ego3d_ros.models.detectors.protocol import Detector
     from ego3d_ros.models.runtimes.plan import RuntimePlan
 
@@ -24,22 +26,44 @@ _log = logging.getLogger(__name__)
 
 _TILES_PER_IMAGE = 2
 _DEPTH_ROLES = ('depth', 'depth_indoor')
+_OPEN_MODELS = ('owlvit', 'owlv2', 'grounding-dino')
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Networks:
+    """`in_use` and `notices` are those of their `RuntimePlan`."""
+
+    closed: 'ClosedSetNetwork | None' = None
+    open: 'Detector | None' = None
+    depths: Mapping[str, 'DepthNetwork'] = field(default_factory=dict)
+    in_use: dict[str, str] = field(default_factory=dict)
+    notices: Sequence[Notice] = ()
 
 
 def model_names(settings: PerceptionSettings) -> dict[str, str]:
-    """Return the hub name or folder of the `detector`, and of the `depth` network if one is on.
+    """Return the hub name or folder of the model in each role that has one. Imports no torch.
 
-    Where the images choose the environment, `depth_indoor` has the network's other weights.
+    `detector` looks at every image, and `open_detector` helps it unless it is known to take
+    phrases itself. Where the images choose the environment, `depth_indoor` has the `depth`
+    network's other weights.
     """
-    detector = settings.detector_model or resolve_profile(settings.profile).detector_model
+    profile = resolve_profile(settings.profile)
+    detector = settings.detector_model or profile.detector_model
+    helper = settings.open_detector_model or profile.open_detector_model
+    if detector == 'none':
+        helper = settings.open_detector_model or 'none'
+    elif detector == helper or _takes_phrases(detector):
+        helper = 'none'
     weights = dict.fromkeys(_depth_names(settings).values())
-    return {'detector': detector} | dict(zip(_DEPTH_ROLES, weights, strict=False))
+    names = {'detector': detector, 'open_detector': helper}
+    names |= zip(_DEPTH_ROLES, weights, strict=False)
+    return {role: name for role, name in names.items() if name != 'none'}
 
 
 def build_perceiver(
     settings: PerceptionSettings, *, agent: str = 'ego', cache: bool = False
 ) -> Perceiver:
-    """Load the models. Perception carries on without a depth network, but not without a detector.
+    """Load the models. It carries on without a depth network or the profile's closed-set detector.
 
     Args:
         settings: The profile and its overrides.
@@ -48,7 +72,8 @@ def build_perceiver(
     """
     # Refuse bad files before the slow part.
     priors_by_environment(settings), load_masks(settings.mask_folder)
-    detector, depths, plan = _load_networks(settings, cache=cache)
+    networks = _load_networks(settings, cache=cache) if model_names(settings) else _Networks()
+    depths = networks.depths
     estimators = {
         name: partial(_estimate_depth, network, list(depths.values()))
         for name, network in depths.items()
@@ -56,13 +81,14 @@ def build_perceiver(
     names = _depth_names(settings)
     return Perceiver(
         settings,
-        detector=detector,
+        detector=networks.open,
+        closed_detector=networks.closed,
         estimate_depth={
             where: estimators[name] for where, name in names.items() if name in estimators
         },
         agent=agent,
-        models=plan.in_use,
-        notices=plan.notices,
+        models=networks.in_use,
+        notices=networks.notices,
     )
 
 
@@ -71,9 +97,11 @@ def builds_ahead(settings: PerceptionSettings) -> bool:
     on_cpu = settings.device == 'cpu' or (
         settings.device == 'auto' and resolve_profile(settings.profile).name == 'cpu'
     )
-    if settings.runtime == 'onnx' and on_cpu:
-        return True
-    return settings.runtime != 'torch' and not on_cpu and has_cuda()
+    if on_cpu:
+        names = model_names(settings)
+        is_closed = 'detector' in names and not _takes_phrases(names['detector'])
+        return settings.runtime == 'onnx' or (settings.runtime == 'auto' and is_closed)
+    return settings.runtime != 'torch' and has_cuda()
 
 
 def build_runtimes(settings: PerceptionSettings, image_sizes: Sequence[tuple[int, int]]) -> None:
@@ -81,14 +109,22 @@ def build_runtimes(settings: PerceptionSettings, image_sizes: Sequence[tuple[int
 
     Args:
         settings: As they will be on the robot.
-        image_sizes: The width and height of its upright images, which shape the depth network.
+        image_sizes: The width and height of its upright images, which shape some networks.
     """
-    _, depths, plan = _load_networks(settings, cache=False)
-    for depth in depths.values():
+    networks = _load_networks(settings, cache=False)
+    for network in filter(None, (networks.closed, *networks.depths.values())):
         for size in image_sizes:
-            depth.prepare(*size)
-    if plan.notices:
-        raise ModelError('; '.join(notice.text for notice in plan.notices))
+            network.prepare(*size)
+    if networks.notices:
+        raise ModelError('; '.join(notice.text for notice in networks.notices))
+
+
+def _takes_phrases(name: str) -> bool:
+    """A model that is not here yet is taken not to, so that all that may be needed is fetched."""
+    try:
+        return is_fetched(name) and read_config(fetch(name)).get('model_type') in _OPEN_MODELS
+    except ModelError:
+        return False
 
 
 def _depth_names(settings: PerceptionSettings) -> dict[Environment, str]:
@@ -96,6 +132,8 @@ def _depth_names(settings: PerceptionSettings) -> dict[Environment, str]:
     profile, environments = resolve_profile(settings.profile), settings.environments
     if not (settings.detector_model or profile.tells_environment):
         environments = environments[:1]
+    if settings.detector_model == 'none' and not settings.depth_model:
+        return {}
     names = {
         where: settings.depth_model
         or profile.depth_model.format(environment='Outdoor' if where == 'outdoor' else 'Indoor')
@@ -114,24 +152,20 @@ def _estimate_depth(
     return network.batch(images)
 
 
-def _load_networks(
-    settings: PerceptionSettings, *, cache: bool
-) -> tuple['Detector', dict[str, 'DepthNetwork'], 'RuntimePlan']:
+def _load_networks(settings: PerceptionSettings, *, cache: bool) -> _Networks:
     from ego3d_ros.models.depth import DepthNetwork
-    from ego3d_ros.models.detectors.loader import load_detector
     from ego3d_ros.models.runtimes.plan import plan_runtimes
     from ego3d_ros.models.torch_runtime import choose_device
 
     profile = resolve_profile(settings.profile)
     device = choose_device(settings.device, profile)
+    if settings.detector_model not in ('', 'none'):
+        fetch(settings.detector_model)  # Its kind decides what else is needed.
     names = model_names(settings)
     plan = replace(plan_runtimes(settings, device), in_use=names)
     runtimes = ' or '.join(map(str, plan.contenders))
     _log.info('Profile %s on %s, %s: %s', profile.name, device, runtimes, ', '.join(names.values()))
-    tiles = plan
-    if settings.tiling and device != 'cpu':
-        tiles = replace(plan, batch_size=plan.batch_size * _TILES_PER_IMAGE)
-    detector = load_detector(names['detector'], device, tiles, cache=cache)
+    closed, open_detector = _load_detectors(settings, device, plan, cache=cache)
     depths, errors = {}, []
     for role in [role for role in _DEPTH_ROLES if role in names]:
         try:
@@ -142,4 +176,32 @@ def _load_networks(
     if errors and not depths:  # With one of two, the maps warn only where the other is needed.
         text = f'Ranging without a depth network: {errors[0]}'
         plan.notices.append(Notice(NoticeCode.DEPTH_UNAVAILABLE, text))
-    return detector, depths, plan
+    return _Networks(
+        closed=closed, open=open_detector, depths=depths, in_use=names, notices=plan.notices
+    )
+
+
+def _load_detectors(
+    settings: PerceptionSettings, device: str, plan: 'RuntimePlan', *, cache: bool
+) -> tuple['ClosedSetNetwork | None', 'Detector | None']:
+    from ego3d_ros.models.detectors.loader import load_closed_detector, load_detector
+
+    names, closed = plan.in_use, None
+    if settings.tiling and device != 'cpu':
+        plan = replace(plan, batch_size=plan.batch_size * _TILES_PER_IMAGE)
+    if 'detector' in names:
+        try:
+            fetch(names['detector'])
+            if not _takes_phrases(names['detector']):
+                closed = load_closed_detector(names['detector'], device, plan, cache=cache)
+        except ModelError as error:
+            if settings.detector_model or 'open_detector' not in names:
+                raise
+            names['detector'] = names.pop('open_detector')
+            text = f'Detecting with {names["detector"]} alone, which is slower: {error}'
+            _log.warning('%s', text)
+            plan.notices.append(Notice(NoticeCode.RUNTIME_FALLBACK, text))
+    role = 'open_detector' if closed or 'detector' not in names else 'detector'
+    if role not in names:
+        return closed, None
+    return closed, load_detector(names[role], device, plan, cache=cache, role=role)

@@ -10,6 +10,7 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.models.detectors.protocol import Proposals
+from ego3d_ros.perception.detectors import Detectors
 from ego3d_ros.perception.mapper import detect
 from ego3d_ros.perception.observer import Observer
 from ego3d_ros.perception.perceiver import Perceiver
@@ -76,7 +77,7 @@ def test_what_is_close_and_cut_by_the_image_is_not_the_robot(label, box, height_
         world.detector.expect(frames, [(label, 0.9, View('front', box))]),
         Priors(world.settings),
     )
-    moment = Observer(world.detector, None).observe(
+    moment = Observer(Detectors(open=world.detector), None).observe(
         frames, frames.frames, world.settings, lambda _: priors
     )
     assert [each.label for each in detect(moment, priors, 0.5)[0]] == [label]

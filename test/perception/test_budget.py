@@ -22,7 +22,8 @@ def names(frames):
 def test_a_moving_rig_shares_its_budget_and_starves_no_camera():
     schedule = CameraSchedule()
     first, *rest = (
-        names(schedule.choose(frame_set(step / 2, Pose((step, 0, 0))), 0.375)) for step in range(9)
+        names(schedule.choose(frame_set(step / 2, Pose((step, 0, 0))).frames, 0.375))
+        for step in range(9)
     )
     assert len(first) == 4
     assert sum(map(len, rest)) == 12
@@ -34,10 +35,10 @@ def test_a_still_view_is_skipped_until_something_small_changes_or_it_grows_old()
     image = with_visitor.frames[3].decode()
     image[200:240, 400:415] = 0
     frames = (*with_visitor.frames[:3], replace(with_visitor.frames[3], decode=image.copy))
-    schedule.choose(frame_set(0), 0.75)
-    assert names(schedule.choose(frame_set(0.5), 0.75)) == []
-    assert names(schedule.choose(replace(with_visitor, frames=frames), 0.75)) == ['back']
-    assert len(schedule.choose(frame_set(2.5), 0.75)) == 3
+    schedule.choose(frame_set(0).frames, 0.75)
+    assert names(schedule.choose(frame_set(0.5).frames, 0.75)) == []
+    assert names(schedule.choose(frames, 0.75)) == ['back']
+    assert len(schedule.choose(frame_set(2.5).frames, 0.75)) == 3
 
 
 def test_a_skipped_camera_reports_predicted_boxes_and_can_still_be_asked():

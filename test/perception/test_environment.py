@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -32,6 +33,7 @@ class ToldDetector:
 
     boxes: tuple = ()
     threshold = 0.12
+    sensitivities = MappingProxyType({'person': 1.6})
 
     def look(self, images):
         return [replace(self) for _ in images]
@@ -149,7 +151,7 @@ def test_the_depth_weights_follow_the_environment_from_the_first_image():
 def test_both_depth_weights_are_fetched_only_where_the_images_choose():
     def weights(**settings):
         names = model_names(PerceptionSettings(**settings))
-        return [name.split('-')[-3] for role, name in names.items() if role != 'detector']
+        return [name.split('-')[-3] for role, name in names.items() if 'depth' in role]
 
     assert weights(profile='jetson') == ['Outdoor', 'Indoor']
     assert weights(profile='jetson', environment='warehouse') == ['Indoor']

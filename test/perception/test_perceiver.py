@@ -19,7 +19,7 @@ def test_a_hit_on_a_track_takes_its_id_and_another_is_one_off():
     (car,) = world.perceiver.locate(built, 'Parked  Car', Deadline()).hits
     (crate,) = world.perceiver.locate(built, 'crate', Deadline()).hits
     assert (car.object, car.rival) == (built.objects[0], 'car')
-    assert (crate.object.label, crate.rival_score) == ('crate', 0)
+    assert (crate.object.label, crate.rival_score) == ('crate', pytest.approx(0, abs=1e-6))
     assert error_m(crate.object, CRATE) < 0.4
     after = world.see(0.5, [CAR, CRATE])
     assert [item.id for item in after.objects] == [car.object.id]

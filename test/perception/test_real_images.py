@@ -14,6 +14,7 @@ from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.datasets.nuscenes import NuScenes
 from ego3d_ros.datasets.source import open_recording
 from ego3d_ros.models.detectors.loader import load_detector
+from ego3d_ros.perception.detectors import Detectors
 from ego3d_ros.perception.mapper import detect
 from ego3d_ros.perception.observer import Observer
 from ego3d_ros.perception.perceiver import Perceiver
@@ -111,7 +112,7 @@ def lidar_depth(frame_set, frame):
 def test_a_wrong_depth_scale_comes_back_within_a_tenth(detector, nuscenes, wrong_by):
     settings = PerceptionSettings(cues=['size', 'ground', 'depth_network'])
     priors, depths = Priors(settings), []
-    observer = Observer(detector, lambda _images: [depths.pop() * wrong_by])
+    observer = Observer(Detectors(open=detector), lambda _images: [depths.pop() * wrong_by])
     for whole in list(nuscenes.scene('scene-0916', lidar=True).frame_sets())[::4]:
         frame_set = only(whole, 'CAM_BACK')
         depths.append(lidar_depth(frame_set, frame_set.frames[0]))

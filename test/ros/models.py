@@ -12,6 +12,7 @@ from test.smolvlm import smolvlm_gguf
 if __name__ == '__main__':
     try:
         fetch(PROFILES['cpu'].detector_model)
+        fetch(PROFILES['cpu'].open_detector_model)
         fetch(PROFILES['cpu'].vlm_model)
         if 'not llama' not in sys.argv[1]:
             smolvlm_gguf()

@@ -22,19 +22,23 @@ class PerceptionSettings(Settings):
     device: str = Field(default='auto', pattern=r'^(auto|cpu|cuda(:\d+)?)$')
     """Where the networks run. Profiles `jetson` and `gpu` use the CPU only if this says `cpu`."""
     runtime: Literal['auto', 'torch', 'onnx', 'tensorrt'] = 'auto'
-    """What runs the networks; `auto` is torch on a CPU, and on a GPU the fastest that works."""
+    """What runs the networks; `auto` is the fastest that works."""
     precision: Literal['auto', 'fp16', 'fp32'] = 'auto'
-    """The networks' arithmetic; `auto` is fp16 on a GPU and fp32 on a CPU."""
+    """The networks' arithmetic; `auto` is fp16 on a GPU, and on a CPU fp32, or int8 for DETR."""
     cameras_per_batch: int = Field(default=6, ge=1, le=32)
     """How many cameras go through a network at once on a GPU; more take further passes."""
     environment: EnvironmentChoice = 'auto'
     """Picks the vocabulary, priors, depth weights and step height; `auto` goes by the images."""
     detector_model: str = ''
-    """Hub name or folder of an OWL-ViT, OWLv2 or Grounding DINO model; empty for the profile's."""
+    """Hub name or folder of the detector for every image, or `none`; empty for the profile's."""
+    open_detector_model: str = ''
+    """The OWL model beside a closed-set detector, or `none`; empty for the profile's."""
     depth_model: str = ''
     """Hub name or folder of a metric depth model, or `none`; empty for the profile's."""
     vocabulary: tuple[str, ...] = Field(default=(), max_length=200)
     """The labels that are always looked for and tracked; empty for the environment's."""
+    extra_vocabulary: tuple[str, ...] = Field(default=(), max_length=200)
+    """Labels to look for and track as well as those."""
     priors_file: str = ''
     """A YAML file of object sizes and prompts that extends the built-in ones."""
     mask_folder: str = ''
@@ -45,6 +49,8 @@ class PerceptionSettings(Settings):
     """Detect in square tiles, which finds smaller objects and takes two passes an image."""
     compute_budget: float = Field(default=1.0, gt=0, le=1)
     """The share of the cameras to detect in for each frame set; below 1, also skips still views."""
+    open_budget: float = Field(default=0.33, gt=0, le=1)
+    """The share of those images that OWL takes too, beside a closed-set detector."""
     depth_every: int = Field(default=1, ge=1, le=100)
     """Run the depth network on one in this many of a camera's detected images."""
     cues: tuple[CueName, ...] = Field(default=CUE_NAMES, min_length=1)
@@ -82,7 +88,7 @@ class PerceptionSettings(Settings):
             raise ValueError('needs the x and y of at least three corners')
         return corners
 
-    @field_validator('vocabulary')
+    @field_validator('vocabulary', 'extra_vocabulary')
     @classmethod
     def _is_tidy(cls, labels: tuple[str, ...]) -> tuple[str, ...]:
         tidy = (' '.join(label.lower().split()) for label in labels)

@@ -26,7 +26,8 @@ from ego3d_ros.memory.store.reader import MemoryReader
 _log = logging.getLogger(__name__)
 
 _PICTURE_PX = 512
-_TIMEOUT_S = 5.0
+_TIMEOUT_S = 30.0
+"""On a CPU, the open-vocabulary detector may first need seconds for each image."""
 _LEAST_GAP_NS = 4 * NS_PER_S // 10
 """A camera is asked for no more often than this, so that a fast robot costs perception little."""
 _CHECK_NS = 2 * NS_PER_S

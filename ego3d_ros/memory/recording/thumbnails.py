@@ -18,7 +18,8 @@ _log = logging.getLogger(__name__)
 
 _SHOTS = 3
 _ATTEMPTS = 6
-_TIMEOUT_S = 2.0
+_TIMEOUT_S = 30.0
+"""On a CPU, the open-vocabulary detector may first need seconds for each image."""
 _CAPTION_PX = 768
 _THUMBNAIL_PX = 256
 _THUMBNAIL_QUALITY = 60

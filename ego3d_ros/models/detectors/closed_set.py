@@ -15,10 +15,11 @@ from ego3d_ros.core.geometry.boxes import iou
 from ego3d_ros.models.array_cache import ArrayCache, Arrays
 from ego3d_ros.models.detectors.protocol import Proposals, ScoreScale
 from ego3d_ros.models.detectors.timm_resnet import without_timm
+from ego3d_ros.models.hub import read_config
 from ego3d_ros.models.runtimes.executor import Executor
 from ego3d_ros.models.runtimes.network import Network, Size, Tensor, Tensors
 from ego3d_ros.models.runtimes.plan import RuntimePlan
-from ego3d_ros.models.torch_runtime import PixelFeed, load_network, read_config, running
+from ego3d_ros.models.torch_runtime import PixelFeed, load_network, running
 
 _SOFTMAX_MODELS = ('detr', 'table-transformer', 'yolos')
 """Their classes share one probability with "nothing", and they are sure of nearly every box."""

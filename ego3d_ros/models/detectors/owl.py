@@ -61,9 +61,15 @@ class _OwlLook:
 
 
 class OwlDetector:
-    """Either generation of the model."""
+    """Either generation of the model.
 
-    def __init__(self, folder: Path, device: str, plan: RuntimePlan, *, cache: bool) -> None:
+    Attributes:
+        sensitivities: What the scores of the labels that it is shy of are to be multiplied by.
+    """
+
+    def __init__(
+        self, folder: Path, device: str, plan: RuntimePlan, *, cache: bool, role: str
+    ) -> None:
         module = load_network(transformers.AutoModelForZeroShotObjectDetection, folder, device)
         towers = getattr(module, module.config.model_type)
         self._encode = PhraseEncoder(towers, load_part(transformers.AutoTokenizer, folder))
@@ -72,9 +78,10 @@ class OwlDetector:
         self._device = device
         self._side = module.config.vision_config.image_size
         self._second_generation = module.config.model_type == 'owlv2'
+        self.sensitivities = {} if self._second_generation else {'person': 1.6}
         self._cache = ArrayCache(folder, plan.cache_variant(device)) if cache else None
         network = Network(
-            role='detector',
+            role=role,
             folder=folder,
             device=device,
             module=module,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import ModelError
-from ego3d_ros.models.hub import fetch, is_fetched, is_path
+from ego3d_ros.models.hub import fetch, is_fetched, is_path, read_config
 
 _Encode = Callable[[str], NDArray[np.float32]]
 
@@ -57,7 +57,7 @@ def _load(detector: str) -> _Encode:
     import transformers
 
     from ego3d_ros.models.detectors.owl_text import PhraseEncoder
-    from ego3d_ros.models.torch_runtime import load_network, load_part, read_config, running
+    from ego3d_ros.models.torch_runtime import load_network, load_part, running
 
     folder = fetch(detector)
     if (kind := read_config(folder).get('model_type')) not in ('owlvit', 'owlv2'):

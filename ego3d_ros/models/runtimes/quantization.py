@@ -8,12 +8,14 @@ from typing import Any
 import cv2
 import numpy as np
 import onnx
+import onnxruntime
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
 from ego3d_ros.core.arrays import Rgb
 from ego3d_ros.models.runtimes.network import Network, Size
 from ego3d_ros.models.torch_runtime import PixelFeed
 
+_ON_CPU = ['CPUExecutionProvider']
 _PICTURES = 3
 _LEAVES_PER_PIXEL = 0.03
 
@@ -32,9 +34,14 @@ def quantize(model: Any, network: Network, size: Size) -> Any:
     root.addFilter(quiet := _Quiet())  # The library advises on the root logger.
     try:
         with tempfile.TemporaryDirectory() as folder:
+            # This folds each batch norm into its convolution, which is then one integer operator.
+            options = onnxruntime.SessionOptions()
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+            options.optimized_model_filepath = path = str(Path(folder) / 'graph.onnx')
+            onnxruntime.InferenceSession(model.SerializeToString(), options, _ON_CPU)
             quantize_static(
-                model,
-                path := Path(folder) / 'int8.onnx',
+                path,
+                path,
                 Pictures(),
                 nodes_to_quantize=_backbone(model.graph),
                 per_channel=True,

@@ -7,7 +7,7 @@
 # and do not apply to a vocabulary of the user's:
 #   decoys         phrases that are never reported, and take the boxes that fit them best
 #   faintest       the weakest box that counts, as a share of the threshold
-#   sensitivities  for labels that are rare there, or that detectors are too fond of
+#   sensitivities  of an open-vocabulary detector, for labels that are rare there
 
 outdoor:
   signs: [

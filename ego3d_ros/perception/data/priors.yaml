@@ -2,7 +2,7 @@
 # environments.yaml says which labels are looked for where.
 
 # People and animals
-person: {size: [0.6, 0.5, 1.7], spread: 0.09, speed: 1.2, prompts: [person, person walking], sensitivity: 1.6, colour_band: [0.2, 0.5]}
+person: {size: [0.6, 0.5, 1.7], spread: 0.09, speed: 1.2, prompts: [person, person walking], colour_band: [0.2, 0.5]}
 dog: {size: [0.8, 0.3, 0.55], spread: 0.35, speed: 2, group: pet}
 cat: {size: [0.5, 0.2, 0.3], spread: 0.25, speed: 1, on_ground: false, group: pet}
 

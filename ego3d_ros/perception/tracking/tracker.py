@@ -1,20 +1,18 @@
 """Keeps the tracks: starts, confirms, remembers and drops them."""
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ego3d_ros.core.arrays import Bools
-from ego3d_ros.core.frames import CameraFrame
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.sightings import Sightings
 from ego3d_ros.perception.tracking.association import associate
 from ego3d_ros.perception.tracking.tracks import Tracks
-from ego3d_ros.perception.tracking.visibility import chances_to_see, predicted_views
+from ego3d_ros.perception.tracking.visibility import Searches, chances_to_see, predicted_views
 
 _DISPROVED = -3.0
 _WORTH_REMEMBERING = 2.0
@@ -40,8 +38,7 @@ class Tracker:
         stamp_ns: int,
         sightings: Sightings,
         *,
-        looked: Sequence[CameraFrame],
-        skipped: Sequence[CameraFrame],
+        searches: Searches,
         priors: Priors,
         threshold: float,
         keep_unseen_s: float,
@@ -58,11 +55,11 @@ class Tracker:
 
         new = Tracks.blank([next(self._ids) for _ in first], sightings[first], stamp_ns)
         seen = tracks[matches[again]].join(new)
-        seen = seen.see(sightings[np.append(again, first)], stamp_ns, threshold)
+        seen = seen.see(sightings[np.append(again, first)], stamp_ns, threshold, priors.open_labels)
         missed = tracks[np.delete(np.arange(len(tracks)), matches[again])]
         if len(missed):
-            chances = chances_to_see(missed, looked, sightings[sightings.score >= threshold])
-            missed = missed.miss(chances, predicted_views(missed, skipped))
+            chances = chances_to_see(missed, searches, sightings[sightings.score >= threshold])
+            missed = missed.miss(chances, predicted_views(missed, searches))
         self._tracks, self._stamp_ns = seen.join(missed), stamp_ns
         return self._tracks[_believed(self._tracks, stamp_ns, keep_unseen_s)]
 

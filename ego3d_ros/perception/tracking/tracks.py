@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -22,6 +22,7 @@ from ego3d_ros.perception.tracking.kalman import Motions
 _MOST_EVIDENCE = 4.0
 _FOR_COMING_BACK = 0.9
 _AGAINST_A_MISS = 0.7
+_RARE_VOTE = 4.0
 _LEAST_SIGHTINGS_FOR_MOTION = 3
 _MOTIONS: tuple[Motion, ...] = 'unknown', 'still', 'moving'
 _SHAPE_DOUBT = 0.12
@@ -94,17 +95,21 @@ class Tracks(Table):
         """Which have a view."""
         return self.views.astype(bool)
 
-    def see(self, seen: Sightings, stamp_ns: int, threshold: float) -> Tracks:
-        """Return the tracks after one more sighting of each."""
+    def see(
+        self, seen: Sightings, stamp_ns: int, threshold: float, rare: Collection[str] = ()
+    ) -> Tracks:
+        """Return the tracks after one more sighting of each.
+
+        Only some images are searched for the `rare` labels, so a vote for one counts for more.
+        """
         motion, fix = self.motion.updated(seen, stamp_ns), seen.fix
         alone = 2 * np.log(np.maximum(seen.score, 1e-6) / threshold)
         gain = np.maximum(alone / 2 + _FOR_COMING_BACK, 0)
         again = np.minimum(self.evidence + gain, _MOST_EVIDENCE)
+        labels = [each.label for each in seen.detection]
         votes = [
-            {**old, found.label: old.get(found.label, 0.0) + score}
-            for old, found, score in zip(
-                self.votes, seen.detection, seen.score.tolist(), strict=True
-            )
+            {**old, label: old.get(label, 0.0) + score * (_RARE_VOTE if label in rare else 1)}
+            for old, label, score in zip(self.votes, labels, seen.score.tolist(), strict=True)
         ]
         range_m = np.abs(motion.estimate.place - fix.viewpoint)
         z_m = seen.outline.fixed_origin[:, 2] + range_m * fix.rise

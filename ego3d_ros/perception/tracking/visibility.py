@@ -1,10 +1,10 @@
 """What each camera should show of the tracks that were not detected."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from ego3d_ros.core.arrays import Floats, as_box
+from ego3d_ros.core.arrays import Bools, Floats, as_box
 from ego3d_ros.core.cognitive_map import View
 from ego3d_ros.core.frames import CameraFrame
 from ego3d_ros.core.geometry.boxes import areas, clip
@@ -18,8 +18,11 @@ _IF_COVERED = 0.2
 _LEAST_IN_VIEW = 0.3
 _CORNERS = np.array([(-0.5, -0.5), (-0.5, 0.5), (0.5, -0.5), (0.5, 0.5)])
 
+Searches = Mapping[CameraFrame, Collection[str]]
+"""The labels that each image of a frame set was searched for; none if it was skipped."""
 
-def chances_to_see(tracks: Tracks, frames: Sequence[CameraFrame], sightings: Sightings) -> Floats:
+
+def chances_to_see(tracks: Tracks, frames: Searches, sightings: Sightings) -> Floats:
     """Return how surely each track would have been detected, were it still in its place."""
     chances = np.zeros(len(tracks))
     positions, heights_m = tracks.position, tracks.size[:, 2]
@@ -27,11 +30,12 @@ def chances_to_see(tracks: Tracks, frames: Sequence[CameraFrame], sightings: Sig
     for views, range_m in zip(sightings.views, sightings.fix.range_m.tolist(), strict=True):
         for view in views:
             boxes[view.camera].append((*view.box, range_m))
-    for frame in frames:
+    for frame, labels in frames.items():
         camera = frame.intrinsics
         optical = frame.fixed_from_camera.inverse.apply(positions)
         pixels = project(camera, optical)
         inside = ((pixels > 0) & (pixels < (camera.width, camera.height))).all(axis=1)
+        inside &= _among(tracks, labels)
         if not inside.any():
             continue
         pixels, ranges_m = pixels[inside, None], np.linalg.norm(optical[inside], axis=1)
@@ -44,14 +48,16 @@ def chances_to_see(tracks: Tracks, frames: Sequence[CameraFrame], sightings: Sig
     return chances
 
 
-def predicted_views(tracks: Tracks, frames: Sequence[CameraFrame]) -> list[tuple[View, ...]]:
-    """Return each track's box in each camera, as that of a board at the object's near side."""
+def predicted_views(tracks: Tracks, frames: Searches) -> list[tuple[View, ...]]:
+    """Return each track's box where it was not looked for, as that of a board at its near side."""
     views: list[tuple[View, ...]] = [()] * len(tracks)
-    if not frames:
+    unsought = {frame: ~_among(tracks, labels) for frame, labels in frames.items()}
+    unsought = {frame: rows for frame, rows in unsought.items() if rows.any()}
+    if not unsought:
         return views
     positions = tracks.position
     to_near, width, bottom, top = _boards(tracks)[..., None]
-    for frame in frames:
+    for frame, rows in unsought.items():
         towards = (positions - frame.fixed_from_camera.translation) * (1, 1, 0)
         towards /= np.maximum(np.linalg.norm(towards, axis=1, keepdims=True), 1e-6)
         sideways = np.cross(towards, (0, 0, 1)) * width
@@ -62,9 +68,13 @@ def predicted_views(tracks: Tracks, frames: Sequence[CameraFrame]) -> list[tuple
         pixels = pixels.reshape(-1, 4, 2)
         whole = np.hstack([pixels.min(axis=1), pixels.max(axis=1)])
         boxes = clip(whole, frame.intrinsics)
-        for index in np.flatnonzero(areas(boxes) > _LEAST_IN_VIEW * areas(whole)):
+        for index in np.flatnonzero(rows & (areas(boxes) > _LEAST_IN_VIEW * areas(whole))):
             views[index] += (View(frame.camera, as_box(boxes[index]), predicted=True),)
     return views
+
+
+def _among(tracks: Tracks, labels: Collection[str]) -> Bools:
+    return np.array([label in labels for label in tracks.label], bool)
 
 
 def _boards(tracks: Tracks) -> Floats:

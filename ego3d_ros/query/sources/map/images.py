@@ -7,15 +7,11 @@ from ego3d_ros.core.cognitive_map import View
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, ModelError, UnavailableError
 from ego3d_ros.core.notice import NoticeCode
-from ego3d_ros.core.scene import Hit, Scene, ViewRequest
+from ego3d_ros.core.scene import HIT_THRESHOLD, Hit, Scene, ViewRequest
 from ego3d_ros.core.vlm import Picture, Prompt, Vlm
 from ego3d_ros.query.sources.map.surroundings import Surroundings
 from ego3d_ros.query.sources.rows import Body
 
-# A detector gives an absent thing some score too, mostly on a box that a standing label explains.
-_FOUND_SCORE = 0.2
-_FOUND_OVER_RIVAL = 1.5
-_POSSIBLE_SCORE = 0.12
 _SECOND_OPINION_OF_RIVAL = 0.75
 _CLEAR_LEAD = 2.0
 _PROMINENCE = 3.0
@@ -73,9 +69,9 @@ class Images:
             return None
         found, possible = [], []
         for hit in hits:
-            if hit.score >= max(_FOUND_SCORE, _FOUND_OVER_RIVAL * hit.rival_score):
+            if hit.is_clear:
                 found.append(self._around.body(hit.object))
-            elif hit.score > max(_POSSIBLE_SCORE, hit.rival_score):
+            elif hit.score > max(HIT_THRESHOLD, hit.rival_score):
                 possible.append(self._around.body(hit.object))
         return Glimpse(tuple(found), tuple(possible))
 
@@ -84,7 +80,7 @@ class Images:
         ids = {
             hit.object.id
             for hit in (self.hits(noun) if bodies else None) or ()
-            if hit.score >= max(_POSSIBLE_SCORE, _SECOND_OPINION_OF_RIVAL * hit.rival_score)
+            if hit.score >= max(HIT_THRESHOLD, _SECOND_OPINION_OF_RIVAL * hit.rival_score)
         }
         return [body for body in bodies if body.item.id in ids]
 
@@ -101,9 +97,9 @@ class Images:
             return None
         # Against its rival, a phrase's score no longer favours whatever is easiest to detect.
         leads = {
-            hit.object.id: hit.score / max(hit.rival_score, _POSSIBLE_SCORE)
+            hit.object.id: hit.score / max(hit.rival_score, HIT_THRESHOLD)
             for hit in hits
-            if hit.score >= _POSSIBLE_SCORE / 2
+            if hit.score >= HIT_THRESHOLD / 2
         }
         ratios = [max(leads.get(body.item.id, 0.0), 0.3) for body in bodies]
         areas = [_area(view.box) if (view := largest_view(body)) else 0.0 for body in bodies]
