@@ -11,6 +11,7 @@ from ego3d_ros.models.vlm import thoughts
 from ego3d_ros.models.vlm.prompt_layout import Part, Photo
 
 _PROBE = 'Is this\nkept?'  # A template that prints a list escapes the line's end.
+_SWITCH = 'enable_thinking'
 _FAULTS = (jinja2.TemplateError, TypeError, ValueError)
 
 
@@ -18,16 +19,23 @@ class ChatTemplate:
     """Gives a template a list of parts or one string, whichever it takes, with thinking off."""
 
     def __init__(
-        self, render: Callable[..., str], marker: str, picture: Mapping[str, str] | None = None
+        self,
+        source: str,
+        render: Callable[..., str],
+        marker: str,
+        picture: Mapping[str, str] | None = None,
     ) -> None:
         """Try the template, and raise `ModelError` if it takes neither.
 
         Args:
+            source: Its text.
             render: Of a list of messages, and the template's variables as keywords.
             marker: What stands for a picture in a string.
             picture: What stands for one in a list; by default the marker, as text.
         """
         self._render = render
+        # transformers complains of a variable that the template does not have.
+        self._variables = {_SWITCH: False} if _SWITCH in source else {}
         self._marker = marker
         self._picture = picture or _text(marker)
         self._takes_parts = False
@@ -53,7 +61,7 @@ class ChatTemplate:
 
     def _rendered(self, content: Any) -> str:
         try:
-            return self._render([{'role': 'user', 'content': content}], enable_thinking=False)
+            return self._render([{'role': 'user', 'content': content}], **self._variables)
         except _FAULTS as error:
             raise ModelError(f"the VLM's chat template failed: {error}") from error
 

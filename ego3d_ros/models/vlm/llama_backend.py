@@ -61,6 +61,7 @@ class LlamaBackend:
         end = llama_cpp.llama_vocab_get_text(vocabulary, llama_cpp.llama_vocab_eos(vocabulary))
         formatter = Jinja2ChatFormatter(source.decode(), eos_token=end.decode(), bos_token='')
         self._template = ChatTemplate(
+            source.decode(),
             lambda messages, **variables: formatter(messages=messages, **variables).prompt,
             mtmd.mtmd_default_marker().decode(),
         )

@@ -44,6 +44,7 @@ class TransformersBackend:
         text_config = network.config.get_text_config()
         self.longest_tokens: int | None = getattr(text_config, 'max_position_embeddings', None)
         self._template = ChatTemplate(
+            str(self._processor.chat_template),
             partial(self._processor.apply_chat_template, add_generation_prompt=True),
             str(getattr(self._processor, 'image_token', '<image>')),
             {'type': 'image'},

@@ -24,7 +24,7 @@ def templated(source):
     def render(messages, **variables):
         return jinja2.Template(source).render(content=messages[0]['content'], **variables)
 
-    return ChatTemplate(render, '@')(['Look:', open_picture(plain(0)), 'What?'])
+    return ChatTemplate(source, render, '@')(['Look:', open_picture(plain(0)), 'What?'])
 
 
 @pytest.mark.parametrize(
