@@ -120,7 +120,8 @@ class Ego3d:
         recording = open_recording(source, scene=scene, settings=InputSettings.pick(self._values))
         self._perceiver.reset()
         self._scene, self._conversation = self._perceiver, Conversation()
-        return (built for _, built in play(recording, self._perceiver, self._values, frames=frames))
+        played = play(recording, self._perceiver, self._values, frames=frames, ahead=False)
+        return (built for _, built in played)
 
     def observe(
         self, images: Sequence[CameraImage], stamp_ns: int, odom_from_base: Pose | None = None

@@ -1,6 +1,5 @@
 """Scores maps, and questions about them, on the scenes of a nuScenes root."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ego3d_benchmarks.accuracy.map_scores import score_maps
@@ -28,7 +27,7 @@ def evaluate_scenes(
         """Questions may look at the images again, which the perceiver keeps only briefly."""
         for scene in scenes:
             total = min(filter(None, (frames, scene.count)), default=None)
-            run = itertools.islice(perceive(scene, perceiver), frames)
+            run = perceive(scene, perceiver, frames=frames)
             for frame in progress(run, scene.name, total):
                 runs[scene.name].append(frame)
                 yield frame

@@ -13,11 +13,14 @@ from ego3d_ros.models.detectors.protocol import Look, Proposals
 
 
 @dataclass(frozen=True, eq=False)
-class _TrueLook:
+class TrueLook:
+    """A `Look` that is told each box, as fractions of the image, and its label and score."""
+
     boxes: Floats
     labels: tuple[tuple[str, float], ...]
 
     def match(self, phrases: Sequence[str]) -> Proposals:
+        """See `Look`."""
         scores = [
             [score * phrase.endswith(label) for phrase in phrases] for label, score in self.labels
         ]
@@ -41,7 +44,7 @@ class TrueBoxDetector:
             here = [each for each in listed if each[2].camera == frame.camera]
             pixels = np.reshape([view.box for _, _, view in here], (-1, 4))
             size = [frame.intrinsics.width, frame.intrinsics.height] * 2
-            look = _TrueLook(pixels / size, tuple(each[:2] for each in here))
+            look = TrueLook(pixels / size, tuple(each[:2] for each in here))
             frames.append(
                 replace(frame, decode=partial(self._decode, frame, look), decode_reduced=None)
             )

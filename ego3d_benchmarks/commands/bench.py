@@ -28,6 +28,7 @@ class Part(str, Enum):
     TRANSPORT = 'transport'
     RECORDING = 'recording'
     CUDA = 'cuda'
+    SIMULATED_GPU = 'simulated_gpu'
     NEW_PHRASE = 'new_phrase'
     VLM = 'vlm'
     LIVE = 'live'

@@ -20,9 +20,11 @@ from ego3d_benchmarks.speed.first_token import time_first_tokens
 from ego3d_benchmarks.speed.footage import Footage
 from ego3d_benchmarks.speed.live import new_phrases, time_phrases, time_robot
 from ego3d_benchmarks.speed.robot import Robot, robot_in_process
+from ego3d_benchmarks.speed.simulated_gpu import time_simulated_gpu
 from ego3d_benchmarks.speed.stock import StockDepth, StockDetector, StockPerception
-from ego3d_benchmarks.speed.throughput import play_both
+from ego3d_benchmarks.speed.throughput import play_both, time_overlap
 from ego3d_benchmarks.speed.timing import Figures, peak_memory_mb, seconds, spread
+from ego3d_ros.core.arrays import Rgb
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.errors import DeadlineError, InputError, ModelError, UnavailableError
 from ego3d_ros.core.frames import FrameSet
@@ -105,6 +107,7 @@ class Benchmark:
         started_s = time.monotonic()
         measures = {
             'mapping': self._mapping,
+            'simulated_gpu': self._simulated_gpu,
             'transport': self._transport,
             'recording': self._play,
             'cuda': self._cuda,
@@ -193,11 +196,17 @@ class Benchmark:
         growth = many['total']['p50_ms'] / few['total']['p50_ms']
         return {'100_objects': few, '1000_objects': many, 'growth_for_10x_the_objects': growth}
 
+    def _simulated_gpu(self) -> Figures:
+        return time_simulated_gpu(self._full_size_image(), 20 * self._effort.repeats)
+
+    def _full_size_image(self) -> Rgb:
+        view = Image.fromarray(self._sample.frames[0].decode())
+        return np.asarray(view.resize((LENS.width, LENS.height)))
+
     def _transport(self) -> Figures:
         if self._ros is None:
             raise UnavailableError('there is no ROS')
-        view = Image.fromarray(self._sample.frames[0].decode())
-        image = np.asarray(view.resize((LENS.width, LENS.height)))
+        image = self._full_size_image()
         footage = replace(Footage.of([ring_of_cameras(0.0, image)]), period_s=1 / _CAMERA_HZ)
         return {
             encoding: self._ros.transport(footage, encoding == 'raw', self._effort.transport_s)
@@ -215,7 +224,8 @@ class Benchmark:
             raise UnavailableError('the networks run on the CPU')
         # With nothing skipped, the ratio of the times is that of images a second.
         with self._skipping_nothing():
-            return play_both(self._frame_sets(), self._ours, self._baseline())
+            figures = play_both(self._frame_sets(), self._ours, self._baseline())
+            return figures | {'overlap': time_overlap(list(self._frame_sets()), self._ours)}
 
     def _new_phrase(self) -> Figures:
         ours = time_phrases(self._looking_at_sample(), self._some_phrases())

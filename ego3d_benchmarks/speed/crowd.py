@@ -14,6 +14,7 @@ from ego3d_ros.core.frames import CameraFrame, FrameSet
 from ego3d_ros.core.geometry.boxes import clip, project_cuboid
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
+from ego3d_ros.core.stages import finish
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.datasets.ground_truth import TrueObject
 from ego3d_ros.perception.detectors import Detectors
@@ -28,7 +29,7 @@ LENS = assumed_intrinsics(70, (1600, 900))
 _SIZES = {'car': (4.4, 1.8, 1.6), 'person': (0.6, 0.5, 1.7)}
 _RANGES_M = 10.0, 60.0
 _SPEED_M_S = 2.0
-_PERIOD_S = 0.1
+PERIOD_S = 0.1
 _SETTLING_SETS = 3
 _SCORE = 0.9
 
@@ -66,21 +67,21 @@ def map_crowd(
     """
     random = np.random.default_rng(0)
     image = random.integers(0, 256, (LENS.height, LENS.width, 3), np.uint8)
-    crowd = [_place(str(index), random) for index in range(count)]
+    crowd = [place(str(index), random) for index in range(count)]
     settings = PerceptionSettings(tiling=False)
     priors, detector, mapper = Priors(settings), TrueBoxDetector(), Mapper('ego')
     observer, threshold = Observer(Detectors(open=detector), None), detector.threshold
     rows = []
     for index in range(_SETTLING_SETS + sets):
-        frame_set = ring_of_cameras(index * _PERIOD_S, image)
-        detections = [_detect(frame, crowd, random) for frame in frame_set.frames]
+        frame_set = ring_of_cameras(index * PERIOD_S, image)
+        detections = [true_detections(frame, crowd, random) for frame in frame_set.frames]
         boxes = [
             (each.label, _SCORE, View(frame.camera, each.box))
             for frame, found in zip(frame_set.frames, detections, strict=True)
             for each in found
         ]
         frame_set = detector.expect(frame_set, boxes)
-        moment = observer.observe(frame_set, frame_set.frames, settings, lambda _: priors)
+        moment = finish(observer.observe(frame_set, frame_set.frames, settings, lambda _: priors))
         started_s = time.perf_counter()
         observer.settle_ground(moment, detect(moment, priors, threshold), threshold)
         detected_s = time.perf_counter()
@@ -101,7 +102,8 @@ def map_crowd(
     }
 
 
-def _place(name: str, random: np.random.Generator) -> TrueObject:
+def place(name: str, random: np.random.Generator) -> TrueObject:
+    """Return a car or a person, somewhere around the start of the drive."""
     label = str(random.choice(list(_SIZES)))
     range_m = math.sqrt(random.uniform(*np.square(_RANGES_M)))
     bearing, size = random.uniform(0, math.tau), _SIZES[label]
@@ -109,7 +111,7 @@ def _place(name: str, random: np.random.Generator) -> TrueObject:
     return TrueObject(id=name, label=label, pose=Pose(position), size=size)
 
 
-def _detect(
+def true_detections(
     frame: CameraFrame, crowd: list[TrueObject], random: np.random.Generator
 ) -> list[Detection]:
     """Return the true boxes, each edge out by about a pixel."""

@@ -46,7 +46,7 @@ class Footage:
             f'camera_{index}': Camera(
                 frame.intrinsics,
                 best.fixed_from_base.inverse @ frame.fixed_from_camera,
-                tuple(_encode(each.frames[index].decode()) for each in whole),
+                tuple(to_jpeg(each.frames[index].decode()) for each in whole),
             )
             for index, frame in enumerate(best.frames)
         }
@@ -83,7 +83,7 @@ class Footage:
                 stamp_ns=stamp_ns,
                 intrinsics=camera.intrinsics,
                 fixed_from_camera=ego @ camera.base_from_camera,
-                decode=partial(_decode, camera.jpegs[index]),
+                decode=partial(from_jpeg, camera.jpegs[index]),
             )
             for name, camera in self.cameras.items()
         )
@@ -96,12 +96,14 @@ class Footage:
         )
 
 
-def _encode(image: Rgb) -> bytes:
+def to_jpeg(image: Rgb) -> bytes:
+    """Compress an image as a camera driver would."""
     bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
     return cv2.imencode('.jpg', bgr, (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
 
 
-def _decode(jpeg: bytes) -> Rgb:
+def from_jpeg(jpeg: bytes) -> Rgb:
+    """Return the image."""
     bgr = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
     assert bgr is not None
     return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))

@@ -2,12 +2,13 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ego3d_benchmarks.accuracy.map_scores import score_maps
-from ego3d_benchmarks.speed.timing import Figures, spread
+from ego3d_benchmarks.speed.timing import Figures, seconds, spread
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.frames import FrameSet
+from ego3d_ros.core.stages import STAGES, finish, overlap
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.datasets.recording import AnnotatedRecording, Recording
 from ego3d_ros.perception.perceiver import Perceiver
@@ -53,6 +54,29 @@ class _Player:
 
     def stages(self) -> Figures:
         return {stage: spread(durations_s) for stage, durations_s in self._stages_s.items()}
+
+
+def time_overlap(frame_sets: Sequence[FrameSet], perceiver: Perceiver) -> Figures:
+    """Time the sets in turn, and then overlapped, against what the networks alone allow."""
+    perceiver.reset()
+    rows, networks_s = [], 0.0
+    for job in map(perceiver.in_stages, frame_sets):
+        rows.append((seconds(next, job), seconds(next, job), seconds(finish, job)))
+        networks_s += perceiver.networks_s
+    stages_s = dict(zip(STAGES, zip(*rows, strict=True), strict=True))
+    perceiver.reset()
+    started_s = time.perf_counter()
+    images = sum(map(images_detected, overlap(map(perceiver.in_stages, frame_sets))))
+    overlapped_s = time.perf_counter() - started_s
+    return {
+        'share_of_bare_networks': networks_s / overlapped_s,
+        'images_per_s': {
+            'bare_networks': images / networks_s,
+            'overlapped': images / overlapped_s,
+            'in_turn': images / sum(map(sum, rows)),
+        },
+        'stages': {stage: spread(each) for stage, each in stages_s.items()},
+    }
 
 
 def play_both(

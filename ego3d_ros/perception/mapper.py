@@ -47,9 +47,9 @@ def detect(
     return detections
 
 
-def _moved(last: CognitiveMap, frame_set: FrameSet) -> Floats:
-    """Return how far the robot has gone since a map, leaving out a localiser's corrections."""
-    before = frame_set.correction_since(last.stamp_ns).apply(last.ego.position)
+def _moved(last: FrameSet, frame_set: FrameSet) -> Floats:
+    """Return how far the robot has gone since a set, leaving out a localiser's corrections."""
+    before = frame_set.correction_since(last.stamp_ns).apply(last.fixed_from_base.position)
     return frame_set.fixed_from_base.translation - before
 
 
@@ -59,25 +59,25 @@ class Mapper:
     def __init__(self, agent: str) -> None:
         self.schedule = CameraSchedule()
         self._agent = agent
-        self._epoch = secrets.token_hex(4)
-        self._tracker = Tracker(self._epoch)
+        self.epoch = secrets.token_hex(4)
+        self._tracker = Tracker(self.epoch)
         self._mounts: dict[str, tuple[MapCamera, Pose]] = {}
-        self._previous: CognitiveMap | None = None
-        self._rewinds = 0
+        self._previous: FrameSet | None = None
+        self._admitted: FrameSet | None = None
 
-    def continues(self, frame_set: FrameSet) -> bool:
-        """Whether a frame set belongs to this epoch, rather than following a reset or a jump."""
-        last = self._previous
+    def admit(self, frame_set: FrameSet) -> bool:
+        """Take a frame set into this epoch, or return `False` if it follows a reset or a jump."""
+        last, self._admitted = self._admitted, frame_set
         if last is None:
             return True
         elapsed_s = to_seconds(frame_set.stamp_ns - last.stamp_ns)
         position = frame_set.fixed_from_base.position
-        moved_m = math.dist(position, last.ego.position)
+        moved_m = math.dist(position, last.fixed_from_base.position)
         zeroed = math.hypot(*position) < _ZERO_M and moved_m > _SLOWEST_RESET_M_S * elapsed_s
         if not zeroed:
             moved_m = math.hypot(*_moved(last, frame_set))
         jumped = moved_m > _LEAST_JUMP_M and (zeroed or moved_m > _FASTEST_M_S * elapsed_s)
-        forwards = elapsed_s > 0 and frame_set.rewinds <= self._rewinds
+        forwards = elapsed_s > 0 and frame_set.rewinds <= last.rewinds
         return forwards and frame_set.frame_id == last.frame_id and not jumped
 
     def build(
@@ -112,13 +112,12 @@ class Mapper:
         objects.sort(key=lambda item: math.dist(item.position, ego.position))
         states: dict[CameraFrame, CameraState] = dict.fromkeys(looked, 'ok')
         states |= dict.fromkeys(moment.skipped, 'skipped')
-        self._rewinds = frame_set.rewinds
-        self._previous = CognitiveMap(
+        built = CognitiveMap(
             stamp_ns=frame_set.stamp_ns,
             frame_id=frame_set.frame_id,
             base_frame=frame_set.base_frame,
             agent=self._agent,
-            epoch=self._epoch,
+            epoch=self.epoch,
             ego=ego,
             ego_velocity=self._ego_velocity(frame_set) if has_odometry else None,
             objects=tuple(objects),
@@ -134,14 +133,14 @@ class Mapper:
             warnings=(
                 *frame_set.notices,
                 *moment.notices,
-                *self.schedule.notices(moment.skipped),
                 *(
                     Notice(NoticeCode.CAMERA_MISSING, f'Camera {name} is missing: {reason}')
                     for name, reason in frame_set.missing.items()
                 ),
             ),
         )
-        return self._previous
+        self._previous = frame_set
+        return built
 
     def _ego_velocity(self, frame_set: FrameSet) -> Vector | None:
         if self._previous is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -69,6 +70,12 @@ def detect_vocabulary(
         detections = _merged(detections, found, priors)
     kept = (each for each in detections if each.confidence >= floor)
     return sorted(kept, key=lambda each: -each.confidence)
+
+
+def match_vocabulary(shot: Shot, priors: Priors) -> None:
+    """Do the part of `detect_vocabulary` that needs the GPU, before that has other work queued."""
+    if shot.searched:
+        shot.looks.match(list(chain(*_prompts(priors.sought, priors, priors.decoys))))
 
 
 def labels_sought(shot: Shot, priors: Priors) -> Collection[str]:
@@ -180,11 +187,15 @@ def _match_labels(
     shot: Shot, labels: Sequence[str], priors: Priors, floor: float, decoys: Sequence[str] = ()
 ) -> Candidates:
     """Score each label as the best of its prompts, and then each decoy."""
-    prompts = [*map(priors.prompts, labels), *((decoy,) for decoy in decoys)]
+    prompts = _prompts(labels, priors, decoys)
     lowest = floor / max(priors.sensitivity(label, as_phrase=True) for label in labels)
-    found = shot.match([prompt for each in prompts for prompt in each], lowest)
+    found = shot.match(list(chain(*prompts)), lowest)
     starts = np.cumsum([0, *map(len, prompts[:-1])])
     return replace(found, scores=np.maximum.reduceat(found.scores, starts, axis=1))
+
+
+def _prompts(labels: Sequence[str], priors: Priors, decoys: Sequence[str]) -> list[tuple[str, ...]]:
+    return [*map(priors.prompts, labels), *((decoy,) for decoy in decoys)]
 
 
 def _one_box_each(

@@ -1,8 +1,11 @@
 """Decodes one frame set and runs the networks on it."""
 
 import math
+import os
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -14,12 +17,13 @@ from ego3d_ros.core.frames import CameraFrame, FrameSet
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
+from ego3d_ros.core.stages import Job
 from ego3d_ros.perception.calibration.body import Body, unsure_notices
 from ego3d_ros.perception.calibration.ground_feet import sized_objects
 from ego3d_ros.perception.calibration.ground_finder import GroundFinder
 from ego3d_ros.perception.detectors import Detectors
 from ego3d_ros.perception.masks import Mask
-from ego3d_ros.perception.nms import Detection
+from ego3d_ros.perception.nms import Detection, match_vocabulary
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.network_depth import ScaleCalibration
 from ego3d_ros.perception.ranging.points import Cloud, depth_cloud, lidar_cloud
@@ -31,6 +35,7 @@ EstimateDepth = Callable[[Sequence[Rgb]], list[Depth]]
 _ENOUGH_PX = 960
 """No detector here takes a tile larger than this."""
 _FARTHEST_M = 1e4
+_DECODERS = ThreadPoolExecutor(min(os.cpu_count() or 1, 6), 'decoder')
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +47,14 @@ class ObservedFrameSet:
         skipped: The frames that the compute budget left out.
         clouds: Each with the rows that may be the robot itself as well as an obstacle.
         notices: What had to be dropped.
+        networks_s: How long the networks took.
     """
 
     rangers: tuple[Ranger, ...]
     skipped: tuple[CameraFrame, ...]
     clouds: Mapping[Cloud, Indices]
     notices: tuple[Notice, ...]
+    networks_s: float
 
     def without(self, unwatched: Iterable[CameraFrame]) -> 'ObservedFrameSet':
         """Return it with these skipped frames as missing: no boxes is not the same as no things."""
@@ -74,22 +81,18 @@ class Observer:
         self._estimate_depth = estimate_depth
         self._calibrations: defaultdict[str, ScaleCalibration] = defaultdict(ScaleCalibration)
         self._looks: Counter[str] = Counter()
-        self._finder = GroundFinder()
+        self._finder, self._epoch = GroundFinder(), ''
 
     def reset(self) -> None:
         """Forget what has been learnt of the ground and the body."""
-        self._finder = GroundFinder()
+        self._finder, self._epoch = GroundFinder(), ''
         self._body.forget()
-
-    def start_epoch(self) -> None:
-        """Say that the next frame set does not follow on from the last."""
-        self._finder.start_epoch()
 
     def use_depth(self, estimate_depth: EstimateDepth | None) -> None:
         """Go on with this depth network, whose scale is learnt afresh if it is another."""
         if estimate_depth != self._estimate_depth:
             self._estimate_depth = estimate_depth
-            self._calibrations.clear()
+            self._calibrations = defaultdict(ScaleCalibration)
 
     def observe(
         self,
@@ -100,32 +103,51 @@ class Observer:
         *,
         searched: Collection[CameraFrame] | None = None,
         classify: bool = True,
-    ) -> ObservedFrameSet:
-        """Do the slow part of perception. A damaged message is dropped, with a notice.
+        epoch: str = '',
+    ) -> Job[ObservedFrameSet]:
+        """Decode, run the networks, and take out the robot. A damaged message is dropped.
 
         `priors_for` is called before the depth network runs, so it may `use_depth`. For the
         rest see `Detectors.take_shots`; by default all that are chosen are `searched`.
         """
         notices: list[Notice] = []
         images = []
-        for frame in chosen:
+        decoding = [_DECODERS.submit(frame.image, _ENOUGH_PX) for frame in chosen]
+        for frame, image in zip(chosen, decoding, strict=True):
             with _dropping(f'the image of {frame.camera}', notices):
-                images.append((frame, frame.image(_ENOUGH_PX)))
+                images.append((frame, image.result()))
         frame_set = replace(
             frame_set,
             scans=frame_set.scans if 'lidar' in settings.cues else (),
             depths=frame_set.depths if 'depth_camera' in settings.cues else (),
         )
-        frame_set = self._finder.measure(frame_set, settings.given_ground_z_m)
-        ground = self._finder.ground
+        yield
+
+        started_s = time.perf_counter()
+        searched = chosen if searched is None else searched
         shots = self._detectors.take_shots(
-            images,
-            chosen if searched is None else searched,
-            tiled=settings.tiling,
-            classify=classify,
+            images, searched, tiled=settings.tiling, classify=classify
         )
-        shots, masking = self._body.mask(frame_set, shots, ground)
+        detected_s = time.perf_counter()
         priors = priors_for(shots)
+        for shot in shots:
+            match_vocabulary(shot, priors)
+        calibrations, due = self._calibrations, self._due(shots, settings)
+        # A depth camera makes the network needless, unless the user named one.
+        needless = frame_set.depths and not settings.depth_model
+        matched_s = time.perf_counter()
+        depths = self.depths([] if needless else due)
+        networks_s = detected_s - started_s + time.perf_counter() - matched_s
+        yield
+
+        if self._epoch not in ('', epoch):
+            self._finder.start_epoch()
+        self._epoch = epoch
+        frame_set = self._finder.measure(frame_set, settings.given_ground_z_m)
+        if needless and not frame_set.depths:  # It turns out not to be believed.
+            depths = self.depths(due)
+        ground = self._finder.ground
+        masked, masking = self._body.mask(frame_set, shots, ground)
         clouds = self._body.remove(
             frame_set,
             _clouds(frame_set, ground.fixed_from_ground.inverse, notices),
@@ -134,23 +156,20 @@ class Observer:
             outdoors=priors.environment == 'outdoor',
         )
         notices += masking + unsure_notices(clouds.values())
-        # A depth camera makes the network needless, unless the user named one.
-        wanted = 'depth_network' in settings.cues and (settings.depth_model or not frame_set.depths)
-        depths = self.depths(self._due(shots, settings.depth_every) if wanted else [])
         rangers = [
             Ranger(
-                shot=shot,
+                shot=masked_shot,
                 ground=ground,
                 priors=priors,
                 clouds=tuple(clouds),
                 depth=depths.get(shot),
-                calibration=self._calibrations[shot.frame.camera],
+                calibration=calibrations[shot.frame.camera],
                 cues=settings.cues,
             )
-            for shot in shots
+            for shot, masked_shot in zip(shots, masked, strict=True)
         ]
         skipped = tuple(frame for frame in frame_set.frames if frame not in chosen)
-        return ObservedFrameSet(tuple(rangers), skipped, clouds, tuple(notices))
+        return ObservedFrameSet(tuple(rangers), skipped, clouds, tuple(notices), networks_s)
 
     def settle_ground(
         self, moment: ObservedFrameSet, detections: Sequence[Sequence[Detection]], threshold: float
@@ -185,11 +204,13 @@ class Observer:
             return {}
         return dict(zip(shots, estimate_depth([shot.upright for shot in shots]), strict=True))
 
-    def _due(self, shots: Sequence[Shot], every: int) -> list[Shot]:
+    def _due(self, shots: Sequence[Shot], settings: PerceptionSettings) -> list[Shot]:
         """Stagger the cameras, so that each frame set costs about the same."""
+        if 'depth_network' not in settings.cues:
+            return []
         self._looks.update(shot.frame.camera for shot in shots)
         turns = {name: count - 1 + place for place, (name, count) in enumerate(self._looks.items())}
-        return [shot for shot in shots if turns[shot.frame.camera] % every == 0]
+        return [shot for shot in shots if turns[shot.frame.camera] % settings.depth_every == 0]
 
 
 @contextmanager

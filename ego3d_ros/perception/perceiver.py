@@ -15,6 +15,7 @@ from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.records import Keyframe
 from ego3d_ros.core.scene import HIT_THRESHOLD, KeyframeRequest, Located, Mentions, ViewRequest
 from ego3d_ros.core.settings.perception import Environment, PerceptionSettings
+from ego3d_ros.core.stages import Job, finish
 from ego3d_ros.core.vlm import Picture
 from ego3d_ros.models.detectors.protocol import ClosedSetDetector, Detector, ScoreScale
 from ego3d_ros.perception.detectors import Detectors
@@ -45,6 +46,7 @@ class Perceiver:
 
     Attributes:
         durations_s: What each stage took for the last frame set.
+        networks_s: The networks' part of that.
         models: The name of the model in each role, and what it runs on.
         background: The nouns by which a keyframe's salient boxes are found.
     """
@@ -86,43 +88,55 @@ class Perceiver:
         self._mapper = Mapper(agent)
         self._frame_cache = FrameCache()
         self.durations_s: dict[str, float] = {}
+        self.networks_s = 0.0
 
     def process(self, frame_set: FrameSet) -> CognitiveMap:
         """Return the next map. A new epoch starts if time goes back or the fixed frame changes."""
-        self._learn_labels(frame_set)
-        settings, choices = self._configuration
-        if not self._mapper.continues(frame_set):
-            self._mapper = Mapper(self._agent)
-            self._observer.start_epoch()
-        mapper, threshold = self._mapper, self.threshold
+        return finish(self.in_stages(frame_set))
+
+    def in_stages(self, frame_set: FrameSet) -> Job[CognitiveMap]:
+        """Do as `process` does, in stages that may overlap those of other frame sets."""
         started_s = time.perf_counter()
+        self._learn_labels(frame_set)
+        (settings, choices), threshold = self._configuration, self.threshold
+        while not self._mapper.admit(frame_set):
+            self._mapper = Mapper(self._agent)
+        mapper = self._mapper
         usable = [each for each in frame_set.frames if each.reported or self._detectors.any]
         chosen = mapper.schedule.choose(usable, settings.compute_budget)
         classify = any(any(each.classes) for each in choices.values())
         searched = mapper.schedule.choose_to_search(chosen, settings.open_budget if classify else 1)
+        skipped = [each for each in frame_set.frames if each not in chosen]
+        watched = [each for each in skipped if each in usable or mapper.schedule.is_recent(each)]
+        notices, priors = list(mapper.schedule.notices(watched)), choices[self.environment]
 
         def priors_for(shots: Sequence[Shot]) -> Priors:
+            nonlocal priors
             looks = [look for shot in shots if shot.searched for look in shot.looks()]
             self._judge.judge(looks, frame_set.stamp_ns)
             self._observer.use_depth(self._depth_networks.get(self.environment))
-            return choices[self.environment]
+            notices.extend(self._environment_notices())
+            priors = choices[self.environment]
+            return priors
 
-        moment = self._observer.observe(
-            frame_set, chosen, settings, priors_for, searched=searched, classify=classify
+        moment = yield from self._observer.observe(
+            frame_set,
+            chosen,
+            settings,
+            priors_for,
+            searched=searched,
+            classify=classify,
+            epoch=mapper.epoch,
         )
-        moment = moment.without(
-            each
-            for each in moment.skipped
-            if not (each in usable or mapper.schedule.is_recent(each))
-        )
-        priors = choices[self.environment]
+        moment = moment.without(each for each in skipped if each not in watched)
         observed_s = time.perf_counter()
         detections = detect(moment, priors, threshold, self._scale)
         moment = self._observer.settle_ground(moment, detections, threshold)
         detected_s = time.perf_counter()
         built = mapper.build(frame_set, moment, detections, settings, priors, threshold)
-        built = replace(built, warnings=(*built.warnings, *self._standing_notices(built)))
+        built = replace(built, warnings=(*built.warnings, *self._model_notices(built), *notices))
         self._frame_cache.add(built, {each.shot.frame.camera: each for each in moment.rangers})
+        self.networks_s = moment.networks_s
         self.durations_s = {
             'images': observed_s - started_s,
             'boxes': detected_s - observed_s,
@@ -270,13 +284,16 @@ class Perceiver:
             self._repertoire = replace(self._repertoire, reported=labels)
             self.reconfigure(self._configuration[0])
 
-    def _standing_notices(self, built: CognitiveMap) -> list[Notice]:
+    def _model_notices(self, built: CognitiveMap) -> list[Notice]:
         def is_news(notice: Notice) -> bool:
             """A slower runtime makes the same map, and `models` goes on saying which it is."""
             age_ns = built.stamp_ns - self._first_told_ns.setdefault(notice, built.stamp_ns)
             return notice.code != NoticeCode.RUNTIME_FALLBACK or abs(age_ns) < _FALLBACK_NEWS_NS
 
-        notices = [*filter(is_news, self._notices), *self._judge.notices]
+        return list(filter(is_news, self._notices))
+
+    def _environment_notices(self) -> list[Notice]:
+        notices = list(self._judge.notices)
         if self._depth_networks and self.environment not in self._depth_networks:
             text = (
                 f'Ranging without a depth network: its {self.environment} weights did not load. '

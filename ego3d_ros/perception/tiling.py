@@ -66,6 +66,7 @@ class Looks:
 
     def __init__(self, take: Callable[[], Sequence[Look]], taken: Sequence[Look] | None) -> None:
         self._take, self._taken = take, taken
+        self._matched: tuple[Sequence[str], list[Proposals]] = (), []
         self._lock = threading.Lock()
 
     @property
@@ -79,6 +80,13 @@ class Looks:
             if self._taken is None:
                 self._taken = self._take()
             return self._taken
+
+    def match(self, phrases: Sequence[str]) -> list[Proposals]:
+        """Score each tile's boxes. To ask for the same phrases again at once costs nothing."""
+        matched = self._matched
+        if matched[0] != phrases:
+            self._matched = matched = phrases, [look.match(phrases) for look in self()]
+        return matched[1]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -130,9 +138,9 @@ class Shot:
 
     def match(self, phrases: Sequence[str], floor: float) -> Candidates:
         """Return the boxes that score at least `floor` for some phrase."""
-        nothing = [Proposals(np.zeros((0, 4)), np.zeros((0, len(phrases))))] * len(self.tiles)
-        found = [look.match(phrases) for look in self.looks()]
-        return self.gather(self.tiles, found or nothing, floor)
+        found = self.looks.match(phrases)
+        nothing = Proposals(np.zeros((0, 4)), np.zeros((0, len(phrases))))
+        return self.gather(self.tiles, found or [nothing] * len(self.tiles), floor)
 
     def survey(self, nouns: Sequence[str], floor: float) -> Candidates | None:
         """Like `match`, with each box's features; `None` if the detector has none."""

@@ -10,6 +10,7 @@ from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.settings.nodes import PerceptionNodeSettings
+from ego3d_ros.core.stages import Job, finish, overlap
 from ego3d_ros.datasets.bag_recording import BagRecording
 from ego3d_ros.datasets.recording import Recording
 from ego3d_ros.perception.perceiver import Perceiver
@@ -17,6 +18,7 @@ from ego3d_ros.pipeline.memory import shared
 
 Tracker = Callable[[Iterable[FrameSet], str, int | None], Iterable[FrameSet]]
 """Passes frame sets through, given a name and their number, as a progress bar does."""
+_Share = Callable[[CognitiveMap], CognitiveMap]
 
 
 def count_of(recording: Recording, frames: int | None) -> int | None:
@@ -31,8 +33,13 @@ def play(
     *,
     frames: int | None = None,
     track: Tracker | None = None,
+    ahead: bool = True,
 ) -> Iterator[tuple[FrameSet, CognitiveMap]]:
-    """Yield the first `frames` frame sets, each with its map. There is at least one."""
+    """Yield the first `frames` frame sets, each with its map. There is at least one.
+
+    With `ahead`, the next few are decoded and looked at meanwhile, so nothing else may give the
+    perceiver a frame set until the iterator ends.
+    """
     site = PerceptionNodeSettings.pick(values)
     frame = site.shared_frame
     needs_tf = frame not in ('', InputSettings.pick(values).fixed_frame)
@@ -41,29 +48,39 @@ def play(
     frame_sets: Iterable[FrameSet] = itertools.islice(recording.frame_sets(), frames)
     if track:
         frame_sets = track(frame_sets, recording.name, count_of(recording, frames))
-    frame_set = None
-    for frame_set in frame_sets:
-        yield frame_set, _in_shared_frame(perceiver.process(frame_set), site, recording, frame_set)
-    if frame_set is None:
+    jobs = (_job(each, perceiver, _sharing(site, recording, each)) for each in frame_sets)
+    played = None
+    for played in overlap(jobs) if ahead else map(finish, jobs):
+        yield played
+    if played is None:
         raise InputError(f'{recording.name} holds no frame set')
 
 
-def _in_shared_frame(
-    built: CognitiveMap, site: PerceptionNodeSettings, recording: Recording, frame_set: FrameSet
-) -> CognitiveMap:
+def _job(
+    frame_set: FrameSet, perceiver: Perceiver, share: _Share
+) -> Job[tuple[FrameSet, CognitiveMap]]:
+    return frame_set, share((yield from perceiver.in_stages(frame_set)))
+
+
+def _sharing(site: PerceptionNodeSettings, recording: Recording, frame_set: FrameSet) -> _Share:
+    """Return what puts a set's map in the shared frame. TF is asked now, before it reads on."""
     frame = site.shared_frame
     if not frame:
-        return built
-    if built.frame_id == frame:
-        return shared(built, site.map_id)
+        return lambda built: built
+    if frame_set.frame_id == frame:
+        return lambda built: shared(built, site.map_id)
     if not isinstance(recording, BagRecording):
         raise InputError(
-            f"{recording.name} is in '{built.frame_id}' and has no TF, so shared_frame cannot "
+            f"{recording.name} is in '{frame_set.frame_id}' and has no TF, so shared_frame cannot "
             f"be '{frame}'"
         )
     pose = recording.localisation(frame, frame_set)
-    built = replace(built, shared_frame=frame, map_id=site.map_id, shared_from_fixed=pose)
-    if pose is None:
-        text = f"not localised: TF has no recent transform from '{built.frame_id}' to '{frame}'"
-        return replace(built, warnings=(*built.warnings, Notice(NoticeCode.NOT_LOCALISED, text)))
-    return built
+    text = f"not localised: TF has no recent transform from '{frame_set.frame_id}' to '{frame}'"
+    lost = () if pose else (Notice(NoticeCode.NOT_LOCALISED, text),)
+    return lambda built: replace(
+        built,
+        shared_frame=frame,
+        map_id=site.map_id,
+        shared_from_fixed=pose,
+        warnings=(*built.warnings, *lost),
+    )

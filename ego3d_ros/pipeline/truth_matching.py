@@ -13,6 +13,7 @@ from ego3d_ros.core.pose import Pose
 from ego3d_ros.datasets.ground_truth import TrueObject
 from ego3d_ros.datasets.recording import AnnotatedRecording
 from ego3d_ros.perception.perceiver import Perceiver
+from ego3d_ros.pipeline.playback import play
 
 CLASSES = ('car', 'truck', 'bus', 'person', 'bicycle', 'motorcycle', 'traffic cone')
 MAX_RANGE_M = 50.0
@@ -48,14 +49,16 @@ def ground_range_m(ego: Pose, position: Vector) -> float:
 
 
 def perceive(
-    recording: AnnotatedRecording, perceiver: Perceiver, classes: Collection[str] = CLASSES
+    recording: AnnotatedRecording,
+    perceiver: Perceiver,
+    classes: Collection[str] = CLASSES,
+    *,
+    frames: int | None = None,
 ) -> Iterator[ScoredFrame]:
     """Yield each frame set's map, made from that and earlier frame sets only."""
     perceiver.reset()
-    for frame_set in recording.frame_sets():
-        yield match_map(
-            frame_set, perceiver.process(frame_set), recording.truth(frame_set), classes
-        )
+    for frame_set, built in play(recording, perceiver, {}, frames=frames):
+        yield match_map(frame_set, built, recording.truth(frame_set), classes)
 
 
 def match_map(

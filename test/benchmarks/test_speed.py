@@ -11,6 +11,7 @@ from ego3d_benchmarks.speed.crowd import map_crowd, ring_of_cameras
 from ego3d_benchmarks.speed.footage import Footage
 from ego3d_benchmarks.speed.live import time_robot
 from ego3d_benchmarks.speed.robot import MapLog, robot_in_process
+from ego3d_benchmarks.speed.simulated_gpu import time_simulated_gpu
 from ego3d_ros.core.errors import UnavailableError
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.models.detectors.protocol import Proposals
@@ -117,3 +118,10 @@ def test_the_other_detectors_score_each_phrase(kind, tmp_path):
     found = look.match(['car', 'traffic cone', 'car'])
     assert found.scores.shape == (len(found.boxes), 3)
     assert found.scores.max(axis=0).all()
+
+
+def test_a_simulated_gpu_says_that_it_is_one_and_bounds_the_rate():
+    figures = time_simulated_gpu(np.full((900, 1600, 3), 128, np.uint8), 2)
+    assert 'stand-in' in figures['networks']
+    rates = figures['jpeg_34_ms']['images_per_s']
+    assert 0 < rates['in_turn'] < rates['bare_networks'] <= 6 / 0.034

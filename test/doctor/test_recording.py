@@ -37,7 +37,8 @@ def test_a_healthy_rig_is_described_and_has_no_problem(tmp_path):
 class Blind:
     """Stands in for perception: its maps have only the robot in them."""
 
-    def process(self, frames):
+    def in_stages(self, frames):
+        yield from (None, None)
         where = {'frame_id': frames.frame_id, 'ego': frames.fixed_from_base}
         return CognitiveMap(stamp_ns=frames.stamp_ns, agent='a', objects=(), **where)
 

@@ -9,6 +9,7 @@ from ego3d_ros.core.cognitive_map import View
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
+from ego3d_ros.core.stages import finish
 from ego3d_ros.models.detectors.protocol import Proposals
 from ego3d_ros.perception.detectors import Detectors
 from ego3d_ros.perception.mapper import detect
@@ -77,9 +78,8 @@ def test_what_is_close_and_cut_by_the_image_is_not_the_robot(label, box, height_
         world.detector.expect(frames, [(label, 0.9, View('front', box))]),
         Priors(world.settings),
     )
-    moment = Observer(Detectors(open=world.detector), None).observe(
-        frames, frames.frames, world.settings, lambda _: priors
-    )
+    observer = Observer(Detectors(open=world.detector), None)
+    moment = finish(observer.observe(frames, frames.frames, world.settings, lambda _: priors))
     assert [each.label for each in detect(moment, priors, 0.5)[0]] == [label]
 
 

@@ -11,6 +11,7 @@ from ego3d_benchmarks.accuracy.map_scores import score_maps
 from ego3d_ros.core.geometry.camera import project, resized
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import PerceptionSettings
+from ego3d_ros.core.stages import finish
 from ego3d_ros.datasets.nuscenes import NuScenes
 from ego3d_ros.datasets.source import open_recording
 from ego3d_ros.models.detectors.loader import load_detector
@@ -116,6 +117,6 @@ def test_a_wrong_depth_scale_comes_back_within_a_tenth(detector, nuscenes, wrong
     for whole in list(nuscenes.scene('scene-0916', lidar=True).frame_sets())[::4]:
         frame_set = only(whole, 'CAM_BACK')
         depths.append(lidar_depth(frame_set, frame_set.frames[0]))
-        moment = observer.observe(frame_set, frame_set.frames, settings, lambda _: priors)
+        moment = finish(observer.observe(frame_set, frame_set.frames, settings, lambda _: priors))
         sight(moment.rangers, detect(moment, priors, detector.threshold), calibrate=True)
     assert moment.rangers[0].calibration.scale * wrong_by == pytest.approx(1, abs=0.1)

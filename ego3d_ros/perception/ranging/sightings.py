@@ -110,4 +110,4 @@ class Sightings(Table):
         height_m = seen[2] + outline.far_slope * 2 * self.extent.corner_to_centre_m
         limit = np.where(outline.height_cut, 1, np.exp(2 * prior.spread))
         ratio = np.clip(height_m / prior.height_m, 1 / limit, limit)
-        return np.where(prior.sized[:, None], prior.size * ratio[:, None], seen.T)
+        return np.asarray(np.where(prior.sized, prior.size.T * ratio, seen).T)

@@ -16,6 +16,7 @@ from ego3d_ros.core.settings.nodes import PerceptionNodeSettings
 from ego3d_ros.core.settings.outputs import OutputSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
+from ego3d_ros.core.stages import Job
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.pipeline.perceiver import build_perceiver
 from ego3d_ros.ros.inference_thread import InferenceThread
@@ -139,14 +140,14 @@ class PerceptionNode(LifecycleNode):
             raise UnavailableError(f'perception is not active ({self._state.message})')
         return perceiver, sensor_input.poses
 
-    def _process(self, frame_set: FrameSet) -> None:
+    def _process(self, frame_set: FrameSet) -> Job[None]:
         if self._input is None:
             return
         perceiver, poses = self._active()
         if (settings := self._settings) is not self._applied:
             self._applied = settings
             perceiver.reconfigure(settings)
-        cognitive_map = perceiver.process(frame_set)
+        cognitive_map = yield from perceiver.in_stages(frame_set)
         if (sensor_input := self._input) is None or sensor_input.poses is not poses:
             return  # Deactivated meanwhile.
         self._map_warnings = tuple(set(cognitive_map.warnings) - set(frame_set.notices))
