@@ -32,7 +32,7 @@ def test_overlap_makes_the_same_maps_through_a_budget_a_rewind_and_damage():
     frame_sets = [ring_of_cameras(at_s, image) for at_s in (1, 2, 3, 9, 10, 4, 5, 6, 7)]
     first, *rest = frame_sets[2].frames
     frame_sets[2] = replace(frame_sets[2], frames=(replace(first, decode=damaged), *rest))
-    boxes = (0.45, 0.49, 0.55, 0.65) + random.normal(0, 0.003, (7, 1, 4))
+    boxes = random.normal((0.45, 0.49, 0.55, 0.65), 0.003, (7, 1, 4))
     looks = [TrueLook(each, (('car', 0.9),)) for each in boxes]
 
     def perceiver():
