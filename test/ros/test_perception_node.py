@@ -15,7 +15,7 @@ from ego3d_ros import msg, srv
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import StoreError, UnavailableError
 from ego3d_ros.core.records import Keyframe
-from ego3d_ros.core.scene import ViewRequest
+from ego3d_ros.core.scene import Mentions, ViewRequest
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.ros import names
 from ego3d_ros.ros.clients.scene import RemoteScene
@@ -132,6 +132,8 @@ def test_it_serves_phrases_views_frames_and_markers(ros, shared_data):
 
     deadline = Deadline(100)
     assert scene.locate(pinned, 'automobile', deadline).hits
+    named = scene.locate_as_published(pinned, Mentions('Where is the car?', ('car',)), deadline)
+    assert {hit.object.label for hit in named.hits} == {'car'}
     (picture,) = scene.views(pinned, [ViewRequest('CAM_FRONT', '1', (0, 0, 400, 300))], deadline)
     assert picture.jpeg.startswith(b'\xff\xd8')
     camera_at = pinned.cameras[0].pose.position

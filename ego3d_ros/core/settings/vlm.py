@@ -30,7 +30,7 @@ class VlmSettings(Settings):
     """The name of the environment variable that holds the server's key, if it needs one."""
     vlm_context_tokens: int = Field(4096, ge=256, le=1_048_576)
     """The most tokens in a prompt and its reply; at most the server's own limit."""
-    vlm_long_context_tokens: int = Field(32768, ge=256, le=1_048_576)
+    vlm_long_context_tokens: int = Field(49152, ge=256, le=1_048_576)
     """The same for modes `ego3d_vlm` and `egomas`, and for a model's thinking. The memory for it
     is taken only as a prompt needs it."""
     vlm_threads: int = Field(0, ge=0, le=1024)
