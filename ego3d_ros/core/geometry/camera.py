@@ -63,26 +63,31 @@ def unproject(camera: Intrinsics, pixels: ArrayLike) -> Floats:
 def project(camera: Intrinsics, points: ArrayLike) -> Floats:
     """Return the pixels of N x 3 points in the optical frame; NaN for points behind the camera."""
     optical = np.asarray(points, dtype=float).reshape(-1, 3)
-    ahead = optical[:, 2] > _NEAREST_M
-    pixels = np.full((len(optical), 2), np.nan)
+    depths = np.where(optical[:, 2] > _NEAREST_M, optical[:, 2], np.nan)
+    if is_pinhole(camera):  # Column by column, since NumPy is slow over a short last axis.
+        x, y = optical[:, 0] / depths, optical[:, 1] / depths
+        return np.array([x * camera.fx + camera.cx, y * camera.fy + camera.cy]).T
+    ahead, pixels = np.isfinite(depths), np.full((len(optical), 2), np.nan)
     if not ahead.any():
         return pixels
     rays = optical[ahead] / optical[ahead, 2:]
-    if is_pinhole(camera):
-        pixels[ahead] = rays[:, :2] * (camera.fx, camera.fy) + (camera.cx, camera.cy)
-        return pixels
     # A distortion polynomial holds only over the image, and far outside it folds back in.
-    corners = [(x, y) for x in (0, camera.width) for y in (0, camera.height)]
-    limit = np.linalg.norm(unproject(camera, corners)[:, :2], axis=1).max()
-    if camera.model == 'equidistant':  # Its corners may lie outside its image circle.
-        limit = np.inf
-    beyond = np.maximum(np.linalg.norm(rays[:, :2], axis=1, keepdims=True) / limit, 1)
+    beyond = np.maximum(np.linalg.norm(rays[:, :2], axis=1, keepdims=True) / widest_ray(camera), 1)
     rays[:, :2] /= beyond
     distort = cv2.fisheye.projectPoints if camera.model == 'equidistant' else cv2.projectPoints
     still, centre = np.zeros(3), (camera.cx, camera.cy)
     bent = distort(rays[:, None], still, still, camera_matrix(camera), coefficients(camera))[0]
     pixels[ahead] = (bent.reshape(-1, 2) - centre) * beyond + centre
     return pixels
+
+
+@lru_cache(maxsize=64)
+def widest_ray(camera: Intrinsics) -> float:
+    """Return how far from the axis something in the image can be, for each metre of depth."""
+    if camera.model == 'equidistant':  # Its corners may lie outside its image circle.
+        return math.inf
+    corners = [(x, y) for x in (0, camera.width) for y in (0, camera.height)]
+    return float(np.linalg.norm(unproject(camera, corners)[:, :2], axis=1).max())
 
 
 @lru_cache(maxsize=64)

@@ -8,6 +8,7 @@ as likely as it is free of space that the sensor saw through.
 
 import cmath
 import math
+import statistics
 
 import numpy as np
 
@@ -81,8 +82,8 @@ def _without_noise(surface: Surface) -> tuple[float, Places]:
     """Return the sensor's noise in range, and the places without the depth that it feigns."""
     sensor = complex(*surface.cloud.origin[:2])
     offsets = surface.points[:, 0] + 1j * surface.points[:, 1] - sensor
-    ranges_m = np.abs(offsets).clip(min=_SMALLEST_M)
-    median_m = float(np.median(ranges_m))
+    ranges_m = np.maximum(np.abs(offsets), _SMALLEST_M)
+    median_m = statistics.median(ranges_m.tolist())
     noise_m = 0.02 if surface.cloud.cue == 'lidar' else 0.01 + _DEPTH_NOISE * median_m**2
     excess_m = (ranges_m - median_m).clip(-2 * noise_m, 2 * noise_m)
     return noise_m, sensor + offsets * (1 - excess_m / ranges_m)
@@ -132,4 +133,5 @@ def _emptiness(
     x, y = middle.real + reach_m * _CELLS, middle.imag + reach_m * _CELLS
     grid = image.sees_through(x[:, None], y, heights_m[:, None, None], noise_m + 0.015 * reach_m)
     cells = (offsets * (_GRID / 2 / reach_m) + _GRID / 2).astype(np.intp)
-    return np.asarray(grid.mean(axis=0)[cells[..., 0], cells[..., 1]].mean(axis=2))
+    empty = grid.sum(axis=0, dtype=float).take(_GRID * cells[..., 0] + cells[..., 1])
+    return np.asarray(empty.sum(axis=2) / (len(grid) * probes.shape[2]))

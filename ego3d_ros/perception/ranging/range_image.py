@@ -40,29 +40,29 @@ class RangeImage:
         """For each point, a number that it shares with all that it is joined to above ground."""
         raised = ~self._on_ground()
         polar = np.stack([self._bearings, self._elevations, np.log(self._distances_m)])
-        cells = (polar[:, raised] / _VOXEL[:, None] + 512).astype(np.int64)
+        cells = (polar.compress(raised, axis=1) / _VOXEL[:, None] + 512).astype(np.int64)
         voxels, members = np.unique(_STRIDES @ cells, return_inverse=True)
         segments = np.full(len(raised), GROUND, dtype=np.intp)
         if len(voxels):
             wanted = _NEIGHBOURS[:, None] + voxels
             found = np.searchsorted(voxels, wanted) % len(voxels)
-            joined = voxels[found] == wanted
-            edges = np.nonzero(joined)[1], found[joined]
-            graph = coo_matrix((np.ones(len(edges[0])), edges), shape=(len(voxels),) * 2)
+            joined = np.flatnonzero(voxels.take(found) == wanted)
+            edges = joined % len(voxels), found.take(joined)
+            graph = coo_matrix((np.ones(len(joined)), edges), shape=(len(voxels),) * 2)
             segments[raised] = 1 + connected_components(graph, directed=False)[1][members]
         return segments
 
     def sees_through(self, x: Floats, y: Floats, z: Floats, margin_m: float) -> Bools:
         """Return at which points the sensor measured something beyond. The three broadcast."""
         bearings, elevations, distances_m = self._to_polar(x, y, z)
-        closeness = self._closeness[_pixels(bearings, elevations)]
+        closeness = self._closeness.take(_pixels(bearings, elevations))
         return np.asarray((closeness > 0) & (closeness * (distances_m + margin_m) < 1))
 
     @cached_property
     def _closeness(self) -> Floats:
         """One over the distance in each direction; 0 where nothing came back."""
         image = np.zeros((_ROWS + 1, _COLUMNS), np.float32)
-        image[_pixels(self._bearings, self._elevations)] = 1 / self._distances_m
+        image.put(_pixels(self._bearings, self._elevations), 1 / self._distances_m)
         return np.asarray(np.where(image > 0, image, cv2.dilate(image, _BETWEEN_BEAMS)))
 
     def _to_polar(self, x: Floats, y: Floats, z: Floats) -> tuple[Floats, Floats, Floats]:
@@ -86,6 +86,6 @@ class RangeImage:
         return np.asarray(self._heights_m < ground_m + np.minimum(0.03 + 0.012 * distances_m, 0.2))
 
 
-def _pixels(bearings: Floats, elevations: Floats) -> tuple[Indices, Indices]:
+def _pixels(bearings: Floats, elevations: Floats) -> Indices:
     rows = (elevations / _PIXEL_RAD + _ROWS / 2).astype(np.intp)
-    return rows, (bearings / _PIXEL_RAD + _COLUMNS).astype(np.intp) % _COLUMNS
+    return rows * _COLUMNS + (bearings / _PIXEL_RAD + _COLUMNS).astype(np.intp) % _COLUMNS

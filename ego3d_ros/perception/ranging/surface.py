@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ego3d_ros.core.arrays import Bools, Floats, Indices
-from ego3d_ros.core.geometry.camera import project
+from ego3d_ros.core.geometry.camera import project, widest_ray
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.perception.ranging.cues import fuse
 from ego3d_ros.perception.ranging.occlusion import find_occluders
@@ -84,19 +84,21 @@ class CloudInView:
 
     def __init__(self, cloud: Cloud, shot: Shot, ground_from_fixed: Pose) -> None:
         camera = ground_from_fixed @ shot.frame.fixed_from_camera
-        axis = camera.rotation[:, 2]
-        ahead = np.flatnonzero(cloud.points @ axis > camera.translation @ axis)
-        pixels = project(shot.frame.intrinsics, camera.inverse.apply(cloud.points[ahead]))
+        optical = camera.rotation.T @ cloud.points.T + camera.inverse.translation[:, None]
+        widest = 1.1 * widest_ray(shot.frame.intrinsics)
+        ahead = np.flatnonzero(optical[2] > np.maximum(*np.abs(optical[:2])) / widest)
+        pixels = project(shot.frame.intrinsics, optical.take(ahead, axis=1).T)
         x, y = (shot.turned(np.tile(pixels, 2)) if shot.turns else pixels).T[:2]
         seen = np.flatnonzero((x >= 0) & (y >= 0) & (x <= shot.bounds[2]) & (y <= shot.bounds[3]))
         seen = seen[np.argsort(x[seen])]
         self._cloud = cloud
-        self._x, self._y, self._points = x[seen], y[seen], cloud.points[ahead[seen]]
-        self._ranges_m = np.hypot(*(self._points[:, :2] - camera.translation[:2]).T).clip(min=0.01)
+        self._x, self._y, self._points = x[seen], y[seen], cloud.points.take(ahead[seen], 0)
+        offsets = self._points[:, 0] + 1j * self._points[:, 1] - complex(*camera.position[:2])
+        self._ranges_m = np.maximum(np.abs(offsets), 0.01)
         # The ground keeps its number, also where none of it is in view.
         segments = np.append(cloud.range_image.segments[ahead[seen]], GROUND)
-        _, numbers, self._sizes = np.unique(segments, return_inverse=True, return_counts=True)
-        self._segments = numbers[:-1]
+        sizes = np.bincount(segments)
+        self._sizes, self._segments = sizes[sizes > 0], (np.cumsum(sizes > 0) - 1)[segments[:-1]]
 
     def surfaces(self, sightings: Sightings) -> list[Surface | None]:
         """Return each sighting's surface; `None` where the sensor has no points in its box."""
@@ -113,8 +115,14 @@ class CloudInView:
         ]
 
     def _sample(self, box: Floats, nearer_boxes: Floats) -> _Sample:
-        (x, y), (width, height) = (box[:2] + box[2:]) / 2, np.maximum((box[2:] - box[:2]) / 2, 1)
-        first, last = np.searchsorted(self._x, (x - _LOOSE_BOX * width, x + _LOOSE_BOX * width))
+        x0, y0, x1, y1 = box.tolist()
+        x, y, width, height = (
+            (x0 + x1) / 2,
+            (y0 + y1) / 2,
+            max((x1 - x0) / 2, 1),
+            max((y1 - y0) / 2, 1),
+        )
+        first, last = self._x.searchsorted((x - _LOOSE_BOX * width, x + _LOOSE_BOX * width))
         across, down = (self._x[first:last] - x) / width, (self._y[first:last] - y) / height
         around = self._segments[first:last][np.abs(down) < _LOOSE_BOX]
         between = np.abs(across) < 1
@@ -154,7 +162,7 @@ class CloudInView:
         self, sighting: Sightings, expected: Sequence[float], sample: _Sample, unclaimed: Floats
     ) -> Surface:
         """Take the layer that holds the most weight, and agrees with the other cues, as fused."""
-        points, segments = self._points[sample.indices], self._segments[sample.indices]
+        points, segments = self._points.take(sample.indices, 0), self._segments[sample.indices]
         near_m, prior = self._ranges_m[sample.indices], sighting.prior
         weights = sample.weights * np.where(
             segments == GROUND,
@@ -167,7 +175,7 @@ class CloudInView:
 
         to_centre_m = sighting.extent.face_to_centre_m
         far_m = near_m * 1.02 + 0.1 + to_centre_m
-        ends = np.searchsorted(near_m, far_m, side='right')
+        ends = near_m.searchsorted(far_m, side='right')
         running = np.append(0, np.cumsum(weights))
         merits = running[ends] - running[:-1]
         mean, variance = expected
@@ -176,7 +184,7 @@ class CloudInView:
                 1 + (np.log(near_m + to_centre_m) - mean) ** 2 / (4 * variance + 0.02)
             ) ** 3.5
         if prior.on_ground:
-            first, last = np.searchsorted(sample.overhead_m, [near_m - 0.01, far_m])
+            first, last = sample.overhead_m.searchsorted([near_m - 0.01, far_m])
             merits /= 1 + _CARRIES_ON_ABOVE * (last - first) / (ends - np.arange(len(ends)))
         best = int(np.argmax(merits))
         # The beams may all have missed it, if they are few or it is partly hidden.
