@@ -37,6 +37,18 @@ def passed_parameters(node: Node) -> dict[str, Parameter]:
     return {name: parameter for name, parameter in passed.items() if parameter.value is not None}
 
 
+def bare_message(kind: Any) -> Any:
+    """Return a message whose every slot, a field's name after an underscore, has yet to be set.
+
+    A constructor imports and builds each default part, whatever it is given, and Humble's setters
+    check each number too. That takes several times as long. Values must have rosidl's own types.
+    """
+    message = kind.__new__(kind)
+    if '_check_fields' in kind.__slots__:  # From Jazzy on.
+        message._check_fields = False
+    return message
+
+
 def qos_overriding_options(node: Node, topic: str) -> QoSOverridingOptions | None:
     """Allow overrides only where the user gave one: rclpy pins policies at their first values."""
     prefix = f'qos_overrides.{topic}.'

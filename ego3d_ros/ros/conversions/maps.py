@@ -2,12 +2,16 @@
 
 import math
 
+import numpy as np
+from geometry_msgs import msg as geometry
+
 import ego3d_ros.msg as msg
-from ego3d_ros.core.arrays import as_box
+from ego3d_ros.core.arrays import Vector, as_box
 from ego3d_ros.core.cognitive_map import CognitiveMap, FreeSpace, MapCamera, MapObject, View
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.text_map import text_map
 from ego3d_ros.ros.conversions import basic
+from ego3d_ros.ros.rclpy_workarounds import bare_message
 
 
 def map_to_msg(cognitive_map: CognitiveMap) -> msg.CognitiveMap:
@@ -69,27 +73,30 @@ def map_from_msg(message: msg.CognitiveMap) -> CognitiveMap:
 
 def object_to_msg(thing: MapObject) -> msg.MapObject:
     """Convert an object."""
-    message = msg.MapObject(
-        id=thing.id,
-        label=thing.label,
-        colour=thing.colour,
-        score=float(thing.score),
-        covariance=list(map(float, thing.covariance or (math.nan,) * 9)),
-        clearance_m=basic.number_to_msg(thing.clearance_m),
-        cues=list(thing.cues),
-        velocity_stddev=basic.number_to_msg(thing.velocity_stddev),
-        motion=thing.motion,
-        first_seen=basic.time_to_msg(thing.first_seen_ns),
-        last_seen=basic.time_to_msg(thing.last_seen_ns),
-        views=[_view_to_msg(view) for view in thing.views],
-    )
-    # rosidl builds every default part whatever it is given, so filling those in halves the work.
-    for part, vector in (
-        (message.pose.position, thing.position),
-        (message.size, thing.size),
-        (message.velocity, thing.velocity),
-    ):
-        part.x, part.y, part.z = map(float, vector or (math.nan,) * 3)
+    message, pose, turn = map(bare_message, (msg.MapObject, geometry.Pose, geometry.Quaternion))
+    turn._x, turn._y, turn._z, turn._w = 0.0, 0.0, 0.0, 1.0
+    pose._position, pose._orientation = _triple(geometry.Point, thing.position), turn
+    message._id = thing.id
+    message._label = thing.label
+    message._colour = thing.colour
+    message._score = float(thing.score)
+    message._pose = pose
+    message._covariance = np.array(thing.covariance or (math.nan,) * 9, float).reshape(9)
+    message._size = _triple(geometry.Vector3, thing.size)
+    message._clearance_m = basic.number_to_msg(thing.clearance_m)
+    message._cues = list(thing.cues)
+    message._velocity = _triple(geometry.Vector3, thing.velocity)
+    message._velocity_stddev = basic.number_to_msg(thing.velocity_stddev)
+    message._motion = thing.motion
+    message._first_seen = basic.time_to_msg(thing.first_seen_ns)
+    message._last_seen = basic.time_to_msg(thing.last_seen_ns)
+    message._views = [_view_to_msg(view) for view in thing.views]
+    return message
+
+
+def _triple(kind: type, vector: Vector | None) -> object:
+    message, (x, y, z) = bare_message(kind), vector or (math.nan,) * 3
+    message._x, message._y, message._z = float(x), float(y), float(z)
     return message
 
 
@@ -116,8 +123,10 @@ def object_from_msg(message: msg.MapObject) -> MapObject:
 
 
 def _view_to_msg(view: View) -> msg.View:
-    box = list(map(float, view.box))
-    return msg.View(camera=view.camera, box=box, predicted=bool(view.predicted))
+    message = bare_message(msg.View)
+    message._camera, message._predicted = view.camera, bool(view.predicted)
+    message._box = np.array(view.box, float).reshape(4)
+    return message
 
 
 def _camera_to_msg(camera: MapCamera) -> msg.MapCamera:
