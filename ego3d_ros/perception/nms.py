@@ -20,7 +20,7 @@ _CROWDING = 1.0
 _VOTE_IOU = 0.6
 _MOST_BOXES = 300
 _ANY_SCORE, _SUREST = 0.02, 0.9999
-_PASSED_OVER = 0.5
+_PASSED_OVER = 0.75
 """The belief left in a phrase's box, where a detector that knows the class found nothing."""
 
 REPORTED_SCALE = ScoreScale.around(0.3)
@@ -34,7 +34,7 @@ class Detection:
     Attributes:
         box: In pixels of the upright image.
         confidence: Its score times its label's sensitivity; less if it may be part of another.
-        scores: The detector's score on this box for every label that was asked for.
+        scores: The detector's score on this box for every label and kind that was asked for.
     """
 
     label: str
@@ -106,7 +106,10 @@ def _merged(tight: list[Detection], others: list[Detection], priors: Priors) -> 
         # A detector that has no word for a forklift calls it a truck.
         named = second if second.label in priors.open_labels and akin[row, column] else first
         merged[column] = replace(
-            named, box=first.box, confidence=max(first.confidence, second.confidence)
+            named,
+            box=first.box,
+            confidence=max(first.confidence, second.confidence),
+            scores={**second.scores, **first.scores},
         )
     return merged + [each for each, again in zip(others, repeated, strict=True) if not again]
 
@@ -154,8 +157,10 @@ def _classified(
 def _searched(shot: Shot, priors: Priors, floor: float, clutter: float) -> list[Detection]:
     """A box that may be clutter must also score `clutter`, and more than it does for any decoy."""
     labels = priors.sought
-    found = _match_labels(shot, labels, priors, floor, priors.decoys)
-    scores, decoys = np.hsplit(found.scores, [len(labels)])
+    kinds = [kind for kind in priors.kinds if kind not in labels]
+    found = _match_labels(shot, labels, priors, floor, [*kinds, *priors.decoys])
+    named, decoys = np.hsplit(found.scores, [len(labels) + len(kinds)])
+    scores = named[:, : len(labels)]
     sensitivities = np.array([priors.sensitivity(label, as_phrase=True) for label in labels])
     # A label that detectors are too fond of gives way, but a shy one takes no other's box.
     columns = (scores * sensitivities.clip(max=1)).argmax(axis=1)
@@ -165,7 +170,7 @@ def _searched(shot: Shot, priors: Priors, floor: float, clutter: float) -> list[
     doubted = np.take([priors.may_be_clutter(label) for label in labels], columns)
     confidences[doubted & (is_decoy | (confidences < clutter))] = 0
     detections = _one_box_each(
-        replace(found, scores=scores), columns, confidences, labels, priors, floor
+        replace(found, scores=named), columns, confidences, [*labels, *kinds], priors, floor
     )
     return [
         each

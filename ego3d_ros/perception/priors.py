@@ -1,5 +1,6 @@
 """What each kind of object is usually like: built in, and extended by a user's file."""
 
+import math
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -22,6 +23,8 @@ _CLASS_NAMES = {
     'cellphone': 'phone',
 }
 """Of COCO and Pascal VOC, where they are no everyday synonym of the label."""
+_KIND_SHARPNESS = 2.0
+"""A detector's scores for the kinds of one thing lie closer together than their odds do."""
 _Metres = Annotated[float, Field(gt=0, le=100)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -36,6 +39,7 @@ class Prior(BaseModel):
         on_ground: Whether the bottom of its box can be taken to touch the ground.
         group: Labels in one group can be mistaken for each other, and compete for one object.
         prompts: What the detector is asked for; empty for the label itself.
+        kinds: The height of each kind that looks different, and how common it is.
         sensitivity: Multiplies its scores from any detector.
         colour_band: The part of its height, from the top, that shows its colour.
         standing: Whether it is in the default vocabulary.
@@ -49,9 +53,19 @@ class Prior(BaseModel):
     on_ground: bool = True
     group: str = ''
     prompts: tuple[str, ...] = ()
+    kinds: dict[str, tuple[_Metres, _Share]] = Field(default={}, max_length=20)
     sensitivity: float = Field(default=1.0, gt=0, le=10)
     colour_band: tuple[_Share, _Share] = (0.2, 0.8)
     standing: bool = False
+
+    def height_by_look(self, scores: Mapping[str, float]) -> float:
+        """Return the likely height of one that scores so for each of `kinds`; NaN if none does."""
+        odds = [
+            (share * scores.get(kind, 0) ** _KIND_SHARPNESS, height_m)
+            for kind, (height_m, share) in self.kinds.items()
+        ]
+        total = sum(weight for weight, _ in odds)
+        return math.prod(each ** (weight / total) for weight, each in odds) if total else math.nan
 
     @field_validator('colour_band')
     @classmethod
@@ -101,6 +115,7 @@ class Priors:
         sought: The part of the vocabulary that the networks are asked for.
         classes: The label of each class of the closed-set detector, or '' if it is not sought.
         reported: The part that the user's own detector has given.
+        kinds: Those of all sought labels.
         open_labels: Those that only the open-vocabulary detector can find.
     """
 
@@ -136,6 +151,8 @@ class Priors:
         self.reported = [each for each in reported if each in wanted or not settings.vocabulary]
         self.vocabulary = tuple(dict.fromkeys([*self.sought, *self.reported]))
         self.open_labels = frozenset(self.sought) - {*self.classes}
+
+        self.kinds = tuple(dict.fromkeys(kind for each in self.sought for kind in self[each].kinds))
 
         own = {*settings.vocabulary, *settings.extra_vocabulary}
         self._stock = () if settings.vocabulary else set(listing.vocabulary) - own
@@ -248,6 +265,8 @@ def _extended(
         if not isinstance(fields, dict):
             raise InputError(f"{path}: '{name}' needs fields, such as size: [1.0, 0.5, 0.8]")
         inherited = known[label].model_dump(exclude_unset=True) if label in known else {}
+        if 'size' in fields:  # A toy car is no sedan.
+            inherited.pop('kinds', None)
         try:
             priors[label] = Prior.model_validate(inherited | fields)
         except ValidationError as error:

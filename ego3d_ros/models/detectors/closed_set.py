@@ -23,7 +23,7 @@ from ego3d_ros.models.torch_runtime import PixelFeed, load_network, running
 
 _SOFTMAX_MODELS = ('detr', 'table-transformer', 'yolos')
 """Their classes share one probability with "nothing", and they are sure of nearly every box."""
-_SOFTMAX_SCALE = ScoreScale(threshold=0.8, faintest=0.15)
+_SOFTMAX_SCALE = ScoreScale(threshold=0.85, faintest=0.2)
 _SIGMOID_SCALE = ScoreScale(threshold=0.5, faintest=0.2)
 _PIXELS = 640_000
 """For a network that takes any size. More finds little more, and costs in proportion."""

@@ -66,7 +66,7 @@ def sized_objects(
     if not labels:
         return []
     boxes = [np.array([each.box for each in found]).reshape(-1, 4) for found in chosen]
-    prior = PriorRows.of(labels, priors)
+    prior = PriorRows.of([each for found in chosen for each in found], priors)
     outline = outlines_of(shots, boxes, fixed_from_ground)
     extent = extents_of(outline, prior, outline.uncut)
     cue = size_cue(outline, prior, extent, np.zeros(len(labels)))

@@ -7,8 +7,10 @@ dog: {size: [0.8, 0.3, 0.55], spread: 0.35, speed: 2, group: pet}
 cat: {size: [0.5, 0.2, 0.3], spread: 0.25, speed: 1, on_ground: false, group: pet}
 
 # On wheels
-car: {size: [4.4, 1.8, 1.6], spread: 0.1, speed: 8, group: vehicle, prompts: [car, suv, van], colour_band: [0.4, 0.8]}
-truck: {size: [6.5, 2.3, 2.7], spread: 0.25, speed: 8, group: vehicle, prompts: [truck, lorry]}
+car: {size: [4.4, 1.8, 1.6], spread: 0.1, speed: 8, group: vehicle, prompts: [car, suv, van], colour_band: [0.4, 0.8],
+  kinds: {sedan: [1.45, 0.5], suv: [1.7, 0.3], van: [2.1, 0.1], pickup: [1.9, 0.1]}}
+truck: {size: [6.5, 2.3, 2.7], spread: 0.25, speed: 8, group: vehicle, prompts: [truck, lorry],
+  kinds: {suv: [1.8, 0.1], pickup: [1.9, 0.2], van: [2.2, 0.2], lorry: [3.1, 0.5]}}
 bus: {size: [11.0, 2.6, 3.2], spread: 0.12, speed: 8, group: vehicle, colour_band: [0.55, 0.85]}
 van: {size: [5.2, 2.0, 2.1], spread: 0.15, speed: 8, group: vehicle, colour_band: [0.4, 0.8]}
 trailer: {size: [10.0, 2.5, 3.5], spread: 0.3, speed: 8, group: vehicle}

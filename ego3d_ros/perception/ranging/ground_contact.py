@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ego3d_ros.core.arrays import Floats
+from ego3d_ros.core.arrays import Bools, Floats
 from ego3d_ros.perception.calibration.ground import Ground
 from ego3d_ros.perception.ranging.cues import Cue, in_quadrature, surface_cue
 from ego3d_ros.perception.ranging.monocular import EDGE_PX, EDGE_SHARE, Extents
 from ego3d_ros.perception.ranging.outline import Outlines
 from ego3d_ros.perception.ranging.prior_rows import PriorRows
+from ego3d_ros.perception.ranging.road import slopes_by_others
 
 _GROUND_STEP = 0.07
 """Kerbs and sills, as a share of the camera's height."""
@@ -29,6 +30,7 @@ class GroundContact:
         self._camera_m = outline.origin[:, 2]
         length, _, height = np.where(prior.on_ground & ~outline.height_cut, prior.size.T, np.nan)
         range_m = (height - np.minimum(outline.top_slope, 0) * length) / outline.height_slope
+        self._range_m = range_m
         self._lift_m = self._camera_m + outline.bottom_slope * range_m
         self._stddev_m = in_quadrature(
             ground.height_stddev_m,
@@ -37,16 +39,17 @@ class GroundContact:
         )
         self._floats = self._lift_m > _DISAGREES_SIGMAS * self._stddev_m
 
-    def cue(self, extent: Extents, hidden: Floats) -> Cue:
-        """Range by where the bottom of the box meets the ground.
+    def cue(self, extent: Extents, hidden: Floats, witnesses: Bools) -> Cue:
+        """Range by where the bottom of the box meets the ground, whose slope `witnesses` show.
 
         There is no cue near the horizon, on a ground that is hardly known, or for a box whose size
         says that it stands on something else. One that seems sunk is most often half hidden, and
         then its size is the worse cue.
         """
         outline, prior, ground = self._outline, self._prior, self._ground
-        drop = -outline.bottom_slope
-        usable = prior.on_ground & (self._camera_m > 0) & (drop >= 1.5 * ground.slope_stddev)
+        rise, slope_stddev = self._road(witnesses)
+        drop = rise - outline.bottom_slope
+        usable = prior.on_ground & (self._camera_m > 0) & (drop >= 1.5 * slope_stddev)
         drop, camera_m = np.where(usable & ~self._floats, (drop, self._camera_m), np.nan)
         height_error = ground.height_stddev_m / camera_m
         if ground.source == 'objects':
@@ -54,14 +57,26 @@ class GroundContact:
             others = 1 - prior.sized * (height_error / prior.spread) ** 2
             height_error /= np.sqrt(np.where(others > 0, others, np.nan))
         edge = np.hypot(EDGE_PX * outline.pixel_rad, EDGE_SHARE * outline.height_slope)
-        blur = in_quadrature(edge, ground.slope_stddev / 2, 0.2 * hidden * outline.height_slope)
+        blur = in_quadrature(edge, slope_stddev / 2, 0.2 * hidden * outline.height_slope)
         cut = outline.cut[:, 3]
         return surface_cue(
             np.where(cut, 0.8, 1) * camera_m / drop,
             extent.corner_to_centre_m,
             np.where(cut, 0.3, blur / drop),
-            in_quadrature(ground.slope_stddev / drop, _GROUND_STEP, height_error),
+            in_quadrature(slope_stddev / drop, _GROUND_STEP, height_error),
         ).only(height_error <= _VAGUEST)
+
+    def _road(self, witnesses: Bools) -> tuple[Floats, Floats]:
+        outline, ground = self._outline, self._ground
+        stddevs = in_quadrature(
+            outline.bottom_slope * self._prior.seen_spread,
+            EDGE_PX * outline.pixel_rad,
+            ground.height_stddev_m / self._range_m,
+        )
+        slopes = np.where(witnesses, self._lift_m / self._range_m, np.nan)
+        return slopes_by_others(
+            outline.bearing_rad, self._range_m, slopes, stddevs, ground.slope_stddev
+        )
 
     def doubt_if_floating(self, by_size: Cue) -> Cue:
         """Widen the size cue of a box that floats, if it may be a larger one of its group."""

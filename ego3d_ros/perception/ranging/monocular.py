@@ -14,7 +14,8 @@ from ego3d_ros.perception.table import Table
 _HEADINGS = np.linspace(0, np.pi, 18, endpoint=False)[:, None]
 _ROUNDED = 0.65
 """Few things fill the corners of their cuboid, least of all where they meet the ground."""
-_HIDDEN_SHORTENS = 0.06
+_WIDEST = 0.95
+"""Of the diagonal of its footprint, whose corners are rounded."""
 _TAPER = 0.8
 """Things are narrower at the top than their footprint is from corner to corner."""
 _VAGUEST = 0.5
@@ -73,7 +74,9 @@ def size_cue(outline: Outlines, prior: PriorRows, extent: Extents, hidden: Float
     by_height_m = height_m / outline.height_slope
     by_width_m = np.where(outline.width_cut, np.inf, extent.across_m / outline.width_slope)
     if_cut_m = 0.85 * np.minimum(by_height_m, np.maximum(by_width_m, by_height_m / 2))
-    near_m = np.where(cut, if_cut_m, by_height_m) * (1 - _HIDDEN_SHORTENS * hidden)
+    # A box that is wider than the thing could be has lost its lower part, whatever hides it.
+    farthest_m = np.maximum(_WIDEST * prior.diagonal_m / outline.width_slope, by_height_m / 2)
+    near_m = np.minimum(np.where(cut, if_cut_m, by_height_m), farthest_m)
     edges = np.hypot(EDGE_PX * outline.pixel_rad / outline.height_slope, EDGE_SHARE) * 1.4
     noise = np.hypot(np.where(cut, 0.25, edges), 0.12 * hidden)
     # Seen from above, a box's height depends on the object's shape too.

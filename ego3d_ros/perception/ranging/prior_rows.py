@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ego3d_ros.core.arrays import Bools, Floats
+from ego3d_ros.perception.nms import Detection
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.table import Objects, Table, numbered, objects
+
+_GROWTH = np.array([0.5, 0.3, 1])
+"""How length, width and height grow with the height, from one kind to another."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -19,11 +23,13 @@ class PriorRows(Table):
 
     Attributes:
         size: NaN for what could be any size, and so is all that is worked out from it.
+        by_look: Whether that size is of the kind that it looks like, and not of its label.
         group: See `Priors.group`.
         has_kin: Whether other labels may be in that group.
     """
 
     size: Floats
+    by_look: Bools
     spread: Floats
     speed: Floats
     on_ground: Bools
@@ -32,12 +38,14 @@ class PriorRows(Table):
     colour_band: Floats
 
     @classmethod
-    def of(cls, labels: Sequence[str], priors: Priors) -> PriorRows:
-        """Return a row for each label."""
+    def of(cls, detections: Sequence[Detection], priors: Priors) -> PriorRows:
+        """Return a row for each detection."""
+        labels = [each.label for each in detections]
         distinct = dict.fromkeys(labels)
         kinds = [priors[label] for label in distinct]
-        return cls(
+        rows = cls(
             size=np.array([each.size or (math.nan,) * 3 for each in kinds]).reshape(-1, 3),
+            by_look=np.zeros(len(kinds), bool),
             spread=np.array([each.spread for each in kinds]),
             speed=np.array([each.speed for each in kinds]),
             on_ground=np.array([each.on_ground for each in kinds], bool),
@@ -45,6 +53,13 @@ class PriorRows(Table):
             has_kin=np.array([each.group != '' for each in kinds], bool),
             colour_band=np.array([each.colour_band for each in kinds]).reshape(-1, 2),
         )[numbered(labels)]
+        told = {label: each for label, each in zip(distinct, kinds, strict=True) if each.kinds}
+        heights_m = [
+            told[each.label].height_by_look(each.scores) if each.label in told else math.nan
+            for each in detections
+        ]
+        ratios = np.nan_to_num(heights_m / rows.height_m, nan=1)[:, None]
+        return replace(rows, size=rows.size * ratios**_GROWTH, by_look=np.isfinite(heights_m))
 
     @property
     def sized(self) -> Bools:

@@ -39,6 +39,8 @@ _ENOUGH_POINTS = 4
 _IF_HIDDEN = 0.6
 _IF_MEASURED = 0.8
 """The belief that an implausible box gets back, if something hides it or measures its size."""
+_WITNESS = 0.2
+"""Of the best score: a weaker box says nothing of the road."""
 _WELL_SEEN_POINTS = 12
 _SURE_VARIANCE = 0.2**2
 
@@ -86,12 +88,12 @@ def sight(
 ) -> Sightings:
     """Range each image's detections, leaving out those that no cue can range.
 
-    The rangers share their ground, priors and cues. With `calibrate`, the detections also update
-    the depth network's scale.
+    The rangers share their ground, priors and cues. With `calibrate`, the detections also show
+    the road's slope, and update the depth network's scale.
     """
     ends = pairwise(accumulate(map(len, detections), initial=0))
     images = [(ranger, slice(*rows)) for ranger, rows in zip(rangers, ends, strict=True)]
-    sightings = _by_boxes(images, [each for found in detections for each in found])
+    sightings = _by_boxes(images, [each for found in detections for each in found], calibrate)
     if any(ranger.clouds for ranger in rangers):
         surfaces = [each for ranger, rows in images for each in ranger.surfaces(sightings[rows])]
         sightings = _with_points(sightings, surfaces)
@@ -100,14 +102,14 @@ def sight(
     return sightings[np.flatnonzero(np.isfinite(sightings.fix.range_m))]
 
 
-def _by_boxes(images: _Images, detections: Sequence[Detection]) -> Sightings:
+def _by_boxes(images: _Images, detections: Sequence[Detection], calibrate: bool) -> Sightings:
     shots = [ranger.shot for ranger, _ in images]
     ground, priors, allowed = next(
         ((each.ground, each.priors, each.cues) for each, _ in images), _NO_IMAGE
     )
     boxes = np.array([each.box for each in detections]).reshape(-1, 4)
     confidences = np.array([each.confidence for each in detections])
-    prior = PriorRows.of([each.label for each in detections], priors)
+    prior = PriorRows.of(detections, priors)
     outline = outlines_of(shots, [boxes[rows] for _, rows in images], ground.fixed_from_ground)
     contact = GroundContact(outline, prior, ground)
     scores = confidences * _belief(contact.implausibility())
@@ -122,6 +124,7 @@ def _by_boxes(images: _Images, detections: Sequence[Detection]) -> Sightings:
         views += [(View(shot.frame.camera, tuple(box)),) for box in originals]
         colours[rows] = colour_shares(shot.upright, coloured[rows] / shot.bounds[[2, 3, 2, 3]])
 
+    witnesses = calibrate & (scores > _WITNESS * scores.max(initial=0))
     extent = extents_of(outline, prior, outline.uncut & ~behind)
     by_size = contact.doubt_if_floating(size_cue(outline, prior, extent, hidden))
     by_top = top_cue(outline, prior, extent, ground)
@@ -130,7 +133,7 @@ def _by_boxes(images: _Images, detections: Sequence[Detection]) -> Sightings:
     cut_off = by_top.present & (outline.cut[:, 3] | too_short)
     cues = {
         'size': by_size.unless(cut_off, by_top),
-        'ground': contact.cue(extent, hidden).only(~cut_off),
+        'ground': contact.cue(extent, hidden, witnesses).only(~cut_off),
     }
     return Sightings(
         detection=objects(detections),

@@ -1,12 +1,13 @@
 """Objects, ranged in one frame set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ego3d_ros.core.arrays import Floats, Places
+from ego3d_ros.core.settings.perception import CUE_NAMES
 from ego3d_ros.perception.ranging.cues import Cue, fuse, in_quadrature
 from ego3d_ros.perception.ranging.monocular import Extents
 from ego3d_ros.perception.ranging.outline import Outlines
@@ -98,6 +99,12 @@ class Sightings(Table):
             # The middle of a box is only near the centre, above all if part of it is out of sight.
             in_quadrature(4 * outline.pixel_rad, _OFF_CENTRE * width_rad, 0.4 * unseen_rad),
         )
+
+    def taller_by(self, log_ratios: Floats) -> 'Sightings':
+        """Return them with the cue `size` as it would be for things of another height."""
+        near_share = self.near_side_m(self.fix.range_m) / self.fix.range_m
+        shifts = np.outer(near_share * log_ratios, [name == 'size' for name in CUE_NAMES])
+        return replace(self, cues=replace(self.cues, log_range=self.cues.log_range + shifts))
 
     def near_side_m(self, range_m: Floats) -> Floats:
         """Return the range of the nearest corner, were the centre at this range."""

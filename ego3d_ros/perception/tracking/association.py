@@ -17,6 +17,8 @@ _SLACK = 0.35
 """Of an object's width: which part of it a cue lands on varies, however exact the sensor."""
 _TAIL = 6.0
 _COLOUR_COST = 3.0
+_CHANGING = 0.6
+"""The share of a sighting's range variance that is not the same as in its track's others."""
 _CROWDED = 8.0
 
 
@@ -63,7 +65,8 @@ def _position_costs(
     """Return the negative log density of each pair, in bearing and log range from the camera."""
     fix = sightings.fix[seen]
     slack = _SLACK * sightings.extent.across_m[seen] / fix.range_m
-    range_noise, bearing_noise = fix.log_range_variance + slack**2, fix.bearing_stddev_rad**2
+    range_noise = _CHANGING * fix.log_range_variance + slack**2
+    bearing_noise = fix.bearing_stddev_rad**2
     slopes = 1 / (motions.places.T.take(known, 1) - fix.viewpoint + 1e-9)  # Models x pairs.
     ratios = fix.range_m * fix.ray * slopes
     farther, aside = np.log(np.abs(ratios)), np.angle(ratios)

@@ -20,7 +20,7 @@ from ego3d_ros.core.arrays import Bools, Floats, Places
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.perception import CUE_NAMES
 from ego3d_ros.core.stamps import NS_PER_S
-from ego3d_ros.perception.ranging.sightings import Sightings
+from ego3d_ros.perception.ranging.sightings import Fixes, Sightings
 from ego3d_ros.perception.table import Table
 
 _SIZE = 4 + len(CUE_NAMES)
@@ -31,6 +31,8 @@ _DRIFT_M2_PER_S = 0.04
 """Of odometry, and of the seen centre as the viewpoint changes."""
 _SWERVE = 0.15
 """The density of acceleration, for each metre a second of usual speed."""
+_PULLING_AWAY = 0.3
+"""Of its usual speed: what a thing may have reached, when it is first suspected of moving."""
 _OUTLIER = 4.0
 """The squared Mahalanobis distance past which a measurement counts for less."""
 _TAIL = 5.0
@@ -111,6 +113,8 @@ class Motions(Table):
         step[_MOVING, (0, 1), (2, 3)] = dt
         covariances = step @ covariances @ step.swapaxes(1, 2).copy()
         covariances += np.diag([*[_DRIFT_M2_PER_S * dt] * 2, 0, 0, *(1 - kept**2)])
+        started = joint[:, _MOVING, 0] / odds[:, _MOVING] * (_PULLING_AWAY * self.speeds) ** 2
+        covariances[:, _MOVING, 2:4, 2:4] += started[:, None, None] * np.eye(2)
         swerve = np.zeros((4, 4))
         swerve[::2, ::2] = swerve[1::2, 1::2] = (dt**3 / 3, dt**2 / 2), (dt**2 / 2, dt)
         covariances[:, _MOVING, :4, :4] += _SWERVE * self.speeds[:, None, None] * swerve
@@ -119,7 +123,8 @@ class Motions(Table):
     def updated(self, sightings: Sightings, stamp_ns: int) -> Motions:
         """Return the filters after one sighting of each object: its bearing and every cue."""
         # Their noises are independent, so they go in one at a time, and no matrix is inverted.
-        shifts, covariances = np.zeros_like(self.means), self.covariances.copy()
+        before = self._doubted(sightings.fix)
+        shifts, covariances = np.zeros_like(self.means), before.copy()
         distances, fits = np.zeros((2, *self.odds.shape))
         for residual, jacobian, noise in self._linearised(sightings, stamp_ns):
             projected = np.einsum('nmij,nmj->nmi', covariances, jacobian)
@@ -135,13 +140,26 @@ class Motions(Table):
         fits -= (_TAIL + measured) / 2 * np.log1p(distances / _TAIL)
         odds = self.odds * np.maximum(np.exp(fits - fits.max(axis=1, keepdims=True)), 1e-12)
         trust = 1 / np.maximum(distances / _OUTLIER, 1)[..., None]
-        covariances = self.covariances + trust[..., None] * (covariances - self.covariances)
+        covariances = before + trust[..., None] * (covariances - before)
         return Motions(
             self.speeds,
             odds / odds.sum(axis=1, keepdims=True),
             self.means + trust * shifts,
             (covariances + covariances.swapaxes(2, 3)) / 2,
         )
+
+    def _doubted(self, fix: Fixes) -> Floats:
+        """Return the covariances, widened along the ray where a sighting alone says otherwise.
+
+        A first box that was half hidden, or a car that creeps, would else be held to for seconds.
+        """
+        offsets = self.places - fix.viewpoint[:, None]
+        apart = np.abs(np.log(np.abs(offsets) / fix.range_m[:, None] + 1e-9))
+        astray = offsets * np.maximum(apart - np.sqrt(fix.log_range_variance)[:, None], 0)
+        along = np.stack([astray.real, astray.imag], axis=-1)
+        covariances = self.covariances.copy()
+        covariances[..., :2, :2] += along[..., None] * along[..., None, :]
+        return covariances
 
     def _linearised(
         self, sightings: Sightings, stamp_ns: int

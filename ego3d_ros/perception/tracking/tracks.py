@@ -22,6 +22,8 @@ from ego3d_ros.perception.tracking.kalman import Motions
 _MOST_EVIDENCE = 4.0
 _FOR_COMING_BACK = 0.9
 _AGAINST_A_MISS = 0.7
+_BY_LOOK = 10.0
+"""What a sighting that tells its kind says of its height, against one with only a label."""
 _RARE_VOTE = 4.0
 _LEAST_SIGHTINGS_FOR_MOTION = 3
 _MOTIONS: tuple[Motion, ...] = 'unknown', 'still', 'moving'
@@ -39,6 +41,7 @@ class Tracks(Table):
         votes: The sum of the scores of each label that it has had. `label` has the most.
         evidence: The log odds that it exists. A box at the threshold starts it at zero, so a strong
             box is believed at once, and a weak one only after it has kept coming back.
+        log_height: Of the usual height of what its sightings took it for, with the weight `looks`.
         last: Its latest sighting. The next three are as they were after that.
         views: Where it is in the current frame set, seen or predicted, as a tuple of `View`.
         colours: The weight of each colour, over its sightings.
@@ -48,6 +51,8 @@ class Tracks(Table):
     label: Objects
     votes: Objects
     evidence: Floats
+    looks: Floats
+    log_height: Floats
     score: Floats
     motion: Motions
     z_m: Floats
@@ -70,6 +75,8 @@ class Tracks(Table):
             label=objects([''] * len(ids)),
             votes=objects([{}] * len(ids)),
             evidence=zeros,
+            looks=zeros,
+            log_height=zeros,
             score=zeros,
             motion=Motions.vague(first),
             z_m=zeros,
@@ -102,7 +109,10 @@ class Tracks(Table):
 
         Only some images are searched for the `rare` labels, so a vote for one counts for more.
         """
-        motion, fix = self.motion.updated(seen, stamp_ns), seen.fix
+        look = np.maximum(seen.score, 1e-9) * np.where(seen.prior.by_look, _BY_LOOK, 1)
+        looks, assumed = self.looks + look, np.nan_to_num(np.log(seen.prior.height_m))
+        log_height = self.log_height + (assumed - self.log_height) * look / looks
+        motion, fix = self.motion.updated(seen.taller_by(log_height - assumed), stamp_ns), seen.fix
         alone = 2 * np.log(np.maximum(seen.score, 1e-6) / threshold)
         gain = np.maximum(alone / 2 + _FOR_COMING_BACK, 0)
         again = np.minimum(self.evidence + gain, _MOST_EVIDENCE)
@@ -123,6 +133,8 @@ class Tracks(Table):
             evidence=np.where(self.sightings, again, alone),
             score=self.score + weight * (seen.score - self.score),
             motion=motion,
+            looks=looks,
+            log_height=log_height,
             z_m=self.z_m + weight * (z_m - self.z_m),
             size=self.size + weight[:, None] * (seen.size_at(range_m) - self.size),
             sightings=self.sightings + 1,
