@@ -34,6 +34,7 @@ from ego3d_ros.demo.street import Street
 from ego3d_ros.models.hardware import resolve_profile
 from ego3d_ros.models.torch_runtime import choose_device
 from ego3d_ros.perception.perceiver import Perceiver
+from ego3d_ros.perception.ranging.network_depth import DepthModel
 from ego3d_ros.pipeline.perceiver import build_perceiver
 
 _log = logging.getLogger(__name__)
@@ -171,7 +172,8 @@ class Benchmark:
 
     def _baseline(self) -> Perceiver:
         stock = self._stock
-        return Perceiver(self._unbudgeted, detector=stock.detector, estimate_depth=stock.depth)
+        depth = DepthModel(stock.depth) if stock.depth else None
+        return Perceiver(self._unbudgeted, detector=stock.detector, depth_models=depth)
 
     @contextmanager
     def _skipping_nothing(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """Metric depth from one image: Depth Anything V2 Metric, or ZoeDepth."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,10 +17,21 @@ from ego3d_ros.models.torch_runtime import PixelFeed, load_network, running
 
 _TOLERANCE = 0.03
 _NEAREST_M = 0.1
+_LARGEST_ROOM_M = 40.0
+_FOCAL_LENGTHS = {
+    ('depth_anything', False): 1.15,  # Hypersim: 60 degrees across 1024 x 768.
+    ('depth_anything', True): 1.93,  # Virtual KITTI 2: 725 px, and 375 rows.
+    ('zoedepth', False): 1.08,  # NYU Depth v2: 519 px, and 480 rows.
+    ('zoedepth', True): 1.6,  # As measured on streets, through two lenses.
+}
 
 
 class DepthNetwork:
-    """Call it with an image. The result covers the whole image, at the network's resolution."""
+    """Call it with an image. The result covers the whole image, at the network's resolution.
+
+    Attributes:
+        ceiling_m: The greatest depth that it was trained to give.
+    """
 
     def __init__(
         self, name: str, device: str, plan: RuntimePlan | None = None, *, cache: bool = False
@@ -30,6 +42,9 @@ class DepthNetwork:
         metric = config.get('depth_estimation_type') == 'metric'
         if not metric and config.get('model_type') != 'zoedepth':
             raise ModelError(f'{name} does not give depth in metres; choose a Metric checkpoint')
+        ranges = config.get('bin_configurations') or [config]
+        self.ceiling_m = float(max(each.get('max_depth') or math.inf for each in ranges))
+        self._kind, self._heads = config['model_type'], len(ranges)
         network = Network(
             role='depth',
             folder=folder,
@@ -51,6 +66,12 @@ class DepthNetwork:
     def batch(self, images: Sequence[Rgb]) -> list[Depth]:
         """Return the depth of each upright image. Those of one aspect ratio share a pass."""
         return self._estimate(images) if self._cache is None else [self(each) for each in images]
+
+    def focal_length(self, *, outdoors: bool) -> float | None:
+        """Return that of its training images, in their shorter sides, if it is known."""
+        if self._heads == 1:  # These weights were trained in one place, wherever they are used.
+            outdoors = self.ceiling_m > _LARGEST_ROOM_M
+        return _FOCAL_LENGTHS.get((self._kind, outdoors))
 
     def prepare(self, width: int, height: int) -> None:
         """Build now what images of this aspect ratio will need."""

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ego3d_ros.core.arrays import Depth, Indices, Rgb
+from ego3d_ros.core.arrays import Depth, Indices
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import CameraFrame, FrameSet
 from ego3d_ros.core.notice import Notice, NoticeCode
@@ -25,12 +25,10 @@ from ego3d_ros.perception.detectors import Detectors
 from ego3d_ros.perception.masks import Mask
 from ego3d_ros.perception.nms import Detection, match_vocabulary
 from ego3d_ros.perception.priors import Priors
-from ego3d_ros.perception.ranging.network_depth import ScaleCalibration
+from ego3d_ros.perception.ranging.network_depth import DepthModel, ScaleCalibration
 from ego3d_ros.perception.ranging.points import Cloud, depth_cloud, lidar_cloud
 from ego3d_ros.perception.ranging.ranger import Ranger
 from ego3d_ros.perception.tiling import Shot
-
-EstimateDepth = Callable[[Sequence[Rgb]], list[Depth]]
 
 _ENOUGH_PX = 960
 """No detector here takes a tile larger than this."""
@@ -73,13 +71,13 @@ class Observer:
     def __init__(
         self,
         detectors: Detectors,
-        estimate_depth: EstimateDepth | None,
+        depth_model: DepthModel | None,
         masks: Mapping[str, Mask] | None = None,
     ) -> None:
         self._detectors = detectors
         self._body = Body(masks or {})
-        self._estimate_depth = estimate_depth
-        self._calibrations: defaultdict[str, ScaleCalibration] = defaultdict(ScaleCalibration)
+        self._depth_model = depth_model
+        self._calibrations: dict[str, ScaleCalibration] = {}
         self._looks: Counter[str] = Counter()
         self._finder, self._epoch = GroundFinder(), ''
 
@@ -88,11 +86,11 @@ class Observer:
         self._finder, self._epoch = GroundFinder(), ''
         self._body.forget()
 
-    def use_depth(self, estimate_depth: EstimateDepth | None) -> None:
+    def use_depth(self, depth_model: DepthModel | None) -> None:
         """Go on with this depth network, whose scale is learnt afresh if it is another."""
-        if estimate_depth != self._estimate_depth:
-            self._estimate_depth = estimate_depth
-            self._calibrations = defaultdict(ScaleCalibration)
+        if depth_model != self._depth_model:
+            self._depth_model = depth_model
+            self._calibrations = {}
 
     def observe(
         self,
@@ -133,6 +131,9 @@ class Observer:
         for shot in shots:
             match_vocabulary(shot, priors)
         calibrations, due = self._calibrations, self._due(shots, settings)
+        for name in {shot.frame.camera for shot in shots} - calibrations.keys():
+            if self._depth_model:
+                calibrations[name] = ScaleCalibration(self._depth_model)
         # A depth camera makes the network needless, unless the user named one.
         needless = frame_set.depths and not settings.depth_model
         matched_s = time.perf_counter()
@@ -163,7 +164,7 @@ class Observer:
                 priors=priors,
                 clouds=tuple(clouds),
                 depth=depths.get(shot),
-                calibration=calibrations[shot.frame.camera],
+                calibration=calibrations.get(shot.frame.camera),
                 cues=settings.cues,
             )
             for shot, masked_shot in zip(shots, masked, strict=True)
@@ -199,10 +200,10 @@ class Observer:
 
     def depths(self, shots: Sequence[Shot]) -> dict[Shot, Depth]:
         """Run the depth network, if there is one, on the shots in one batch."""
-        estimate_depth = self._estimate_depth  # A lookup may run while `use_depth` changes it.
-        if estimate_depth is None or not shots:
+        depth_model = self._depth_model  # A lookup may run while `use_depth` changes it.
+        if depth_model is None or not shots:
             return {}
-        return dict(zip(shots, estimate_depth([shot.upright for shot in shots]), strict=True))
+        return dict(zip(shots, depth_model.estimate([shot.upright for shot in shots]), strict=True))
 
     def _due(self, shots: Sequence[Shot], settings: PerceptionSettings) -> list[Shot]:
         """Stagger the cameras, so that each frame set costs about the same."""

@@ -25,11 +25,12 @@ from ego3d_ros.perception.frame_cache import FrameCache, Still
 from ego3d_ros.perception.keyframes import background_nouns, make_keyframe
 from ego3d_ros.perception.mapper import Mapper, detect
 from ego3d_ros.perception.masks import load_masks
-from ego3d_ros.perception.observer import EstimateDepth, Observer
+from ego3d_ros.perception.observer import Observer
 from ego3d_ros.perception.phrase_search import find_phrase
 from ego3d_ros.perception.pictures import make_picture
 from ego3d_ros.perception.prediction import predict_map
 from ego3d_ros.perception.priors import Priors, priors_by_environment
+from ego3d_ros.perception.ranging.network_depth import DepthModel
 from ego3d_ros.perception.tiling import Shot
 
 _FIXED_AT_START = (
@@ -57,7 +58,7 @@ class Perceiver:
         *,
         detector: Detector | None,
         closed_detector: ClosedSetDetector | None = None,
-        estimate_depth: EstimateDepth | Mapping[Environment, EstimateDepth] | None = None,
+        depth_models: DepthModel | Mapping[Environment, DepthModel] | None = None,
         agent: str = 'ego',
         models: dict[str, str] | None = None,
         notices: Sequence[Notice] = (),
@@ -65,7 +66,7 @@ class Perceiver:
         """`notices` are standing warnings for every map, such as a model that did not load.
 
         Neither they nor `models` are copied, since a network can change its runtime while it runs.
-        `estimate_depth` is one network, or one for each environment. For the detectors, see
+        `depth_models` is one network, or one for each environment. For the detectors, see
         `Detectors`.
         """
         self.models = {} if models is None else models
@@ -78,10 +79,10 @@ class Perceiver:
         self._scale = ScoreScale.around(detectors.threshold)
         self._repertoire = detectors.repertoire
         self._observer = Observer(detectors, None, load_masks(settings.mask_folder))
-        self._depth_networks: Mapping[Environment, EstimateDepth] = (
-            dict.fromkeys(settings.environments, estimate_depth)
-            if callable(estimate_depth)
-            else estimate_depth or {}
+        self._depth_networks: Mapping[Environment, DepthModel] = (
+            dict.fromkeys(settings.environments, depth_models)
+            if isinstance(depth_models, DepthModel)
+            else depth_models or {}
         )
         self._configuration = settings, priors_by_environment(settings, self._repertoire)
         self._judge = EnvironmentJudge(settings.environment, detectors.threshold)

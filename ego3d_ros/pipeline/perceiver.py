@@ -15,6 +15,7 @@ from ego3d_ros.models.hub import fetch, is_fetched, read_config
 from ego3d_ros.perception.masks import load_masks
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.perception.priors import priors_by_environment
+from ego3d_ros.perception.ranging.network_depth import DepthModel
 
 if TYPE_CHECKING:
     from ego3d_ros.models.depth import DepthNetwork
@@ -83,8 +84,14 @@ def build_perceiver(
         settings,
         detector=networks.open,
         closed_detector=networks.closed,
-        estimate_depth={
-            where: estimators[name] for where, name in names.items() if name in estimators
+        depth_models={
+            where: DepthModel(
+                estimators[name],
+                depths[name].ceiling_m,
+                depths[name].focal_length(outdoors=where == 'outdoor'),
+            )
+            for where, name in names.items()
+            if name in estimators
         },
         agent=agent,
         models=networks.in_use,

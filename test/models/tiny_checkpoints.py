@@ -11,6 +11,7 @@ import transformers
 from ego3d_ros.models.hub import fetch
 
 OWL_VIT = 'google/owlvit-base-patch32'
+DETR = 'facebook/detr-resnet-50'
 _SMALL = {'hidden_size': 32, 'num_hidden_layers': 2, 'num_attention_heads': 2}
 
 
@@ -56,6 +57,58 @@ def grounding_dino(folder):
     )
     size = {'shortest_edge': 128, 'longest_edge': 224}
     return _save(transformers.GroundingDinoForObjectDetection, config, folder, size=size)
+
+
+def d_fine(folder):
+    config = transformers.DFineConfig(
+        backbone_config=transformers.HGNetV2Config(
+            stem_channels=[3, 8, 8],
+            stage_in_channels=[8, 16, 32, 32],
+            stage_mid_channels=[8] * 4,
+            stage_out_channels=[16, 32, 32, 32],
+            hidden_sizes=[16, 32, 32, 32],
+            stage_num_blocks=[1] * 4,
+            stage_numb_of_layers=[1] * 4,
+            out_indices=[2, 3, 4],
+        ),
+        id2label=dict(enumerate(['person', 'motorbike', 'diningtable'])),
+        encoder_in_channels=[32] * 3,
+        decoder_in_channels=[32] * 3,
+        encoder_hidden_dim=32,
+        d_model=32,
+        encoder_ffn_dim=32,
+        decoder_ffn_dim=32,
+        decoder_layers=2,
+        num_queries=12,
+    )
+    feed = {'size': {'height': 96, 'width': 96}, 'do_normalize': False}
+    network = _save(transformers.DFineForObjectDetection, config, folder, **feed)
+    for part in network.modules():  # With the usual weights, all places tie for the queries.
+        if isinstance(part, torch.nn.Conv2d):
+            torch.nn.init.kaiming_normal_(part.weight)
+    network.save_pretrained(folder)
+    return network
+
+
+def rf_detr(folder):
+    config = transformers.RfDetrConfig(
+        backbone_config={
+            **_SMALL,
+            'model_type': 'rf_detr_dinov2',
+            'image_size': 96,
+            'patch_size': 12,
+            'num_windows': 2,
+            'out_indices': [1, 2],
+            'reshape_hidden_states': True,
+        },
+        id2label=dict(enumerate(['person', 'motorcycle', 'dining table'])),
+        d_model=32,
+        decoder_ffn_dim=32,
+        decoder_layers=2,
+        num_queries=12,
+    )
+    feed = {'size': {'height': 96, 'width': 96}}
+    return _save(transformers.RfDetrForObjectDetection, config, folder, **feed)
 
 
 def depth_anything(folder, kind='metric'):

@@ -17,6 +17,7 @@ from ego3d_ros.models.detectors.loader import load_detector
 from ego3d_ros.models.detectors.protocol import Proposals
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.perception.priors import Priors
+from ego3d_ros.perception.ranging.network_depth import DepthModel
 from ego3d_ros.pipeline.perceiver import model_names
 from test.perception.world import World, frame_set
 
@@ -47,12 +48,12 @@ class ToldDetector:
 
 
 class Robot:
-    def __init__(self, period_s=0.5, estimate_depth=None, **settings):
+    def __init__(self, period_s=0.5, depth_models=None, **settings):
         self.detector, self.times_s = ToldDetector(), itertools.count(1, period_s)
         self.perceiver = Perceiver(
             PerceptionSettings(tiling=False, **settings),
             detector=self.detector,
-            estimate_depth=estimate_depth,
+            depth_models=depth_models,
         )
 
     def see(self, signs, *boxes, times=1):
@@ -140,7 +141,7 @@ def test_the_depth_weights_follow_the_environment_from_the_first_image():
     def network(name):
         return lambda images: used.append(name) or [np.ones((9, 16), np.float32) for _ in images]
 
-    robot = Robot(estimate_depth={name: network(name) for name in ('outdoor', 'indoor')})
+    robot = Robot(depth_models={name: DepthModel(network(name)) for name in ('outdoor', 'indoor')})
     assert not robot.see(ROOM).warnings
     robot.see(STREET, times=10)
     assert (used[0], used[-1]) == ('indoor', 'outdoor')

@@ -12,6 +12,7 @@ from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.stages import overlap
 from ego3d_ros.perception.perceiver import Perceiver
+from ego3d_ros.perception.ranging.network_depth import DepthModel
 
 
 def damaged():
@@ -41,7 +42,9 @@ def test_overlap_makes_the_same_maps_through_a_budget_a_rewind_and_damage():
                 tiling=False, compute_budget=0.5, depth_every=2, cues=['size', 'depth_network']
             ),
             detector=SleepingDetector(looks, 0.0),
-            estimate_depth=lambda images: [np.full((9, 16), 9, np.float32) for _ in images],
+            depth_models=DepthModel(
+                lambda images: [np.full((9, 16), 9, np.float32) for _ in images]
+            ),
         )
 
     in_turn, overlapped = list(map(perceiver().process, frame_sets)), []

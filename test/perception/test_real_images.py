@@ -20,6 +20,7 @@ from ego3d_ros.perception.mapper import detect
 from ego3d_ros.perception.observer import Observer
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.perception.priors import Priors
+from ego3d_ros.perception.ranging.network_depth import DepthModel
 from ego3d_ros.perception.ranging.ranger import sight
 from ego3d_ros.pipeline.truth_matching import perceive
 
@@ -113,7 +114,9 @@ def lidar_depth(frame_set, frame):
 def test_a_wrong_depth_scale_comes_back_within_a_tenth(detector, nuscenes, wrong_by):
     settings = PerceptionSettings(cues=['size', 'ground', 'depth_network'])
     priors, depths = Priors(settings), []
-    observer = Observer(Detectors(open=detector), lambda _images: [depths.pop() * wrong_by])
+    observer = Observer(
+        Detectors(open=detector), DepthModel(lambda _images: [depths.pop() * wrong_by])
+    )
     for whole in list(nuscenes.scene('scene-0916', lidar=True).frame_sets())[::4]:
         frame_set = only(whole, 'CAM_BACK')
         depths.append(lidar_depth(frame_set, frame_set.frames[0]))

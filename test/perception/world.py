@@ -13,6 +13,7 @@ from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.datasets.ground_truth import TrueObject
 from ego3d_ros.perception.perceiver import Perceiver
+from ego3d_ros.perception.ranging.network_depth import DepthModel
 
 LENS = Intrinsics(width=800, height=450, fx=600, fy=600, cx=400, cy=225)
 YAWS = {'front': 0, 'left': 55, 'right': -55, 'back': 180}
@@ -52,7 +53,8 @@ class World:
         self.perceiver = Perceiver(
             self.settings,
             detector=self.detector,
-            estimate_depth=estimate_depth and (lambda images: list(map(estimate_depth, images))),
+            depth_models=estimate_depth
+            and DepthModel(lambda images: list(map(estimate_depth, images))),
         )
 
     def see(self, seconds, things, score=0.9, **rig):

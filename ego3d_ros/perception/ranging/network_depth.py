@@ -2,10 +2,12 @@
 
 import math
 from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from ego3d_ros.core.arrays import Depth, Floats
+from ego3d_ros.core.arrays import Depth, Floats, Rgb
 from ego3d_ros.core.geometry.camera import unproject
 from ego3d_ros.perception.tiling import Shot
 
@@ -16,9 +18,26 @@ _MEMORY = 120
 _UNCHECKED_ERROR = 0.35
 _BEST_ERROR = 0.05
 _MAD_TO_SIGMA = 1.4826
+_NEAR_CEILING = 0.85
 
 
-def surface_ranges_m(depth: Depth, shot: Shot, boxes: Floats) -> Floats:
+@dataclass(frozen=True)
+class DepthModel:
+    """A depth network, and what it was trained on.
+
+    Attributes:
+        estimate: Returns the depth of each upright image.
+        ceiling_m: The most that it can say, which it says of anything farther too.
+        focal_length: Of its training images, in their shorter sides. It takes any lens for that
+            one, so a wider lens reads too far. `None` if unknown.
+    """
+
+    estimate: Callable[[Sequence[Rgb]], list[Depth]]
+    ceiling_m: float = math.inf
+    focal_length: float | None = None
+
+
+def surface_ranges_m(depth: Depth, model: DepthModel, shot: Shot, boxes: Floats) -> Floats:
     """Return the horizontal range to what fills the middle of each upright box; NaN if unknown."""
     height, width = depth.shape
     left, top, right, bottom = (boxes / np.tile(shot.bounds[2:], 2)).T[..., None]
@@ -30,7 +49,11 @@ def surface_ranges_m(depth: Depth, shot: Shot, boxes: Floats) -> Floats:
     depths_m = ordered[np.arange(len(boxes)), (_QUANTILE * known.sum(axis=1)).astype(int)]
     centres = shot.original(boxes).reshape(-1, 2, 2).mean(axis=1)
     rays = unproject(shot.frame.intrinsics, centres) @ shot.frame.fixed_from_camera.rotation.T
-    return np.where(np.isfinite(depths_m), depths_m, np.nan) * np.hypot(rays[:, 0], rays[:, 1])
+    depths_m = np.where(depths_m < _NEAR_CEILING * model.ceiling_m, depths_m, np.nan)
+    if model.focal_length:
+        lens = shot.frame.intrinsics
+        depths_m *= math.sqrt(lens.fx * lens.fy) / min(lens.width, lens.height) / model.focal_length
+    return np.asarray(depths_m * np.hypot(rays[:, 0], rays[:, 1]))
 
 
 class ScaleCalibration:
@@ -41,7 +64,8 @@ class ScaleCalibration:
     smooths it, and their scatter says how much weight the network deserves.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, model: DepthModel) -> None:
+        self.model = model
         self._log_ratios: deque[float] = deque(maxlen=_MEMORY)
         self.scale = 1.0
         self.error = _UNCHECKED_ERROR

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -59,7 +59,7 @@ class Ranger:
     priors: Priors
     clouds: tuple[Cloud, ...] = ()
     depth: Depth | None = None
-    calibration: ScaleCalibration = field(default_factory=ScaleCalibration)
+    calibration: ScaleCalibration | None = None
     cues: Collection[str] = CUE_NAMES
 
     def surfaces(self, sightings: Sightings) -> list[Surface | None]:
@@ -207,8 +207,9 @@ def _with_network(sightings: Sightings, images: _Images, *, calibrate: bool) -> 
     known_m = _reference_surfaces_m(sightings)
     surfaces_m, errors = np.full((2, len(sightings)), np.nan)
     for ranger, rows in images:
-        if ranger.depth is not None:
-            raw_m = surface_ranges_m(ranger.depth, ranger.shot, sightings.box[rows])
+        if ranger.depth is not None and ranger.calibration:
+            model = ranger.calibration.model
+            raw_m = surface_ranges_m(ranger.depth, model, ranger.shot, sightings.box[rows])
             if calibrate:
                 ranger.calibration.update(known_m[rows] / raw_m)
             surfaces_m[rows] = raw_m * ranger.calibration.scale

@@ -33,6 +33,8 @@ _SWERVE = 0.15
 """The density of acceleration, for each metre a second of usual speed."""
 _PULLING_AWAY = 0.3
 """Of its usual speed: what a thing may have reached, when it is first suspected of moving."""
+_OWN_MOTION = 0.1
+"""A change in range up to this share is left for the models to explain."""
 _OUTLIER = 4.0
 """The squared Mahalanobis distance past which a measurement counts for less."""
 _TAIL = 5.0
@@ -155,7 +157,8 @@ class Motions(Table):
         """
         offsets = self.places - fix.viewpoint[:, None]
         apart = np.abs(np.log(np.abs(offsets) / fix.range_m[:, None] + 1e-9))
-        astray = offsets * np.maximum(apart - np.sqrt(fix.log_range_variance)[:, None], 0)
+        usual = np.maximum(np.sqrt(fix.log_range_variance), _OWN_MOTION)
+        astray = offsets * np.maximum(apart - usual[:, None], 0)
         along = np.stack([astray.real, astray.imag], axis=-1)
         covariances = self.covariances.copy()
         covariances[..., :2, :2] += along[..., None] * along[..., None, :]
