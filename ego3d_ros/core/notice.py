@@ -80,7 +80,7 @@ class NoticeCode(str, Enum):
     NOT_TRACKED = 'not_tracked'  # The noun is outside the vocabulary, and had only one look.
     OCCLUSION_UNKNOWN = 'occlusion_unknown'  # It was within a view, but may have been hidden.
     OTHER_REFERENT = 'other_referent'  # A phrase may well mean another, with another answer.
-    PASSED_OVER = 'passed_over'  # A faint detection also fitted, beside a sure one.
+    PASSED_OVER = 'passed_over'  # A doubtful detection also fitted, beside a surer one.
     REFERENCE_FRAME = 'reference_frame'  # It is measured from another frame than the one asked for.
     SEVERAL_MATCHES = 'several_matches'  # More than one object fitted, and one was taken.
     SEVERAL_TIMES = 'several_times'  # More than one occasion fitted, and the latest was taken.

@@ -20,7 +20,7 @@ _SUREST = 0.99
 _REMEMBERED_IN_VIEW = 0.3
 _MISSED_IN_A_VIEW = 0.4
 """How many objects of a label that a view holds go undetected."""
-_FAR = 0.9
+_FAR = 0.75
 _NEIGHBOURS = 24
 
 
@@ -97,7 +97,7 @@ def undetected_beside(taken: Body, edge_rad: float, room: float, around: Surroun
         taken: The outermost that was detected.
         edge_rad: The angle from it to the edge.
         room: That angle as a share of the view.
-        around: The map. What a detector misses is mostly as far off as the farthest that it finds.
+        around: The map. What a detector misses lies mostly among the farther things that it finds.
     """
     ranges_m = [np.linalg.norm(each.position) for each in (taken, *around.bodies)]
     range_m = float(np.quantile(ranges_m, _FAR))
