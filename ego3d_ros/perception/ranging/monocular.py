@@ -1,6 +1,6 @@
 """What a box says about range: its size against the usual size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -74,14 +74,22 @@ def size_cue(outline: Outlines, prior: PriorRows, extent: Extents, hidden: Float
     by_height_m = height_m / outline.height_slope
     by_width_m = np.where(outline.width_cut, np.inf, extent.across_m / outline.width_slope)
     if_cut_m = 0.85 * np.minimum(by_height_m, np.maximum(by_width_m, by_height_m / 2))
-    # A box that is wider than the thing could be has lost its lower part, whatever hides it.
-    farthest_m = np.maximum(_WIDEST * prior.diagonal_m / outline.width_slope, by_height_m / 2)
-    near_m = np.minimum(np.where(cut, if_cut_m, by_height_m), farthest_m)
+    near_m = np.where(cut, if_cut_m, by_height_m)
     edges = np.hypot(EDGE_PX * outline.pixel_rad / outline.height_slope, EDGE_SHARE) * 1.4
     noise = np.hypot(np.where(cut, 0.25, edges), 0.12 * hidden)
     # Seen from above, a box's height depends on the object's shape too.
     bias = in_quadrature(prior.spread, 0.12 * hidden, 0.2 * cut, 0.3 * outline.far_slope)
     return surface_cue(near_m, extent.corner_to_centre_m, noise, bias)
+
+
+def limit_by_width(by_size: Cue, outline: Outlines, prior: PriorRows, extent: Extents) -> Cue:
+    """Bring nearer a box that would be wider than the thing could be.
+
+    It has lost its lower part, be it behind a car, a hedge or a wall.
+    """
+    farthest_m = _WIDEST * prior.diagonal_m / outline.width_slope + extent.corner_to_centre_m
+    nearer = np.clip(by_size.log_range - np.log(farthest_m), 0, np.log(2))
+    return replace(by_size, log_range=by_size.log_range - nearer)
 
 
 def top_cue(outline: Outlines, prior: PriorRows, extent: Extents, ground: Ground) -> Cue:

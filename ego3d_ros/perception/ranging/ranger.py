@@ -21,7 +21,7 @@ from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.cuboid import place_on
 from ego3d_ros.perception.ranging.cues import Cue, by_name, combine, fuse, surface_cue
 from ego3d_ros.perception.ranging.ground_contact import GroundContact
-from ego3d_ros.perception.ranging.monocular import extents_of, size_cue, top_cue
+from ego3d_ros.perception.ranging.monocular import extents_of, limit_by_width, size_cue, top_cue
 from ego3d_ros.perception.ranging.network_depth import ScaleCalibration, surface_ranges_m
 from ego3d_ros.perception.ranging.occlusion import find_occluders
 from ego3d_ros.perception.ranging.outline import outlines_of, wrap
@@ -132,7 +132,7 @@ def _by_boxes(images: _Images, detections: Sequence[Detection], calibrate: bool)
     too_short = by_size.sigmas_from(by_top) > _PLAUSIBLE_SIGMAS
     cut_off = by_top.present & (outline.cut[:, 3] | too_short)
     cues = {
-        'size': by_size.unless(cut_off, by_top),
+        'size': limit_by_width(by_size, outline, prior, extent).unless(cut_off, by_top),
         'ground': contact.cue(extent, hidden, witnesses).only(~cut_off),
     }
     return Sightings(
