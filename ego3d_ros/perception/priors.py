@@ -11,7 +11,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.nouns import canonical
+from ego3d_ros.core.nouns import ANYTHING, canonical
 from ego3d_ros.core.settings.perception import Environment, PerceptionSettings
 from ego3d_ros.core.yaml_file import read_yaml_mapping
 
@@ -149,7 +149,11 @@ class Priors:
         self.sought = tuple(each for each in wanted if repertoire.is_open or each in self.classes)
         reported = [self.label_of(name) for name in repertoire.reported]
         self.reported = [each for each in reported if each in wanted or not settings.vocabulary]
-        self.vocabulary = tuple(dict.fromkeys([*self.sought, *self.reported]))
+        # With no network, only the user can say what is looked for before it has been found. An
+        # empty vocabulary would read as an unknown one, of which anything may be absent.
+        stated = () if self.sought else (*settings.vocabulary, *settings.extra_vocabulary)
+        labels = [*self.sought, *stated, *self.reported] or [ANYTHING]
+        self.vocabulary = tuple(dict.fromkeys(labels))
         self.open_labels = frozenset(self.sought) - {*self.classes}
 
         self.kinds = tuple(dict.fromkeys(kind for each in self.sought for kind in self[each].kinds))

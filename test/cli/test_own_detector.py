@@ -85,11 +85,13 @@ def test_the_boxes_are_ranged_tracked_and_remembered(tmp_path):
 
 
 def test_a_detector_that_finds_nothing_means_no_and_a_dead_one_does_not(tmp_path):
-    def ask(name, **faults):
+    def ask(name, *options, **faults):
         bag = yolo_bag(tmp_path / name, seconds=5, finds=False, **faults)
-        return run(tmp_path, 'ask', 'Is there a person?', '--source', bag)
+        return run(tmp_path, 'ask', 'Is there a person?', '--source', bag, *options)
 
-    assert ask('empty')['text'].startswith('No')
-    dead = ask('dead', dies_after_s=1)
+    assert ask('never found one')['status'] == 'no_data'
+    empty = ask('empty', '-p', 'extra_vocabulary:=person')
+    assert (empty['status'], empty['value']) == ('ok', 0)
+    dead = ask('dead', '-p', 'vocabulary:=person', dies_after_s=1)
     assert dead['status'] == 'no_data'
     assert '/detections_output has been silent' in json.dumps(dead)
