@@ -26,6 +26,7 @@ class Part(str, Enum):
 
     MAPPING = 'mapping'
     TRANSPORT = 'transport'
+    FRAME_RATE = 'frame_rate'
     RECORDING = 'recording'
     CUDA = 'cuda'
     SIMULATED_GPU = 'simulated_gpu'

@@ -22,7 +22,7 @@ from ego3d_benchmarks.speed.live import new_phrases, time_phrases, time_robot
 from ego3d_benchmarks.speed.robot import Robot, robot_in_process
 from ego3d_benchmarks.speed.simulated_gpu import time_simulated_gpu
 from ego3d_benchmarks.speed.stock import StockDepth, StockDetector, StockPerception
-from ego3d_benchmarks.speed.throughput import play_both, time_overlap
+from ego3d_benchmarks.speed.throughput import play_both, time_frame_rates, time_overlap
 from ego3d_benchmarks.speed.timing import Figures, peak_memory_mb, seconds, spread
 from ego3d_ros.core.arrays import Rgb
 from ego3d_ros.core.cognitive_map import CognitiveMap
@@ -35,7 +35,7 @@ from ego3d_ros.models.hardware import resolve_profile
 from ego3d_ros.models.torch_runtime import choose_device
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.perception.ranging.network_depth import DepthModel
-from ego3d_ros.pipeline.perceiver import build_perceiver
+from ego3d_ros.pipeline.perceiver import build_perceiver, model_names, takes_phrases
 
 _log = logging.getLogger(__name__)
 
@@ -43,6 +43,7 @@ Progress = Callable[[Iterable[FrameSet], str, int | None], Iterator[FrameSet]]
 
 _KEPT_SETS = 8
 _CAMERA_HZ = 12
+_QUICK = {'compute_budget': 0.5, 'open_budget': 0.15}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +87,7 @@ class Benchmark:
     ) -> None:
         """Perception runs untiled, as the baseline does, under the `compute_budget` in `values`."""
         self._recording = recording
+        self._given = PerceptionSettings.pick({**values, 'compute_budget': 1})
         self._values = {**values, 'tiling': False}
         self._settings = PerceptionSettings.pick(self._values)
         self._unbudgeted = self._settings.model_copy(update={'compute_budget': 1, 'depth_every': 1})
@@ -110,6 +112,7 @@ class Benchmark:
             'mapping': self._mapping,
             'simulated_gpu': self._simulated_gpu,
             'transport': self._transport,
+            'frame_rate': self._frame_rate,
             'recording': self._play,
             'cuda': self._cuda,
             'new_phrase': self._new_phrase,
@@ -157,8 +160,10 @@ class Benchmark:
     @cached_property
     def _stock(self) -> StockPerception:
         names, threshold = self._ours.models, self._ours.threshold
+        if not takes_phrases(detector := names.get('open_detector') or names.get('detector', '')):
+            raise UnavailableError('the baseline needs an open-vocabulary detector')
         stock = StockPerception(
-            StockDetector(names.get('open_detector') or names['detector'], self._device, threshold),
+            StockDetector(detector, self._device, threshold),
             StockDepth(names['depth'], self._device) if 'depth' in names else None,
         )
         stock.find(replace(self._sample, frames=self._sample.frames[:1]), 'car')
@@ -214,6 +219,24 @@ class Benchmark:
             encoding: self._ros.transport(footage, encoding == 'raw', self._effort.transport_s)
             for encoding in ('raw', 'jpeg')
         }
+
+    def _frame_rate(self) -> Figures:
+        names = model_names(self._given)
+        if 'open_detector' not in names:
+            raise UnavailableError('there is only one detector')
+        changes = {
+            'default': {},
+            'quick': _QUICK,
+            'owl_alone': {'detector_model': names['open_detector']},
+        }
+        perceivers = {
+            name: build_perceiver(self._given.model_copy(update=each))
+            for name, each in changes.items()
+        }
+        self._models = perceivers['default'].models
+        total = min(self._effort.frames, self._recording.count or self._effort.frames)
+        frame_sets = self._progress(self._frame_sets(), self._recording.name, total)
+        return time_frame_rates(frame_sets, perceivers, self._recording) | {'quick_is': _QUICK}
 
     def _play(self) -> Figures:
         ours, baseline = self._ours, self._baseline()
@@ -278,7 +301,13 @@ def _speedups(parts: Mapping[str, Any]) -> dict[str, float | None]:
         figures = parts.get(part)
         return figures and figures[theirs]['p50_ms'] / figures[ours]['p50_ms']
 
+    def of_rates(name: str) -> float | None:
+        rates = parts.get('frame_rate')
+        return rates and rates[name]['sets_per_s'] / rates['owl_alone']['sets_per_s']
+
     return {
+        'frame_rate': of_rates('default'),
+        'quick_frame_rate': of_rates('quick'),
         'answer': of_medians('live', 'answer'),
         'new_phrase': of_medians('new_phrase', 'ours'),
         'recording': parts.get('recording', {}).get('speedup'),

@@ -1,12 +1,14 @@
 """What perceiving a recording costs, beside the baseline."""
 
+import statistics
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ego3d_benchmarks.accuracy.map_scores import score_maps
 from ego3d_benchmarks.speed.timing import Figures, seconds, spread
 from ego3d_ros.core.cognitive_map import CognitiveMap
+from ego3d_ros.core.errors import UnavailableError
 from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.stages import STAGES, finish, overlap
 from ego3d_ros.core.stamps import to_seconds
@@ -26,14 +28,14 @@ class _Player:
         self.scored: list[ScoredFrame] = []
         self._perceiver = perceiver
         self._stages_s: defaultdict[str, list[float]] = defaultdict(list)
-        self._wall_s: list[float] = []
+        self.wall_s: list[float] = []
         self._cpu_s = 0.0
         self._images = 0
 
     def process(self, frame_set: FrameSet) -> CognitiveMap:
         started_s, cpu_s = time.perf_counter(), time.process_time()
         world = self._perceiver.process(frame_set)
-        self._wall_s.append(time.perf_counter() - started_s)
+        self.wall_s.append(time.perf_counter() - started_s)
         self._cpu_s += time.process_time() - cpu_s
         self._images += images_detected(world)
         for stage, duration_s in self._perceiver.durations_s.items():
@@ -43,13 +45,13 @@ class _Player:
     def figures(self) -> Figures:
         scores = score_maps(self.scored)
         return {
-            'compute_s': sum(self._wall_s),
+            'compute_s': sum(self.wall_s),
             'cpu_s': self._cpu_s,
             'images': self._images,
-            'images_per_s': self._images / sum(self._wall_s),
+            'images_per_s': self._images / sum(self.wall_s),
             'recall': scores['recall'],
             'precision': scores['precision'],
-            'frame_set': spread(self._wall_s),
+            'frame_set': spread(self.wall_s),
         }
 
     def stages(self) -> Figures:
@@ -79,17 +81,10 @@ def time_overlap(frame_sets: Sequence[FrameSet], perceiver: Perceiver) -> Figure
     }
 
 
-def play_both(
-    frame_sets: Iterable[FrameSet],
-    ours: Perceiver,
-    baseline: Perceiver,
-    recording: Recording | None = None,
-) -> Figures:
-    """Give each frame set to both in turn, so that a machine that slows down slows both.
-
-    With a recording that has truth, the maps are also scored.
-    """
-    product, stock = players = _Player(ours), _Player(baseline)
+def _play(
+    frame_sets: Iterable[FrameSet], players: Collection[_Player], recording: Recording | None
+) -> list[int]:
+    """Give each frame set to all in turn, so that a machine that slows down slows all."""
     stamps_ns = []
     for frame_set in frame_sets:
         stamps_ns.append(frame_set.stamp_ns)
@@ -98,6 +93,31 @@ def play_both(
             truth = recording.truth(frame_set)
             for player, world in zip(players, maps, strict=True):
                 player.scored.append(match_map(frame_set, world, truth, CLASSES))
+    return stamps_ns
+
+
+def time_frame_rates(
+    frame_sets: Iterable[FrameSet], perceivers: Mapping[str, Perceiver], recording: Recording
+) -> Figures:
+    """Return each one's frame sets a second, but for the first, which is searched whole."""
+    players = {name: _Player(each) for name, each in perceivers.items()}
+    if len(_play(frame_sets, players.values(), recording)) < 2:
+        raise UnavailableError('a rate needs two frame sets')
+    return {
+        name: {'sets_per_s': 1 / statistics.fmean(each.wall_s[1:]), **each.figures()}
+        for name, each in players.items()
+    }
+
+
+def play_both(
+    frame_sets: Iterable[FrameSet],
+    ours: Perceiver,
+    baseline: Perceiver,
+    recording: Recording | None = None,
+) -> Figures:
+    """Return the cost of both. With a recording that has truth, the maps are also scored."""
+    product, stock = players = _Player(ours), _Player(baseline)
+    stamps_ns = _play(frame_sets, players, recording)
     mine, theirs = product.figures(), stock.figures()
     count = len(stamps_ns)
     recorded_s = to_seconds(stamps_ns[-1] - stamps_ns[0]) * count / max(1, count - 1)

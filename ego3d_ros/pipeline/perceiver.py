@@ -53,7 +53,7 @@ def model_names(settings: PerceptionSettings) -> dict[str, str]:
     helper = settings.open_detector_model or profile.open_detector_model
     if detector == 'none':
         helper = settings.open_detector_model or 'none'
-    elif detector == helper or _takes_phrases(detector):
+    elif detector == helper or takes_phrases(detector):
         helper = 'none'
     weights = dict.fromkeys(_depth_names(settings).values())
     names = {'detector': detector, 'open_detector': helper}
@@ -106,7 +106,7 @@ def builds_ahead(settings: PerceptionSettings) -> bool:
     )
     if on_cpu:
         names = model_names(settings)
-        is_closed = 'detector' in names and not _takes_phrases(names['detector'])
+        is_closed = 'detector' in names and not takes_phrases(names['detector'])
         return settings.runtime == 'onnx' or (settings.runtime == 'auto' and is_closed)
     return settings.runtime != 'torch' and has_cuda()
 
@@ -126,10 +126,14 @@ def build_runtimes(settings: PerceptionSettings, image_sizes: Sequence[tuple[int
         raise ModelError('; '.join(notice.text for notice in networks.notices))
 
 
-def _takes_phrases(name: str) -> bool:
-    """A model that is not here yet is taken not to, so that all that may be needed is fetched."""
+def takes_phrases(name: str) -> bool:
+    """Whether a detector is here, and has an open vocabulary."""
     try:
-        return is_fetched(name) and read_config(fetch(name)).get('model_type') in _OPEN_MODELS
+        return (
+            bool(name)
+            and is_fetched(name)
+            and read_config(fetch(name)).get('model_type') in _OPEN_MODELS
+        )
     except ModelError:
         return False
 
@@ -199,7 +203,7 @@ def _load_detectors(
     if 'detector' in names:
         try:
             fetch(names['detector'])
-            if not _takes_phrases(names['detector']):
+            if not takes_phrases(names['detector']):
                 closed = load_closed_detector(names['detector'], device, plan, cache=cache)
         except ModelError as error:
             if settings.detector_model or 'open_detector' not in names:
