@@ -224,7 +224,7 @@ class Benchmark:
         names = model_names(self._given)
         if 'open_detector' not in names:
             raise UnavailableError('there is only one detector')
-        changes = {
+        changes: dict[str, Mapping[str, object]] = {
             'default': {},
             'quick': _QUICK,
             'owl_alone': {'detector_model': names['open_detector']},

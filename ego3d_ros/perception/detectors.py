@@ -10,7 +10,7 @@ from ego3d_ros.core.arrays import Rgb
 from ego3d_ros.core.errors import UnavailableError
 from ego3d_ros.core.frames import CameraFrame
 from ego3d_ros.models.detectors.protocol import ClosedSetDetector, Detector
-from ego3d_ros.perception.nms import REPORTED_SCALE
+from ego3d_ros.perception.detection import REPORTED_SCALE
 from ego3d_ros.perception.priors import Repertoire
 from ego3d_ros.perception.tiling import Classified, Looks, Shot, Tiling, turns_to_upright
 

@@ -16,8 +16,9 @@ from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.models.detectors.protocol import FAINTEST, ScoreScale
 from ego3d_ros.perception.calibration.body_boxes import BodyMask
 from ego3d_ros.perception.camera_schedule import CameraSchedule
+from ego3d_ros.perception.detection import detect_vocabulary, labels_sought
 from ego3d_ros.perception.free_space import TERRAINS, measure_free_space
-from ego3d_ros.perception.nms import Detection, detect_vocabulary, labels_sought
+from ego3d_ros.perception.nms import Detection
 from ego3d_ros.perception.observer import ObservedFrameSet
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.cross_camera import merge_cameras

@@ -21,9 +21,10 @@ from ego3d_ros.core.stages import Job
 from ego3d_ros.perception.calibration.body import Body, unsure_notices
 from ego3d_ros.perception.calibration.ground_feet import sized_objects
 from ego3d_ros.perception.calibration.ground_finder import GroundFinder
+from ego3d_ros.perception.detection import match_vocabulary
 from ego3d_ros.perception.detectors import Detectors
 from ego3d_ros.perception.masks import Mask
-from ego3d_ros.perception.nms import Detection, match_vocabulary
+from ego3d_ros.perception.nms import Detection
 from ego3d_ros.perception.priors import Priors
 from ego3d_ros.perception.ranging.network_depth import DepthModel, ScaleCalibration
 from ego3d_ros.perception.ranging.points import Cloud, depth_cloud, lidar_cloud

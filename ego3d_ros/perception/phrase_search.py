@@ -12,8 +12,8 @@ from ego3d_ros.core.geometry.boxes import iou
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.scene import HIT_THRESHOLD, Hit, Located
 from ego3d_ros.models.detectors.protocol import ScoreScale
+from ego3d_ros.perception.detection import detect_phrase
 from ego3d_ros.perception.frame_cache import Still
-from ego3d_ros.perception.nms import detect_phrase
 from ego3d_ros.perception.ranging.cross_camera import merge_cameras
 from ego3d_ros.perception.ranging.ranger import sight
 from ego3d_ros.perception.tracking.tracks import Tracks

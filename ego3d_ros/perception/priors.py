@@ -115,7 +115,7 @@ class Priors:
         sought: The part of the vocabulary that the networks are asked for.
         classes: The label of each class of the closed-set detector, or '' if it is not sought.
         reported: The part that the user's own detector has given.
-        kinds: Those of all sought labels.
+        kinds: Those of all sought labels, where they are no labels themselves.
         open_labels: Those that only the open-vocabulary detector can find.
     """
 
@@ -156,7 +156,8 @@ class Priors:
         self.vocabulary = tuple(dict.fromkeys(labels))
         self.open_labels = frozenset(self.sought) - {*self.classes}
 
-        self.kinds = tuple(dict.fromkeys(kind for each in self.sought for kind in self[each].kinds))
+        kinds = (kind for label in self.sought for kind in self[label].kinds)
+        self.kinds = tuple(kind for kind in dict.fromkeys(kinds) if kind not in self.sought)
 
         own = {*settings.vocabulary, *settings.extra_vocabulary}
         self._stock = () if settings.vocabulary else set(listing.vocabulary) - own

@@ -87,6 +87,11 @@ def test_a_forklift_is_no_truck_because_one_detector_lacks_the_word():
     assert {'car', 'forklift'} < set(robot.map.vocabulary)
 
 
+def test_what_the_user_asked_for_is_not_lost_to_a_look_alike_of_another_group():
+    boxes = [(CAR, {'car': 0.99})], [(CAR, {'skip': 0.3})]
+    assert 'skip' in Robot(*boxes, extra_vocabulary=['skip']).see()
+
+
 def test_a_box_that_may_be_a_car_or_a_truck_is_believed_and_a_kite_is_left_out():
     assert Robot([(CAR, {'car': 0.5, 'truck': 0.45}), (CONE, {'kite': 0.99})]).see() == ['car']
 
