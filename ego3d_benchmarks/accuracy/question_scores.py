@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from ego3d_ros.core.answer import Answer
 
+_ROUNDING_M = 1e-9
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -32,7 +34,7 @@ def score_outcomes(outcomes: Sequence[Outcome]) -> dict[str, object]:
     choices = [each for each in outcomes if each.is_choice]
     right = sum(each.given == each.truth for each in choices)
     errors = [
-        (abs(each.given - each.truth), each.answer.stddev or 0.0)
+        (abs(each.given - each.truth), each.answer.stddev or _ROUNDING_M)
         for each in outcomes
         if not each.is_choice and each.given is not None
     ]

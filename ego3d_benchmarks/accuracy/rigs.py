@@ -72,7 +72,8 @@ def score_rig(
     Questions are asked as `score_questions` does, of a rig with a camera named for the front.
     """
     waiting = {frame.stamp_ns: frame.objects for frame in frames if frame.is_key}
-    matched, unmatched = [], []
+    matched: list[MatchedMap] = []
+    unmatched: list[tuple[Pose, MapObject]] = []
     looked_for, warnings = set[str](), set[str]()
     now: dict[str, Annotation] = {}
 

@@ -46,7 +46,7 @@ class Presence:
 
     @cached_property
     def _usual_m(self) -> float:
-        ranges_m = [np.linalg.norm(body.position) for body in self._around.bodies]
+        ranges_m = [math.hypot(*body.position) for body in self._around.bodies]
         return float(np.median(ranges_m or [0.0])) or math.inf
 
     def of(self, body: Body, *, in_view: bool) -> float:
@@ -87,7 +87,7 @@ def of_place(presences: Floats, values: Sequence[Estimate], place: int) -> Float
         counts = counts * (1 - other) + np.roll(counts, 1, axis=0) * other
     chances = np.zeros(len(values))
     chances[near] = presences[near] * counts[place - start]
-    return chances / chances.sum()
+    return np.asarray(chances / chances.sum())
 
 
 def undetected_beside(taken: Body, edge_rad: float, room: float, around: Surroundings) -> Rival:
