@@ -1,6 +1,7 @@
 """The threads that make maps: one for each stage."""
 
 import math
+import statistics
 import threading
 import time
 from collections import deque
@@ -95,13 +96,17 @@ class InferenceThread:
         self._workers[0 if ended else progress.stage].wake()
 
     def _next_start_s(self) -> float:
-        """Return when a quick set may start, not to catch up with a slow one that is under way."""
+        """Return when a set may start, not to catch up with the last that is under way."""
         if not self._under_way:
             return -math.inf
         last = self._under_way[-1]
-        slowest_s = [max(each, default=math.inf) for each in self._took_s]
-        quickest_s = [min(each, default=0.0) for each in self._took_s]
+        usual_s = [statistics.median(each or [0.0]) for each in self._took_s]
+        # If a stage is sometimes far slower, waiting for it would lose more than decoding late.
+        feared_s = [
+            max(usual, max(each, default=math.inf) - usual_s[0])
+            for usual, each in zip(usual_s, self._took_s, strict=True)
+        ]
         return last.working_since_s + max(
-            sum(slowest_s[last.stage : stage + 1]) - sum(quickest_s[:stage])
+            sum(feared_s[last.stage : stage + 1]) - sum(usual_s[:stage])
             for stage in range(last.stage, len(STAGES))
         )
