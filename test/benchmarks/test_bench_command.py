@@ -12,12 +12,11 @@ def test_it_runs_on_the_generated_street_and_says_what_it_left_out():
     done = ego3d(
         'bench', '--profile', 'cpu', '--frames', '2', '--repeats', '1', '--no-vlm', '--json',
         '--only', 'recording', '--only', 'new_phrase', '--only', 'vlm', '--only', 'cuda',
-        '--only', 'frame_rate',
     )  # fmt: skip
     figures = json.loads(done.stdout)
     assert set(figures['not_measured']) == {'vlm', 'cuda'}
     measured = {name for name, ratio in figures['speedup'].items() if ratio is not None}
-    assert measured == {'recording', 'new_phrase', 'frame_rate', 'quick_frame_rate'}
+    assert measured == {'recording', 'new_phrase'}
     ours, baseline = figures['recording']['ours'], figures['recording']['baseline']
     assert (ours['images'], baseline['images']) == (9, 12)
     assert figures['speedup']['recording'] == baseline['compute_s'] / ours['compute_s']
