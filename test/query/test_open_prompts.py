@@ -68,3 +68,9 @@ def test_a_cut_reply_is_never_taken_for_a_whole_one(question, written, expected)
     answer = ask(question, ScriptedVlm(Reply(written, is_cut=True)))
     assert 'vlm_reply_cut' in [each.code for each in answer.warnings]
     assert (answer.text if answer.status == 'ok' else None) == expected
+
+
+def test_a_description_that_only_garbles_the_map_is_asked_for_again_without_it():
+    vlm = ScriptedVlm(lambda prompt: 'A car is 99 m away.' if prompt.context else 'A wet street.')
+    assert ask('Describe the scene.', vlm).text == 'A wet street.'
+    assert vlm.prompts[0].pictures == vlm.prompts[1].pictures

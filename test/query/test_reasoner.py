@@ -162,6 +162,7 @@ def test_the_published_mode_maps_only_what_is_named_and_lets_the_vlm_reason():
         (Reply('It is 3 m to the left. So <answer>12', is_cut=True), (), ('no_data', None, None)),
         (Reply('', is_cut=True), (), ('no_data', None, None)),
         (Reply('Not A. <answer>b</answer>'), ('A.5 meters', 'B.9 meters'), ('ok', 9, 1)),
+        (Reply('Answer: a.'), ('A.5 meters', 'B.9 meters'), ('ok', 5, 0)),
         (Reply('<answer>E</answer>'), ('A.5 meters', 'B.9 meters'), ('no_data', None, None)),
     ],
 )

@@ -5,6 +5,7 @@ every image and the question, and does the reasoning itself: a number here is it
 """
 
 import itertools
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,6 +29,7 @@ from ego3d_ros.query.vlm.replies import generate
 from ego3d_ros.query.vlm.scene_questions import camera_pictures
 
 _MAX_TOKENS = 1024
+_LETTER = re.compile(r'(?i)(?:answer\W)?\W*([a-z])\W*')
 _AXES = 'The ego car is at [0, 0, 0]. In metres, x is to its right, y is down and z is ahead of it.'
 _FORM = 'First reason inside <think> </think>. Then give {} inside <answer> </answer>.'
 
@@ -91,7 +93,8 @@ def _answer_in(reply: str, *, is_whole: bool) -> str:
 
 
 def _choice(options: Sequence[str], said: str) -> int | None:
-    return choose_text(options, said.upper() if len(said) == 1 else said) if options else None
+    letter = _LETTER.fullmatch(said)
+    return choose_text(options, letter[1].upper() if letter else said) if options else None
 
 
 def _unit_asked(words: Sequence[str]) -> str:

@@ -91,6 +91,9 @@ def from_cameras(context: Context, query: ir.Describe) -> Result:
         agent=around.world.agent,
     )
     reply, choice = generate_answer(context, prompt, grounds.draft)
+    if describes and pictures and not grounds.kept(reply.finished):
+        # A small model may garble a line of the map in place of looking.
+        reply, choice = generate_answer(context, replace(prompt, context=()), grounds.draft)
     said = reply.finished
     if not said:
         raise Refusal('no_data', 'The VLM did not finish a sentence.')
