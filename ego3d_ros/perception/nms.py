@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ego3d_ros.core.arrays import Bools, Box, Floats, Indices, as_box
+from ego3d_ros.core.arrays import Bools, Box, Floats, Indices
 from ego3d_ros.core.geometry.boxes import iou, share_inside
 from ego3d_ros.perception.priors import Priors
+from ego3d_ros.perception.table import numbered
 from ego3d_ros.perception.tiling import Candidates
 
 _SAME_OBJECT_IOU = 0.5
 _SAME_BOX_IOU = 0.65
 _PART_OF = 0.9
 _SEAM_IOU = 0.55
-_CROWDING = 1.0
 _VOTE_IOU = 0.6
 _MOST_BOXES = 300
 
@@ -51,8 +51,7 @@ def one_box_each(
     """Return the objects among candidates, each of which has the label in its column."""
     scores = scores.clip(max=1)
     order = np.argsort(-scores, kind='stable')[: min(_MOST_BOXES, int((scores >= floor).sum()))]
-    kinds = np.unique([priors.group(label) for label in labels], return_inverse=True)[1]
-    groups = kinds[columns[order]]
+    groups = numbered(map(priors.group, labels))[columns[order]]
     akin = groups[:, None] == groups[None]
     boxes = _mend_seams(found.boxes[order], found.at_seam[order], found.tiles[order], akin)
 
@@ -60,23 +59,28 @@ def one_box_each(
     nested = inside.T > _PART_OF
     repeats = (overlap > _SAME_BOX_IOU) | akin & ((overlap > _SAME_OBJECT_IOU) | nested)
     # A box that lies partly on a better one of its kind may be only a piece of that object.
-    doubts = np.where(repeats, 0, 1 - _CROWDING * akin * inside.T**2).clip(0)
+    doubts = np.where(repeats, 0, 1 - akin * inside.T**2).clip(0)
     agreeing, confidences = akin & (overlap > _VOTE_IOU), scores[order]
-    detections = []
-    while confidences.max(initial=0) >= floor:
-        best = int(confidences.argmax())
-        # Boxes that agree err independently, so their mean is steadier than the best of them.
-        votes = agreeing[best] * confidences**2
-        detections.append(
-            Detection(
-                label=labels[columns[order[best]]],
-                box=as_box(votes @ boxes / votes.sum()),
-                confidence=float(confidences[best]),
-                scores=dict(zip(labels, found.scores[order[best]].tolist(), strict=True)),
-            )
+    kept, standing = [], []
+    while len(order) and confidences[best := confidences.argmax()] >= floor:
+        kept.append(best)
+        standing.append(confidences)
+        confidences = confidences * doubts[best]
+    if not kept:
+        return []
+    # Boxes that agree err independently, so their mean is steadier than the best of them.
+    votes = agreeing[kept] * np.square(standing)
+    means = (votes @ boxes / votes.sum(axis=1, keepdims=True)).tolist()
+    rows = found.scores[order[kept]].tolist()
+    return [
+        Detection(
+            label=labels[columns[order[best]]],
+            box=tuple(means[rank]),
+            confidence=standing[rank].item(best),
+            scores=dict(zip(labels, rows[rank], strict=True)),
         )
-        confidences *= doubts[best]
-    return detections
+        for rank, best in enumerate(kept)
+    ]
 
 
 def merge(tight: list[Detection], others: list[Detection], priors: Priors) -> list[Detection]:

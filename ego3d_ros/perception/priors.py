@@ -1,6 +1,5 @@
 """What each kind of object is usually like: built in, and extended by a user's file."""
 
-import math
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -8,8 +7,10 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.nouns import ANYTHING, canonical
 from ego3d_ros.core.settings.perception import Environment, PerceptionSettings
@@ -58,14 +59,12 @@ class Prior(BaseModel):
     colour_band: tuple[_Share, _Share] = (0.2, 0.8)
     standing: bool = False
 
-    def height_by_look(self, scores: Mapping[str, float]) -> float:
-        """Return the likely height of one that scores so for each of `kinds`; NaN if none does."""
-        odds = [
-            (share * scores.get(kind, 0) ** _KIND_SHARPNESS, height_m)
-            for kind, (height_m, share) in self.kinds.items()
-        ]
-        total = sum(weight for weight, _ in odds)
-        return math.prod(each ** (weight / total) for weight, each in odds) if total else math.nan
+    def heights_by_look(self, scores: Floats) -> Floats:
+        """Return the likely height for each row of scores for `kinds`; NaN for a row of zeros."""
+        heights_m, shares = np.array(list(self.kinds.values())).T
+        odds = shares * scores**_KIND_SHARPNESS
+        totals = odds.sum(axis=1)
+        return np.asarray(np.exp(odds @ np.log(heights_m) / np.where(totals, totals, np.nan)))
 
     @field_validator('colour_band')
     @classmethod
@@ -172,8 +171,7 @@ class Priors:
         """Return the prior of a label, or of the label that ends a phrase such as "red truck"."""
         if phrase in self._known:
             return self._known[phrase]
-        words = phrase.split()
-        endings = (' '.join(words[start:]) for start in range(len(words)))
+        endings = _endings(phrase)
         return next((self._known[end] for end in endings if end in self._known), self._unknown)
 
     def label_of(self, name: str) -> str:
@@ -186,9 +184,7 @@ class Priors:
         """Return what multiplies a label's scores: the user's choice, or else the detector's."""
         prior = self[label]
         if as_phrase and 'sensitivity' not in prior.model_fields_set:
-            words = label.split()
-            endings = (' '.join(words[start:]) for start in range(len(words)))
-            return next(filter(None, map(self._open_sensitivities.get, endings)), 1.0)
+            return next(filter(None, map(self._open_sensitivities.get, _endings(label))), 1.0)
         return prior.sensitivity
 
     def _label_among(self, labels: Collection[str], name: str) -> str:
@@ -229,6 +225,12 @@ def priors_by_environment(
 def signs_of(environment: Environment) -> tuple[str, ...]:
     """Return the phrases for what shows that a robot is in an environment."""
     return _built_in(environment)[0].signs
+
+
+@lru_cache(maxsize=4096)
+def _endings(phrase: str) -> tuple[str, ...]:
+    words = phrase.split()
+    return tuple(' '.join(words[start:]) for start in range(len(words)))
 
 
 @lru_cache(maxsize=4096)

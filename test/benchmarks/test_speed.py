@@ -12,8 +12,10 @@ from ego3d_benchmarks.speed.footage import Footage
 from ego3d_benchmarks.speed.live import time_robot
 from ego3d_benchmarks.speed.robot import MapLog, robot_in_process
 from ego3d_benchmarks.speed.simulated_gpu import time_simulated_gpu
+from ego3d_benchmarks.speed.throughput import time_frame_rates
 from ego3d_ros.core.errors import UnavailableError
 from ego3d_ros.core.settings.perception import PerceptionSettings
+from ego3d_ros.demo.street import Street
 from ego3d_ros.models.detectors.protocol import Proposals
 from ego3d_ros.perception.perceiver import Perceiver
 from test.query.maps import STREET
@@ -58,6 +60,18 @@ def test_the_crowd_reaches_the_map_and_its_messages():
     assert figures['objects_in_map'] == len(messages[-1].objects) == pytest.approx(30, abs=4)
     assert figures['total']['n'] == figures['message']['n'] == 2
     assert 'no ROS' in map_crowd(1, 1, None)['message']
+
+
+@pytest.mark.slow
+def test_frame_rates_are_of_the_same_sets_and_need_two():
+    street = Street()
+    sets = list(itertools.islice(street.frame_sets(), 2))
+    settings = {'all': PerceptionSettings(), 'half': PerceptionSettings(compute_budget=0.5)}
+    both = {name: Perceiver(each, detector=OneCarDetector()) for name, each in settings.items()}
+    rates = time_frame_rates(sets, both, street)
+    assert [each['images'] for each in rates.values()] == [12, 9]
+    with pytest.raises(UnavailableError, match='two frame sets'):
+        time_frame_rates(sets[:1], both, street)
 
 
 def test_a_predicted_map_is_no_detection():

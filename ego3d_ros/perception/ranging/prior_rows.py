@@ -41,7 +41,7 @@ class PriorRows(Table):
     def of(cls, detections: Sequence[Detection], priors: Priors) -> PriorRows:
         """Return a row for each detection."""
         labels = [each.label for each in detections]
-        distinct = dict.fromkeys(labels)
+        distinct, numbers = dict.fromkeys(labels), numbered(labels)
         kinds = [priors[label] for label in distinct]
         rows = cls(
             size=np.array([each.size or (math.nan,) * 3 for each in kinds]).reshape(-1, 3),
@@ -52,12 +52,13 @@ class PriorRows(Table):
             group=objects([priors.group(label) for label in distinct]),
             has_kin=np.array([each.group != '' for each in kinds], bool),
             colour_band=np.array([each.colour_band for each in kinds]).reshape(-1, 2),
-        )[numbered(labels)]
-        told = {label: each for label, each in zip(distinct, kinds, strict=True) if each.kinds}
-        heights_m = [
-            told[each.label].height_by_look(each.scores) if each.label in told else math.nan
-            for each in detections
-        ]
+        )[numbers]
+        heights_m = np.full(len(labels), np.nan)
+        for number, prior in enumerate(kinds):
+            if prior.kinds:
+                own = np.flatnonzero(numbers == number)
+                scores = [[detections[i].scores.get(kind, 0) for kind in prior.kinds] for i in own]
+                heights_m[own] = prior.heights_by_look(np.array(scores))
         ratios = np.nan_to_num(heights_m / rows.height_m, nan=1)[:, None]
         return replace(rows, size=rows.size * ratios**_GROWTH, by_look=np.isfinite(heights_m))
 
