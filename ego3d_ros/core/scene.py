@@ -91,7 +91,8 @@ class KeyframeRequest:
 
     Attributes:
         picture_px: The longest side of the picture; 0 for none.
-        regions: Whether to find its salient boxes.
+        regions: Whether to find its salient boxes. The image may then be of an earlier map, whose
+            stamp the keyframe has.
     """
 
     camera: str

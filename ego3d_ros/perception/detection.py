@@ -32,7 +32,7 @@ def detect_vocabulary(
     detections = _reported(shot, priors, scale)
     if shot.classified and any(priors.classes):
         found = _classified(shot, shot.classified, priors, scale, floor)
-        detections = merge(detections, found, priors)
+        detections = merge(detections, found, priors, threshold)
     if shot.searched:
         found = _searched(shot, priors, floor, priors.faintest * threshold)
         if shot.classified:
@@ -40,7 +40,7 @@ def detect_vocabulary(
                 each if each.label in priors.open_labels else _doubted(each, _PASSED_OVER)
                 for each in found
             ]
-        detections = merge(detections, found, priors)
+        detections = merge(detections, found, priors, threshold)
     kept = (each for each in detections if each.confidence >= floor)
     return sorted(kept, key=lambda each: -each.confidence)
 

@@ -69,6 +69,7 @@ class Detectors:
         crops = [crop for index in now for crop in tilings[index].crops]
         looks = iter(self.open.look(crops) if self.open and crops else ())
         classified = self._classify(uprights, tiled) if classify else [None] * len(images)
+        not_yet = None if self.open else ()
         return [
             Shot(
                 frame=frame,
@@ -77,7 +78,7 @@ class Detectors:
                 tiles=tiling.places,
                 looks=Looks(
                     partial(self.open.look, tiling.crops) if self.open else list,
-                    [next(looks) for _ in tiling.crops] if index in now else None,
+                    [next(looks) for _ in tiling.crops] if index in now else not_yet,
                 ),
                 searched=index in now,
                 classified=classified[index],

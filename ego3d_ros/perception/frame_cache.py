@@ -20,11 +20,11 @@ class Still:
     """A camera's latest detected image, and the box in it of each object, by id.
 
     Attributes:
-        observed_ns: The stamp of the map that it went into.
+        map: The one that it went into.
     """
 
     ranger: Ranger
-    observed_ns: int
+    map: CognitiveMap
     boxes: Mapping[str, Box]
 
 
@@ -73,7 +73,7 @@ class FrameCache:
         for name, ranger in rangers.items():
             views = ((item.id, view) for item in built.objects for view in item.views)
             boxes = {key: view.box for key, view in views if view.camera == name}
-            stills[name] = Still(ranger, built.stamp_ns, boxes)
+            stills[name] = Still(ranger, built, boxes)
         earlier = {
             name: still
             for name, still in before.searchable.items()

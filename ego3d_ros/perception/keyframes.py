@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from ego3d_ros.core.arrays import Box, Floats, Indices, as_box, as_vector
-from ego3d_ros.core.cognitive_map import CognitiveMap, MapObject
+from ego3d_ros.core.cognitive_map import MapObject
 from ego3d_ros.core.geometry.boxes import iou
 from ego3d_ros.core.nouns import is_person
 from ego3d_ros.core.records import Keyframe, Region
@@ -48,7 +48,6 @@ def background_nouns() -> tuple[str, ...]:
 
 
 def make_keyframe(
-    world: CognitiveMap,
     still: Still,
     request: KeyframeRequest,
     *,
@@ -57,7 +56,7 @@ def make_keyframe(
     threshold: float,
 ) -> Keyframe:
     """Return a keyframe in the map's fixed frame, which as yet belongs to no episode."""
-    shot = still.ranger.shot
+    shot, world = still.ranger.shot, still.map
     tracked = {
         item: shot.turned(np.array([still.boxes[item.id]]))[0]
         for item in world.objects

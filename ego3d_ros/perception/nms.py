@@ -83,7 +83,9 @@ def one_box_each(
     ]
 
 
-def merge(tight: list[Detection], others: list[Detection], priors: Priors) -> list[Detection]:
+def merge(
+    tight: list[Detection], others: list[Detection], priors: Priors, threshold: float
+) -> list[Detection]:
     """Add what another detector found besides. It may also know a better name for a box."""
     if not tight or not others:
         return tight + others
@@ -98,7 +100,8 @@ def merge(tight: list[Detection], others: list[Detection], priors: Priors) -> li
     for row, column in zip(*np.nonzero(same), strict=True):
         first, second = merged[column], others[row]
         # A detector that has no word for a forklift calls it a truck.
-        named = second if is_new[row, 0] and first.label not in priors.open_labels else first
+        is_better = is_new[row, 0] and second.confidence >= threshold
+        named = second if is_better and first.label not in priors.open_labels else first
         merged[column] = replace(
             named,
             box=first.box,

@@ -10,12 +10,12 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, UnavailableError
 from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.notice import Notice, NoticeCode
-from ego3d_ros.core.nouns import labels_for
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.records import Keyframe
 from ego3d_ros.core.scene import HIT_THRESHOLD, KeyframeRequest, Located, Mentions, ViewRequest
 from ego3d_ros.core.settings.perception import Environment, PerceptionSettings
 from ego3d_ros.core.stages import Job, finish
+from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.core.vlm import Picture
 from ego3d_ros.models.detectors.protocol import ClosedSetDetector, Detector, ScoreScale
 from ego3d_ros.perception.detectors import Detectors
@@ -157,6 +157,8 @@ class Perceiver:
         """Forget the tracks, the ground, the body and the environment, and start a new epoch."""
         self._mapper = Mapper(self._agent)
         self._observer.reset()
+        self._repertoire = self._detectors.repertoire
+        self.reconfigure(self._configuration[0])
         self._judge = EnvironmentJudge(self._configuration[0].environment, self._model_threshold)
 
     def reconfigure(self, settings: PerceptionSettings) -> None:
@@ -186,14 +188,16 @@ class Perceiver:
         stills = entry.searchable
         located = find_phrase(pinned, stills, phrase, *limits)
         # Earlier images answer at once, but only the latest may say that a thing is not there.
-        outdated = any(
-            entry.stills[name].observed_ns - still.observed_ns > _SAME_MOMENT_NS
-            for name, still in stills.items()
+        behind_ns = max(
+            (entry.stills[name].map.stamp_ns - each.map.stamp_ns for name, each in stills.items()),
+            default=0,
         )
-        is_settled = any(hit.is_clear for hit in located.hits)
-        if outdated and not is_settled and not labels_for(phrase, pinned.vocabulary)[0]:
+        if behind_ns <= _SAME_MOMENT_NS or phrase in pinned.vocabulary:
+            return located
+        if not any(hit.is_clear for hit in located.hits):
             return find_phrase(pinned, entry.stills, phrase, *limits)
-        return located
+        text = f"'{phrase}' was found in images up to {to_seconds(behind_ns):.1f} s before the map."
+        return replace(located, warnings=(*located.warnings, Notice(NoticeCode.CAMERA_STALE, text)))
 
     def locate_as_published(
         self, pinned: CognitiveMap, mentions: Mentions, deadline: Deadline
@@ -249,10 +253,10 @@ class Perceiver:
         entry = self._frame_cache.find(pinned.epoch, pinned.stamp_ns, pin=False)[1]
         if lacking := [each.camera for each in requests if each.camera not in entry.stills]:
             raise UnavailableError(f'this map has no image from camera {lacking[0]}')
+        searchable = entry.searchable  # Or a memory would have OWL look at every image after all.
         return tuple(
             make_keyframe(
-                entry.map,
-                entry.stills[request.camera],
+                (searchable if request.regions else entry.stills)[request.camera],
                 request,
                 nouns=self.background,
                 detector=self.models.get('open_detector') or self.models.get('detector', ''),

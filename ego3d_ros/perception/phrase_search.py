@@ -63,7 +63,7 @@ def find_phrase(
 
     ids = [one_off_id(pinned, phrase, number + 1) for number in range(len(merged))]
     once = Tracks.blank(ids, merged, pinned.stamp_ns).see(merged, pinned.stamp_ns, threshold)
-    seen_ns = np.array([stills[views[0].camera].observed_ns for views in merged.views], np.int64)
+    seen_ns = np.array([stills[views[0].camera].map.stamp_ns for views in merged.views], np.int64)
     once = replace(once, first_seen_ns=seen_ns, last_seen_ns=seen_ns)
     believed = (merged.score >= _FLOOR * threshold) & (merged.fix.range_m <= max_range_m)
 

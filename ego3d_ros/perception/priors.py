@@ -144,10 +144,12 @@ class Priors:
         self._names = {_plain(label): label for label in (*everywhere, *self._known, *wanted)}
         self._wanted = wanted = tuple(dict.fromkeys(wanted))
 
+        reported = dict.fromkeys(map(self.label_of, repertoire.reported))
+        self.reported = [each for each in reported if each in wanted or not settings.vocabulary]
+        # The networks look for them too, or a camera with no topic would seem to have none.
+        wanted += tuple(each for each in self.reported if each not in wanted and _is_a_noun(each))
         self.classes = tuple(self._label_among(wanted, name) for name in repertoire.classes)
         self.sought = tuple(each for each in wanted if repertoire.is_open or each in self.classes)
-        reported = [self.label_of(name) for name in repertoire.reported]
-        self.reported = [each for each in reported if each in wanted or not settings.vocabulary]
         # With no network, only the user can say what is looked for before it has been found. An
         # empty vocabulary would read as an unknown one, of which anything may be absent.
         stated = () if self.sought else (*settings.vocabulary, *settings.extra_vocabulary)
@@ -225,6 +227,11 @@ def priors_by_environment(
 def signs_of(environment: Environment) -> tuple[str, ...]:
     """Return the phrases for what shows that a robot is in an environment."""
     return _built_in(environment)[0].signs
+
+
+def _is_a_noun(label: str) -> bool:
+    """A class with no name is reported as `class 17`, and a box with no class as `object`."""
+    return not re.fullmatch(r'class \d+|object', label)
 
 
 @lru_cache(maxsize=4096)

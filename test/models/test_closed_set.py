@@ -8,6 +8,7 @@ from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.geometry.boxes import iou
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.demo.street import Street
+from ego3d_ros.models.detectors.closed_set import _disagreement
 from ego3d_ros.models.detectors.loader import load_closed_detector
 from ego3d_ros.models.detectors.protocol import ScoreScale
 from ego3d_ros.models.runtimes.plan import plan_runtimes
@@ -49,7 +50,21 @@ def test_detr_in_int8_finds_the_car_that_it_finds_in_fp32():
     surest = found[0].scores[:, car].argmax()
     kept = found[1].boxes[found[1].scores[:, car] > quick.scale.threshold]
     assert plan.in_use['detector_runtime'] == 'onnx int8 on cpu'
+    assert 'door' not in quick.classes
     assert iou(found[0].boxes[surest], kept).max() > 0.85
+
+
+@pytest.mark.parametrize('fault', ['none', 'zeros', 'classes', 'empty scene'])
+def test_a_runtime_that_breaks_the_detector_is_noticed(fault):
+    corners = torch.rand(1, 20, 2, generator=torch.Generator().manual_seed(0)) / 2
+    right = {'boxes': torch.cat([corners, corners + 0.2], dim=2), 'scores': torch.zeros(1, 20, 3)}
+    right['scores'][0, :2, 0] = 0.99 * (fault != 'empty scene')
+    given = {name: rows.flip(1) for name, rows in right.items()}
+    if fault == 'classes':
+        given['scores'] = given['scores'].flip(2)
+    elif fault != 'none':
+        given = {name: 0 * rows for name, rows in given.items()}
+    assert bool(_disagreement(ScoreScale.around(0.5), right, given)) == (fault != 'none')
 
 
 def test_scores_mean_the_same_on_another_scale():

@@ -87,6 +87,23 @@ def test_a_forklift_is_no_truck_because_one_detector_lacks_the_word():
     assert {'car', 'forklift'} < set(robot.map.vocabulary)
 
 
+def test_a_faint_box_renames_nothing():
+    boxes = [(CAR, {'car': 0.99})], [(CAR, {'forklift': 0.06})]
+    assert Robot(*boxes, extra_vocabulary=['forklift']).see(4) == ['car']
+
+
+def test_a_stored_view_is_of_an_image_that_the_open_detector_took_anyway():
+    robot = Robot(open_budget=0.1)
+    robot.see(3)
+    (keyframe,) = robot.perceiver.keyframes(robot.map, [KeyframeRequest('front')], Deadline())
+    assert (robot.open.looked, keyframe.start_ns) == (1, 10**9)
+
+
+def test_the_networks_also_look_for_what_the_users_detector_reports():
+    priors = Priors(PerceptionSettings(), None, Repertoire(reported=('forklift', 'class 3')))
+    assert set(priors.vocabulary) - set(priors.sought) == {'class 3'}
+
+
 def test_what_the_user_asked_for_is_not_lost_to_a_look_alike_of_another_group():
     boxes = [(CAR, {'car': 0.99})], [(CAR, {'skip': 0.3})]
     assert 'skip' in Robot(*boxes, extra_vocabulary=['skip']).see()
@@ -105,11 +122,13 @@ def test_a_vocabulary_that_the_closed_detector_lacks_is_searched_in_every_image(
 def test_only_the_latest_image_may_say_that_a_phrase_is_not_there():
     robot = Robot(phrases=[(CONE, {'fire hydrant': 0.5})], open_budget=0.1)
     robot.see()
-    robot.open.boxes = [(CAR, {'bench': 0.5})]
+    robot.open.boxes = [(CAR, {'fire truck': 0.5})]
     robot.see(2)
-    (hydrant,) = robot.locate('fire hydrant')
+    located = robot.perceiver.locate(robot.map, 'fire hydrant', Deadline())
+    ((hydrant,), (warning,)) = located.hits, located.warnings
+    assert '2.0 s before' in warning.text
     assert (robot.open.looked, hydrant.object.last_seen_ns) == (1, 10**9)
-    assert len(robot.locate('bench')) == 1
+    assert len(robot.locate('fire truck')) == 1
     assert (robot.locate('fire hydrant'), robot.open.looked) == ((), 2)
 
 

@@ -26,8 +26,7 @@ from ego3d_ros.memory.store.reader import MemoryReader
 _log = logging.getLogger(__name__)
 
 _PICTURE_PX = 512
-_TIMEOUT_S = 30.0
-"""On a CPU, the open-vocabulary detector may first need seconds for each image."""
+_TIMEOUT_S = 2.0
 _LEAST_GAP_NS = 4 * NS_PER_S // 10
 """A camera is asked for no more often than this, so that a fast robot costs perception little."""
 _CHECK_NS = 2 * NS_PER_S
@@ -39,9 +38,10 @@ _THRIFT = 0.5
 
 @dataclass
 class _Watch:
-    """When a camera's image was last asked for, and what seemed to have changed in it."""
+    """When a camera's image was last asked for and taken, and what seemed to have changed in it."""
 
     asked_ns: int = -_CHECK_NS
+    image_ns: int | None = None
     suspect: frozenset[str] = frozenset()
 
 
@@ -99,6 +99,10 @@ class KeyframePicker:
         unchanged = []
         for request, frame in zip(requests, frames, strict=True):
             watch = self._watches[frame.camera]
+            if frame.start_ns == watch.image_ns:  # The detector has not got round to it again.
+                watch.asked_ns = now_ns
+                continue
+            watch.image_ns = frame.start_ns
             near = self._compared(frame.pose, viewpoints, new)
             is_known = bool(near) and near[0][0] < spacing
             differs = _differences(frame, [each for _, each in near]) if is_known else frozenset()
@@ -168,12 +172,13 @@ def _placed(frame: Keyframe, world: CognitiveMap) -> Keyframe:
     x, y, z, w = (round(each, 5) for each in (space_from_fixed @ frame.pose).orientation)
     # A simulator that runs again gives the same stamps, with the same images or with others.
     content = hashlib.blake2b(frame.embeddings + frame.jpeg).hexdigest()
+    stamp_ns = min(frame.start_ns, world.stamp_ns)
     placed = replace(
         frame,
-        id=record_id('keyframe', world.agent, world.stamp_ns, frame.camera, space.map_id, content),
+        id=record_id('keyframe', world.agent, stamp_ns, frame.camera, space.map_id, content),
         agent=world.agent,
-        start_ns=world.stamp_ns,
-        end_ns=world.stamp_ns,
+        start_ns=stamp_ns,
+        end_ns=stamp_ns,
         space=space,
         position=moved(frame.position),
         orientation=(x, y, z, w),

@@ -31,6 +31,9 @@ _STRIDE = 32
 _ASPECT_STEP = math.log(4 / 3)
 """Each input size is exported apart, so an image is stretched a little to share one."""
 _SAME_BOX_IOU = 0.5
+_LAYOUT_TOLERANCE = 0.1
+_COCO_IDS, _NEVER_ANNOTATED = 91, (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
+"""COCO has names, such as door and window, of which it has no examples."""
 
 
 class ClosedSetNetwork:
@@ -43,7 +46,12 @@ class ClosedSetNetwork:
             transformers.AutoModelForObjectDetection, folder, device, **without_timm(config)
         )
         names = module.config.id2label
-        self.classes = tuple(str(names.get(index, '')) for index in range(len(names)))
+        classes = [str(names.get(index, '')) for index in range(len(names))]
+        is_coco = len(classes) == _COCO_IDS and classes[13] == 'stop sign'
+        self.classes = tuple(
+            '' if is_coco and index in _NEVER_ANNOTATED else name
+            for index, name in enumerate(classes)
+        )
         self.scale = _SOFTMAX_SCALE if softmax else _SIGMOID_SCALE
         self._feed = PixelFeed(folder, device)
         size = self._feed.config['size']
@@ -104,16 +112,18 @@ def _forward(softmax: bool, module: Any, pixels: Tensor) -> Tensors:
 
 def _disagreement(scale: ScoreScale, expected: Tensors, outputs: Tensors) -> str:
     """Compare what is found, since the slightest rounding hands an object to another query."""
-    kept = []
-    for index in range(len(expected['boxes'])):
-        both = [
-            (each['boxes'][index].cpu().numpy(), each['scores'][index].amax(dim=1).cpu().numpy())
-            for each in (expected, outputs)
-        ]
-        for (boxes, scores), (other_boxes, other_scores) in (both, both[::-1]):
-            overlaps = iou(
-                boxes[scores >= scale.threshold], other_boxes[other_scores >= scale.faintest]
-            )
-            kept += (overlaps.max(axis=1, initial=0) > _SAME_BOX_IOU).tolist()
-    lost = len(kept) - int(np.sum(kept))
-    return f'{lost} of {len(kept)} boxes differ' if lost > max(2, len(kept) / 2) else ''
+    right, given = (
+        {name: each[name].cpu().numpy() for name in _OUTPUTS} for each in (expected, outputs)
+    )
+    # Where nothing is found, the queries still spread their boxes over the image alike.
+    moved = np.abs(np.sort(right['boxes'], axis=1) - np.sort(given['boxes'], axis=1)).mean()
+    if moved > _LAYOUT_TOLERANCE:
+        return f'its boxes differ by {moved:.0%} of the image'
+    kept: list[bool] = []
+    for index in range(len(right['boxes'])):
+        for one, other in ((right, given), (given, right)):
+            rows, classes = np.nonzero(one['scores'][index] >= scale.threshold)
+            same = iou(one['boxes'][index, rows], other['boxes'][index]) > _SAME_BOX_IOU
+            kept += (same & (other['scores'][index].T[classes] >= scale.faintest)).any(1).tolist()
+    lost = kept.count(False)
+    return f'{lost} of {len(kept)} boxes differ' if lost > max(1, len(kept) / 3) else ''

@@ -33,7 +33,7 @@ from ego3d_ros.ros.subscribers.tf_poses import TfPoses
 
 _log = logging.getLogger(__name__)
 
-_LIVE = ('vocabulary', 'score_threshold')
+_LIVE = ('vocabulary', 'extra_vocabulary', 'score_threshold', 'open_budget')
 
 
 class PerceptionNode(LifecycleNode):
