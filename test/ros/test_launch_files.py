@@ -11,6 +11,7 @@ from rcl_interfaces.srv import GetParameters
 
 from ego3d_ros import srv
 from ego3d_ros.ros import names
+from test.cli.test_own_detector import RANGE_M, params_file, yolo_bag
 from test.doctor.rigs import rig_bag
 from test.ros.test_replay import finished
 
@@ -167,6 +168,14 @@ def test_replay_and_perception_agree_on_the_lidar(ros, tmp_path, asked):
     launch(ros, 'ego3d_ros', 'nuscenes.launch.py', *given, *asked)
     for node in ('/replay', '/perception'):
         assert parameter(ros, node, 'use_lidar') is bool(asked)
+
+
+def test_the_users_own_detector_is_set_up_by_the_parameter_file(ros, tmp_path):
+    given = f'dataroot:={yolo_bag(tmp_path / "bag")}', f'params_file:={params_file(tmp_path)}'
+    launch(ros, 'ego3d_ros', 'nuscenes.launch.py', *given, 'namespace:=robot_a', 'vlm:=none')
+    ros.wait(lambda: finished(ros, 'robot_a/replay'), 300)
+    reply = ros.call(srv.Ask, f'/robot_a/{names.ASK}', question='How far is the person?')
+    assert reply.answer.value == pytest.approx(RANGE_M, rel=0.1)
 
 
 @pytest.mark.model
