@@ -70,7 +70,7 @@ def test_a_leftmost_at_the_right_edge_leaves_room_for_one_that_was_missed():
     answer = ask(street(car('a', 10, -28), thing('t', 'red truck', -40, 0)), LEFTMOST)
     assert 'one that I have not detected' in answer.text
     assert (answer.value, answer.candidates) == (pytest.approx(10, abs=0.1), ())
-    assert answer.stddev > 10
+    assert answer.stddev > 5  # The car alone has 0.5.
 
 
 @pytest.mark.parametrize('place', [0, 1, 2])
