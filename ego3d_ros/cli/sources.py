@@ -11,7 +11,7 @@ from ego3d_ros.datasets.bag_recording import BagRecording
 from ego3d_ros.datasets.recording import Recording
 from ego3d_ros.datasets.source import open_recording
 from ego3d_ros.perception.perceiver import Perceiver
-from ego3d_ros.pipeline.perceiver import build_perceiver
+from ego3d_ros.pipeline.perceiver import build_perceiver, require_a_detector
 from ego3d_ros.sensors.rig import POINT_CLOUD
 
 _log = logging.getLogger(__name__)
@@ -30,7 +30,9 @@ def open_source(
     recording = open_recording(source, scene=scene, lidar=lidar, settings=inputs)
     if isinstance(recording, BagRecording) and not recording.rig.lidars:
         _mention_lidars(recording.bag, inputs)
-    return recording, build_perceiver(PerceptionSettings.pick(values), agent=agent)
+    settings = PerceptionSettings.pick(values)
+    require_a_detector(settings, inputs)
+    return recording, build_perceiver(settings, agent=agent)
 
 
 def _mention_lidars(bag: Bag, inputs: InputSettings) -> None:

@@ -59,8 +59,6 @@ class BagRecording:
         if not self.count:
             listed = ', '.join(camera.topic for camera in self.rig.cameras)
             raise InputError(f'{self.bag.path} has no messages on {listed}')
-        if answers := sum(self.bag.counts[each.topic] for each in self.rig.detectors):
-            self.count = min(self.count, answers)  # Most images that a detector skips make no set.
         self.tf_topics = _tf_topics(self.bag.topics, [each.topic for each in self.rig.cameras])
 
     @property

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from huggingface_hub.constants import HF_HUB_CACHE
 
-from ego3d_ros.core.errors import ModelError
+from ego3d_ros.core.errors import InputError, ModelError
 from ego3d_ros.core.settings.history import HistorySettings
+from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.settings.nodes import VlmClientSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.settings.vlm import VlmSettings
@@ -16,15 +17,19 @@ from ego3d_ros.models.embedder import EMBEDDER_FILES
 from ego3d_ros.models.hardware import resolve_profile
 from ego3d_ros.models.hub import is_fetched, is_path
 from ego3d_ros.models.vlm.loader import choose_vlm, describe_vlm
-from ego3d_ros.pipeline.perceiver import model_names
+from ego3d_ros.pipeline.perceiver import check_kind, model_names, require_a_detector
 
 _LARGEST_PROFILE_MB = 10_000
 
 
 def check_models(values: Mapping[str, object]) -> Iterator[Finding]:
     """Yield a finding for each model that these parameters call for."""
-    names = model_names(PerceptionSettings.pick(values))
-    found = [_model(role, name, is_fetched(name)) for role, name in names.items()]
+    settings, inputs = PerceptionSettings.pick(values), InputSettings.pick(values)
+    try:
+        require_a_detector(settings, inputs)
+    except InputError as error:
+        yield Finding('models', 'fail', 'no_detector', str(error), 'Set one of them.')
+    found = [_network(role, name) for role, name in model_names(settings).items()]
     if (embedder := HistorySettings.pick(values).embedding_model) != 'none':
         found.append(_model('embedder', embedder, is_fetched(embedder, EMBEDDER_FILES)))
     if VlmClientSettings.pick(values).vlm == 'local':
@@ -34,6 +39,15 @@ def check_models(values: Mapping[str, object]) -> Iterator[Finding]:
     if room_mb < _LARGEST_PROFILE_MB and any(each.code == 'model_not_fetched' for each in found):
         text = f'{HF_HUB_CACHE} has room for only {room_mb / 1000:.1f} GB of downloads'
         yield Finding('models', 'warn', 'disk_low', text, 'Point HF_HOME at a larger disk.')
+
+
+def _network(role: str, name: str) -> Finding:
+    try:
+        check_kind(role, name)
+    except ModelError as error:
+        fix = 'Name another model; docs/detectors.md and docs/models.md say which fit.'
+        return Finding('models', 'fail', 'model_unfit', f'{role}: {error}', fix)
+    return _model(role, name, is_fetched(name))
 
 
 def _model(role: str, name: str, is_here: bool) -> Finding:

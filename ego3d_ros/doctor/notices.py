@@ -45,7 +45,8 @@ _ADVICE: dict[str, tuple[Area, str]] = {
     NoticeCode.BOXES_MISPLACED: ('sensors', _DETECTOR_FIX),
     NoticeCode.BOXES_MISSING: (
         'sensors',
-        'See that the detector runs, and that it also publishes when it finds nothing.',
+        'See that the detector runs, and that it also publishes when it finds nothing. If it is '
+        "only slow, this ends with its second message, or set 'sensor_timeout_s' above its period.",
     ),
     NoticeCode.BOXES_UNMATCHED: ('sensors', _DETECTOR_FIX),
     NoticeCode.CLASS_UNNAMED: (

@@ -36,6 +36,10 @@ def fetch(
     local = Path(name).expanduser()
     if local.is_dir():
         return local
+    if local.is_file():
+        raise ModelError(
+            f'{name} is a file, and a model is a transformers folder, with a config.json'
+        )
     if is_path(name):
         raise ModelError(f'the model folder {name} does not exist')
 

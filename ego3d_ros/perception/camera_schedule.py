@@ -1,6 +1,7 @@
 """Spends a compute budget on the cameras whose views have gone most out of date."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ego3d_ros.core.cadence import Cadence
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import CameraFrame
 from ego3d_ros.core.notice import Notice, NoticeCode
@@ -18,6 +20,7 @@ _CHANGED_LEVELS = 10
 """How much a cell of the glance must brighten or darken to count; noise averages far below."""
 _STILL_M, _STILL_RAD = 0.02, 0.005
 _LONGEST_SKIP_S = 2.0
+_OLDEST_LOOK_S = 10.0
 _WITHOUT_CHANGE = 0.5
 
 
@@ -33,6 +36,7 @@ class CameraSchedule:
     def __init__(self) -> None:
         self._last: dict[str, _Glance] = {}
         self._looked_ns: dict[str, int] = {}
+        self._cadences: dict[str, Cadence] = defaultdict(Cadence)
         self._searched_ns: dict[str, int] = {}
         self._credit = self._search_credit = 0.0
 
@@ -45,6 +49,8 @@ class CameraSchedule:
             self._last.clear()
         chosen = list(frames) if budget >= 1 else self._most_urgent(frames, budget)
         self._looked_ns |= {frame.camera: frame.stamp_ns for frame in chosen}
+        for frame in chosen:
+            self._cadences[frame.camera].add(frame.stamp_ns)
         return chosen
 
     def choose_to_search(self, chosen: Sequence[CameraFrame], budget: float) -> list[CameraFrame]:
@@ -61,7 +67,8 @@ class CameraSchedule:
     def is_recent(self, frame: CameraFrame) -> bool:
         """Whether its camera was looked at so lately that what was found may stand for it."""
         waited_ns = frame.stamp_ns - self._looked_ns.get(frame.camera, -math.inf)
-        return waited_ns <= to_ns(_LONGEST_SKIP_S)
+        patience_ns = self._cadences[frame.camera].patience_ns(to_ns(_LONGEST_SKIP_S))
+        return waited_ns <= min(patience_ns, to_ns(_OLDEST_LOOK_S))
 
     def _most_urgent(self, frames: Sequence[CameraFrame], budget: float) -> list[CameraFrame]:
         glances, urgency = {}, {}
@@ -79,7 +86,7 @@ class CameraSchedule:
         return [frame for frame in frames if frame in chosen]
 
     def notices(self, skipped: Sequence[CameraFrame]) -> Iterator[Notice]:
-        """Name the cameras that too small a budget has kept waiting."""
+        """Name the cameras that too small a budget, or a slow detector, has kept waiting."""
         for frame in skipped:
             stale_s = to_seconds(frame.stamp_ns - self._looked_ns[frame.camera])
             if stale_s > 2 * _LONGEST_SKIP_S:

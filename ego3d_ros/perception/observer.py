@@ -58,7 +58,10 @@ class ObservedFrameSet:
     def without(self, unwatched: Iterable[CameraFrame]) -> 'ObservedFrameSet':
         """Return it with these skipped frames as missing: no boxes is not the same as no things."""
         gone = list(unwatched)
-        texts = (f'Camera {each.camera} is missing: no detector has looked at it.' for each in gone)
+        texts = (
+            f'Camera {each.camera} is missing: no detector has looked at it lately.'
+            for each in gone
+        )
         return replace(
             self,
             skipped=tuple(each for each in self.skipped if each not in gone),

@@ -1,5 +1,6 @@
 """Perception as a whole: frame sets in, maps out, and lookups in the last few of them."""
 
+import logging
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -32,6 +33,8 @@ from ego3d_ros.perception.prediction import predict_map
 from ego3d_ros.perception.priors import Priors, priors_by_environment
 from ego3d_ros.perception.ranging.network_depth import DepthModel
 from ego3d_ros.perception.tiling import Shot
+
+_log = logging.getLogger(__name__)
 
 _FIXED_AT_START = (
     *('profile', 'device', 'environment', 'detector_model', 'open_detector_model', 'depth_model'),
@@ -84,7 +87,8 @@ class Perceiver:
             if isinstance(depth_models, DepthModel)
             else depth_models or {}
         )
-        self._configuration = settings, priors_by_environment(settings, self._repertoire)
+        self._named_unsought: set[str] = set()
+        self._configure(settings)
         self._judge = EnvironmentJudge(settings.environment, detectors.threshold)
         self._mapper = Mapper(agent)
         self._frame_cache = FrameCache()
@@ -166,7 +170,7 @@ class Perceiver:
         for name in _FIXED_AT_START:
             if getattr(settings, name) != getattr(self._configuration[0], name):
                 raise InputError(f"parameter '{name}' cannot change while the models are loaded")
-        self._configuration = settings, priors_by_environment(settings, self._repertoire)
+        self._configure(settings)
 
     def pinned(self, epoch: str, stamp_ns: int, *, pin: bool = True) -> CognitiveMap:
         """Return one of the last few maps, or raise `UnavailableError`. `pin` keeps it longer."""
@@ -278,6 +282,18 @@ class Perceiver:
     def environment(self) -> Environment:
         """The environment in use."""
         return self._judge.environment
+
+    def _configure(self, settings: PerceptionSettings) -> None:
+        choices = priors_by_environment(settings, self._repertoire)
+        self._configuration = settings, choices
+        covered = self._named_unsought.union(*(each.vocabulary for each in choices.values()))
+        if unsought := {*settings.vocabulary, *settings.extra_vocabulary} - covered:
+            self._named_unsought |= unsought
+            _log.warning(
+                "No network in use can find %s; that takes 'open_detector_model' or "
+                "'detection_topics'",
+                ', '.join(sorted(unsought)),
+            )
 
     def _learn_labels(self, frame_set: FrameSet) -> None:
         """Take into the vocabulary whatever the user's own detector reports."""

@@ -7,8 +7,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ego3d_ros.core.arrays import Depth, Rgb
-from ego3d_ros.core.errors import ModelError
+from ego3d_ros.core.errors import InputError, ModelError
 from ego3d_ros.core.notice import Notice, NoticeCode
+from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.settings.perception import Environment, PerceptionSettings
 from ego3d_ros.models.hardware import has_cuda, resolve_profile
 from ego3d_ros.models.hub import fetch, is_fetched, read_config
@@ -53,12 +54,41 @@ def model_names(settings: PerceptionSettings) -> dict[str, str]:
     helper = settings.open_detector_model or profile.open_detector_model
     if detector == 'none':
         helper = settings.open_detector_model or 'none'
-    elif detector == helper or takes_phrases(detector):
+    elif (detector == helper and not settings.open_detector_model) or takes_phrases(detector):
         helper = 'none'
     weights = dict.fromkeys(_depth_names(settings).values())
     names = {'detector': detector, 'open_detector': helper}
     names |= zip(_DEPTH_ROLES, weights, strict=False)
     return {role: name for role, name in names.items() if name != 'none'}
+
+
+def require_a_detector(settings: PerceptionSettings, inputs: InputSettings) -> None:
+    """Raise `InputError` if neither a network nor a topic would give boxes."""
+    has_network = settings.detector_model != 'none' or 'open_detector' in model_names(settings)
+    if not (has_network or inputs.detection_topics):
+        raise InputError(
+            "nothing would detect: 'detector_model' is none, and 'detection_topics' is empty"
+        )
+
+
+def check_kind(role: str, name: str) -> None:
+    """Raise `ModelError` if a model is here, and cannot fill its role. Imports no torch."""
+    if not is_fetched(name):
+        return
+    hint = '' if role in _DEPTH_ROLES else "; for a detector of another kind see 'detection_topics'"
+    try:
+        config = read_config(fetch(name))
+    except ModelError as error:
+        raise ModelError(f'{error}{hint}') from error
+    kind, classes = config.get('model_type'), config.get('architectures')
+    if role == 'open_detector':
+        wanted, fits = 'OWL-ViT, OWLv2 or Grounding DINO', kind in _OPEN_MODELS
+    else:
+        wanted = 'a depth network' if role in _DEPTH_ROLES else 'an object detector'
+        head = 'ForDepthEstimation' if role in _DEPTH_ROLES else 'ForObjectDetection'
+        fits = not classes or head in str(classes)
+    if not fits:
+        raise ModelError(f'{name} is a {kind} model, and not {wanted}{hint}')
 
 
 def build_perceiver(
@@ -73,7 +103,11 @@ def build_perceiver(
     """
     # Refuse bad files before the slow part.
     priors_by_environment(settings), load_masks(settings.mask_folder)
-    networks = _load_networks(settings, cache=cache) if model_names(settings) else _Networks()
+    roles = model_names(settings)
+    for role in ('detector', 'open_detector'):
+        if role in roles and getattr(settings, f'{role}_model'):
+            check_kind(role, roles[role])
+    networks = _load_networks(settings, cache=cache) if roles else _Networks()
     depths = networks.depths
     estimators = {
         name: partial(_estimate_depth, network, list(depths.values()))

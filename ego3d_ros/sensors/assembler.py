@@ -265,7 +265,7 @@ class Assembler:
 
     def _missing_boxes(self) -> Iterator[Notice]:
         for detector in self._rig.detectors:
-            silence = self._silence(detector)
+            silence = not self._matcher.is_live(detector, self._now_ns) and self._silence(detector)
             for text in [silence] if silence else self._matcher.lapses(detector, self._now_ns):
                 yield Notice(NoticeCode.BOXES_MISSING, text)
 

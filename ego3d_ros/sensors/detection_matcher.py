@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ego3d_ros.core.cadence import Cadence
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import ReportedBoxes
 from ego3d_ros.core.geometry.transforms import PoseLookup
@@ -58,6 +59,7 @@ class _Feed:
     answered_ns: int = 0
     copied_ns: int | None = None
     lags_ns: deque[int] = field(default_factory=lambda: deque(maxlen=16))
+    cadence: Cadence = field(default_factory=Cadence)
 
 
 class DetectionMatcher:
@@ -154,6 +156,10 @@ class DetectionMatcher:
                 quiet_s = to_seconds(now_ns - feeds[detector].heard_ns)
                 yield f'{detector.topic} has been silent on {camera.name} for {quiet_s:.0f} s'
 
+    def is_live(self, detector: Sensor, now_ns: int) -> bool:
+        """Whether a topic keeps to its own rate for some camera."""
+        return any(detector in self._live(camera, now_ns) for camera in self._cameras)
+
     def cameras_of(self, detector: Sensor) -> list[Sensor]:
         """Return the cameras that a topic has answered for."""
         return [camera for camera in self._cameras if detector in self._feeds[camera]]
@@ -167,8 +173,11 @@ class DetectionMatcher:
         }
 
     def _live(self, camera: Sensor, now_ns: int) -> dict[Sensor, _Feed]:
-        feeds = self._feeds[camera].items()
-        return {each: feed for each, feed in feeds if now_ns - feed.heard_ns < self._timeout_ns}
+        return {
+            each: feed
+            for each, feed in self._feeds[camera].items()
+            if now_ns - feed.heard_ns < feed.cadence.patience_ns(self._timeout_ns)
+        }
 
     def _awaits(self, camera: Sensor, exposure: _Exposure, now_ns: int) -> bool:
         if not self._feeds[camera]:
@@ -178,7 +187,7 @@ class DetectionMatcher:
         undecided = {detector for detector, _, _ in self._pending}
         return any(
             waited_ns < max(feed.lags_ns, default=0) + self._deadline_ns * (1 + (each in undecided))
-            for each, feed in self._live(camera, now_ns).items()
+            for each, feed in self._feeds[camera].items()  # One that is silent may only be slow.
             if feed.answered_ns < exposure.stamp_ns
         )
 
@@ -206,6 +215,7 @@ class DetectionMatcher:
             return True
         self._feeds[camera][detector] = feed
         feed.heard_ns, feed.answered_ns = arrived_ns, max(feed.answered_ns, exposure.stamp_ns)
+        feed.cadence.add(exposure.stamp_ns)
         if exposure.is_gone:
             late_s = to_seconds(arrived_ns - exposure.arrived_ns)
             reason = f'it came {late_s:.1f} s after its image, which had gone on without it'
@@ -259,7 +269,8 @@ class DetectionMatcher:
             feed.copied_ns = arrived_ns
             feed.lags_ns.append(min(max(0, arrived_ns - copied.arrived_ns), self._timeout_ns))
             return copied
-        copies = feed.copied_ns is not None and arrived_ns - feed.copied_ns < self._timeout_ns
+        patience_ns = feed.cadence.patience_ns(self._timeout_ns)
+        copies = feed.copied_ns is not None and arrived_ns - feed.copied_ns < patience_ns
         if not report.stamps_ns:
             if not copies:  # Some put headers only on detections, so an empty array has none.
                 text = 'its stamps are zero, so its boxes go to the newest image'

@@ -100,3 +100,9 @@ def test_a_draft_and_the_title_of_a_bar(capsys, monkeypatch):
     assert_disarmed(capsys.readouterr().err)
     assert list(track([1], f'[/bag]{HOSTILE}')) == [1]
     assert_disarmed(capsys.readouterr().err)
+
+
+@pytest.mark.parametrize('estimate', [2, 9])
+def test_a_bar_ends_at_what_there_was(estimate, capsys):
+    list(track(iter(range(5)), 'bag', estimate))
+    assert '5/5' in capsys.readouterr().err

@@ -43,6 +43,7 @@ def test_a_torch_that_sees_a_gpu_but_cannot_compute_on_it_fails(monkeypatch):
 
 def test_models_are_looked_for_and_not_fetched(tmp_path):
     values = {'profile': 'cpu', 'embedding_model': 'none', 'vlm_url': 'http://127.0.0.1:9/v1'}
+    (tmp_path / 'config.json').write_text('{"architectures": ["DetrForObjectDetection"]}')
     assert problems(check_models(values | {'detector_model': str(tmp_path)})) == {}
     found = problems(check_models(values | {'detector_model': '/absent', 'depth_model': 'no/such'}))
     assert found.items() >= {'model_missing': 'fail', 'model_not_fetched': 'warn'}.items()

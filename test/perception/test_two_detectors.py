@@ -1,6 +1,7 @@
 """A closed-set detector on every image, an open one on some, and the user's own."""
 
 from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -179,3 +180,25 @@ def test_with_no_network_only_what_is_reported_counts_as_looked_for():
     assert [view.predicted for each in between.objects for view in each.views] == [True, True]
     dead = perceiver.process(frame_set(5, cameras=['front']))
     assert {each.state for each in dead.cameras} == {'missing'}
+
+
+@pytest.mark.parametrize(
+    ('looks', 'after', 'is_missing'),
+    [((0, 3), 2.9, False), ((0, 3), 5, True), ((0, 1, 9), 2.9, True), ((0, 30), 11, True)],
+)
+def test_a_slow_detectors_look_stands_until_the_next_is_overdue(looks, after, is_missing):
+    perceiver = Perceiver(PerceptionSettings(), detector=None)
+    for seconds in looks:
+        perceiver.process(reporting(seconds, (CAR, {'car': 0.8})))
+    built = perceiver.process(frame_set(looks[-1] + after, cameras=['front']))
+    assert any('looked at it lately' in each.text for each in built.warnings) == is_missing
+    assert is_missing or [each.label for each in built.objects] == ['car']
+
+
+def test_the_users_labels_that_no_network_can_find_are_named_once(caplog):
+    closed = SimpleNamespace(classes=('car', 'couch'))
+    settings = PerceptionSettings(extra_vocabulary=('forklift', 'sofa'))
+    Perceiver(settings, detector=None, closed_detector=closed).reset()
+    Perceiver(settings, detector=None)  # They are then what the user's own detector looks for.
+    (said,) = caplog.messages
+    assert 'can find forklift;' in said

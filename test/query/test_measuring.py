@@ -263,3 +263,10 @@ def test_words_that_change_what_is_measured():
     assert '1a2b3c4d-7' in ask(STREET, 'How far is object 1a2b3c4d-7?').text
     assert ask(STREET, 'How far is the truck from the nearest car?').evidence[1].id == '1'
     assert 'assumed' in codes(ask(STREET, 'Is anyone behind the truck?'))
+
+
+def test_with_every_camera_down_nothing_is_seen():
+    cameras = [replace(each, state='missing') for each in rig()[:2]]
+    first, second = (each.name for each in cameras)
+    answer = ask(world(cameras=cameras), 'Is there a car?')
+    assert answer.text == f'I cannot see anything: cameras {first} and {second} are down.'

@@ -159,7 +159,7 @@ def test_a_dead_detector_is_named_the_map_goes_on_and_it_is_taken_back():
     times = [each[0] for each in robot.times()]
     assert max(after - before for before, after in pairwise(times)) < 550
     assert max(robot.delays[12:]) < 400
-    dead = robot.sets[times.index(SHOTS[160])]
+    dead = robot.sets[times.index(SHOTS[150])]
     assert [frame.reported for frame in dead.frames] == [None] * 3
     assert [n.text for n in dead.notices] == ['/boxes has been silent for 3 s']
     assert matches(robot).items() >= right(looked[-4:]).items()
@@ -169,7 +169,7 @@ def test_a_dead_detector_is_named_the_map_goes_on_and_it_is_taken_back():
 def test_a_shared_topic_that_drops_one_camera_names_it():
     answers = [(ms + 50, '/boxes', answer(ms)) for ms in SHOTS[::6]]
     robot = run([*answers, (50, '/boxes', answer(0, 'rear'))])
-    assert notices(robot) == {'boxes_missing': '/boxes has been silent on rear for 7 s'}
+    assert notices(robot) == {'boxes_missing': '/boxes has been silent on rear for 6 s'}
 
 
 def test_a_topic_that_never_speaks_is_named_and_not_waited_for():
@@ -194,3 +194,12 @@ def test_when_a_bag_loops_the_boxes_start_afresh_too():
         robot.shoot(ms, now=now * PERIOD)
         robot.add('/boxes', answer(ms), now * PERIOD + 5)
     assert [len(each.frames[0].reported.boxes) for each in robot.sets] == [1] * 180
+
+
+@pytest.mark.parametrize('period', [2000, 2100, 5000])
+def test_a_slow_detector_loses_nothing_and_is_not_silent_once_its_period_is_known(period):
+    shots, looked = range(0, 3 * period + 100, 100), range(0, 3 * period + 1, period)
+    robot = run([(ms + 40, '/boxes', answer(ms)) for ms in looked], shots)
+    assert matches(robot) == right(looked)
+    assert not any(each.notices for each in robot.sets if each.stamp_ns > T0 + period * MS)
+    assert 'boxes_missing' in robot.problems(5 * period)

@@ -18,7 +18,7 @@ from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stages import Job
 from ego3d_ros.perception.perceiver import Perceiver
-from ego3d_ros.pipeline.perceiver import build_perceiver
+from ego3d_ros.pipeline.perceiver import build_perceiver, require_a_detector
 from ego3d_ros.ros.inference_thread import InferenceThread
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name, run_node
@@ -71,6 +71,7 @@ class PerceptionNode(LifecycleNode):
         self._state = Health('state', 'ok', 'loading the models')
         try:
             self._applied = self._settings
+            require_a_detector(self._applied, self._input_settings)
             self._perceiver = build_perceiver(self._applied, agent=agent_name(self))
         except Exception as error:  # rclpy would swallow it without a word.
             if not isinstance(error, Ego3dError):

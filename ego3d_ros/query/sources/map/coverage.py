@@ -17,6 +17,7 @@ from ego3d_ros.query.directions import (
     way_named,
     wrapped,
 )
+from ego3d_ros.query.phrases import listed
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.map.surroundings import Surroundings
 from ego3d_ros.query.sources.rows import Body
@@ -119,9 +120,13 @@ class CameraCoverage:
         sides = [side_at(angle) for angle in _DEGREES[blind]]
         worst = [side for side in SIDES if sides.count(side) >= min(len(sides) / 3, 20)]
         where = ' or '.join(map(towards, worst or sides[:1]))
-        if len(worst) > 4:
+        if blind.all():
+            where = 'anything'
+        elif len(worst) > 4:
             where = f'outside a view of {len(_DEGREES) - int(blind.sum())} degrees'
-        why = f'camera {" and ".join(down)} is down' if down else 'no camera looks there'
+        why = f'camera {down[0]} is down' if down else 'no camera looks there'
+        if len(down) > 1:
+            why = f'cameras {listed(down)} are down'
         text = f'I cannot see {where}: {why}.'
         self._around.warn(NoticeCode.NOT_IN_VIEW, text)
         is_blind = (bool(down) and not asked.all()) or self._misses_the_middle(asked, blind)
