@@ -1,5 +1,6 @@
 """Reads the vocabulary's objects, or a phrase's, out of what the detectors made of an image."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -32,7 +33,7 @@ def detect_vocabulary(
     detections = _reported(shot, priors, scale)
     if shot.classified and any(priors.classes):
         found = _classified(shot, shot.classified, priors, scale, floor)
-        detections = merge(detections, found, priors, threshold)
+        detections = merge(detections, found, priors, math.inf)
     if shot.searched:
         found = _searched(shot, priors, floor, priors.faintest * threshold)
         if shot.classified:

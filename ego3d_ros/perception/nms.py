@@ -86,7 +86,7 @@ def one_box_each(
 def merge(
     tight: list[Detection], others: list[Detection], priors: Priors, threshold: float
 ) -> list[Detection]:
-    """Add what another detector found besides. It may also know a better name for a box."""
+    """Add what another detector found besides. From `threshold`, its name for a box is taken."""
     if not tight or not others:
         return tight + others
     own, theirs = (np.array([each.box for each in found]) for found in (tight, others))
@@ -99,8 +99,8 @@ def merge(
     merged = list(tight)
     for row, column in zip(*np.nonzero(same), strict=True):
         first, second = merged[column], others[row]
-        # A detector that has no word for a forklift calls it a truck.
-        is_better = is_new[row, 0] and second.confidence >= threshold
+        # A detector that has no word for a forklift or a van calls it a truck.
+        is_better = akin[row, column] and second.confidence >= threshold
         named = second if is_better and first.label not in priors.open_labels else first
         merged[column] = replace(
             named,
