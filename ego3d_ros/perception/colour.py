@@ -18,6 +18,8 @@ _GREY_FROM = 0.44
 _WHITE_FROM = 0.72
 _LIGHTEST_PART = 0.3
 """Glass, tyres, grilles and folds are darker than paint or cloth, so the lightest part tells."""
+_GLOSS = 0.4
+"""So much of a black thing may mirror the sky."""
 _HUE_WEIGHT = 4.0
 """All those are grey or black whatever colour the object is, so a hue counts for more."""
 _SAMPLES = (np.arange(12) + 0.5) / 12
@@ -64,7 +66,7 @@ def name_colour(shares: Floats) -> str:
         return COLOURS[-len(hues) + hues.index(max(hues))]
     if white > _LIGHTEST_PART * plain:
         return 'white'
-    return 'grey' if white + grey > _LIGHTEST_PART * plain else 'black'
+    return 'grey' if white + grey > _GLOSS * plain else 'black'
 
 
 def _light(image: Rgb) -> tuple[float, float]:

@@ -37,7 +37,7 @@ def test_eval_nuscenes_prints_one_document(shared_data):
     figures = json.loads(done.stdout)
     assert figures['n'] == figures['scenes']['scene-0061']['n'] > 0
     assert figures['cues'] == ['ground', 'size']
-    assert 'owlvit' in figures['models']['detector']
+    assert 'owlvit' in figures['models']['open_detector']
 
 
 @pytest.mark.parametrize(

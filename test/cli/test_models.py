@@ -17,6 +17,7 @@ def test_what_was_pulled_is_there_offline(monkeypatch):
     assert (online.returncode, offline.returncode) == (0, 0)
     assert [line.split()[0] for line in offline.stdout.splitlines()] == [
         'detector',
+        'open_detector',
         'embedder',
         'vlm',
     ]
@@ -26,6 +27,7 @@ def test_one_missing_model_does_not_stop_the_others(tmp_path):
     done = pull(
         *('--profile', 'cpu', '-p', f'detector_model:={tmp_path}/absent'),
         *('-p', f'depth_model:={tmp_path}', '-p', 'embedding_model:=none', '--no-vlm'),
+        *('-p', 'open_detector_model:=none'),
     )
     assert done.returncode == 2
     assert done.stdout.split() == ['depth', str(tmp_path)]

@@ -50,7 +50,7 @@ def test_split_towers_match_stock_owl_vit(monkeypatch):
 def test_owlv2_pads_to_a_square_and_its_boxes_are_of_the_unpadded_image(tmp_path, monkeypatch):
     monkeypatch.setattr(owl_text, '_TEMPLATES', ('{}',))
     network, image = tiny_checkpoints.owlv2(tmp_path), noise(32, 64)
-    padded = np.concatenate([image, np.full_like(image, 128)])
+    padded = np.concatenate([image, np.zeros_like(image)])
     tokens = transformers.AutoTokenizer.from_pretrained(tmp_path)(['car'], return_tensors='pt')
     with torch.inference_mode():
         stock = network(pixel_values=PixelFeed(tmp_path, 'cpu')([padded], 64, 64), **tokens)
@@ -132,7 +132,7 @@ def test_the_wrong_kind_of_model_is_refused(tmp_path):
     tiny_checkpoints.depth_anything(tmp_path, 'relative')
     with pytest.raises(ModelError, match='metres'):
         DepthNetwork(str(tmp_path), 'cpu')
-    with pytest.raises(ModelError, match='a detector is'):
+    with pytest.raises(ModelError, match='not OWL-ViT'):
         load_detector(str(tmp_path), 'cpu')
 
 

@@ -69,7 +69,8 @@ def test_cached_outputs_of_fp16_are_kept_apart_from_those_of_fp32(owlv2, tmp_pat
 @pytest.mark.parametrize(
     ('values', 'gpu', 'expected'),
     [
-        ({'profile': 'cpu'}, True, False),
+        ({'profile': 'cpu'}, False, True),
+        ({'profile': 'cpu', 'runtime': 'torch'}, True, False),
         ({'profile': 'cpu', 'runtime': 'onnx'}, False, True),
         ({'profile': 'jetson'}, True, True),
         ({'profile': 'jetson', 'runtime': 'torch'}, True, False),
