@@ -90,6 +90,8 @@ def finished(context: Context, answer: Answer) -> Answer:
     """Return an answer with its method, and with what the sources warn of."""
     is_memory = context.used_memory and not any(each.kind == 'object' for each in answer.evidence)
     is_memory &= bool(answer.evidence) or not context.used_map
+    if context.used_memory and is_memory and answer.status in ('ok', 'not_found'):
+        _warn_of_outages(context)
     own = list(context.notices)
     if context.used_memory and (is_memory or answer.evidence):
         _warn_of_memory(context, answer)
@@ -166,6 +168,14 @@ def _agree(context: Context, readings: list[tuple[Result, Answer]]) -> bool:
         math.isclose(answer.value or 0.0, first.value or 0.0, abs_tol=0.05)
         for _, answer in readings
     )
+
+
+def _warn_of_outages(context: Context) -> None:
+    asked = subjects_in(replace(context.query, then=None))
+    if isinstance(context.query, ir.Changes):
+        asked = [replace(asked[0], time=asked[0].time or Time())]
+    for subject in dict.fromkeys([each for each in asked if each.time] or asked[:1]):
+        context.records.outages.warn(subject)
 
 
 def _warn_of_memory(context: Context, answer: Answer) -> None:

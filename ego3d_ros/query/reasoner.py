@@ -216,6 +216,7 @@ class Reasoner:
             return False
         is_decided = isinstance(query, ir.Describe | ir.Baseline | ir.Order)
         is_decided |= answer.status in ('ambiguous', 'invalid')
+        is_decided |= any(each.code == NoticeCode.CAMERA_MISSING for each in context.notices)
         return not is_decided and (is_text or not context.records.memory.contents.labels)
 
     def run(

@@ -14,7 +14,7 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import StoreError
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.recall import Contents, Focus, Relevance, Scope, Span, Timeline
-from ego3d_ros.core.records import RECORD_TYPES, Record
+from ego3d_ros.core.records import RECORD_TYPES, Episode, Record
 from ego3d_ros.core.runs import RunKind, Runs
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.site import SiteChange, SiteObject
@@ -126,6 +126,11 @@ class StoredRecall:
                 limit=limit,
                 deadline=scope.deadline,
             )
+
+    def outages(self, scope: Scope, limit: int, among_last: int) -> list[Episode]:
+        """See `MemoryReader.outages`."""
+        with self._reading(scope.deadline) as reader:
+            return reader.outages(scope, limit, among_last)
 
     def count(
         self, *types: type[Record], scope: Scope, labels: Sequence[str] = (), most: int

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.recall import Scope
-from ego3d_ros.core.records import RECORD_TYPES, Record, Thumbnail
+from ego3d_ros.core.records import RECORD_TYPES, Episode, Record, Thumbnail
 from ego3d_ros.core.stamps import DAY_NS, FIRST_DATED_NS, MAX_STAMP_NS
 from ego3d_ros.memory.store import schema
 from ego3d_ros.memory.store.codec import COLUMNS, from_row
@@ -193,6 +193,18 @@ class MemoryReader:
         clause, values = _matching(filters, scope.span.start_ns, scope.span.end_ns - 1)
         sql = f'SELECT count(*) FROM (SELECT 1 FROM records WHERE {clause} LIMIT ?)'
         return int(self.query(sql, [*values, most], scope.deadline)[0][0])
+
+    def outages(self, scope: Scope, limit: int, among_last: int) -> list[Episode]:
+        """Return the last episodes that end with a camera down, without decoding the others."""
+        filters = _filters([Episode], scope.agents, (), scope.places)
+        clause, values = _matching(filters, scope.span.start_ns, scope.span.end_ns - 1)
+        found = self.select(
+            f'seq IN (SELECT seq FROM records WHERE {clause} ORDER BY start_ns DESC LIMIT ?) '
+            'AND instr(detail, ?) ORDER BY start_ns DESC LIMIT ?',
+            [*values, among_last, '"down":["', limit],
+            scope.deadline,
+        )
+        return cast('list[Episode]', found)
 
     def by_id(self, ids: Iterable[str]) -> list[Record]:
         """Return those of the records that still exist, in the order asked for."""

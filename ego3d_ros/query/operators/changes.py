@@ -63,6 +63,8 @@ def changes(context: Context, query: ir.Changes) -> Result:
             )
     if not found:
         _require_comparison(memory, thing, None if is_watch else span)
+        if not is_watch:
+            source.outages.require_sight(replace(thing, time=thing.time or Time()))
     told = _told(memory, found, by_key)
     unchecked = sum(e.end_ns < span.start_ns and not e.item.after for e in here)
     if unchecked and not is_watch:

@@ -25,6 +25,7 @@ _CAVEATS = (
     NoticeCode.WORDS_IGNORED,
     NoticeCode.NOT_TRACKED,
     NoticeCode.NOT_IN_VIEW,
+    NoticeCode.CAMERA_MISSING,
     NoticeCode.NOT_LOOKED_FOR,
     NoticeCode.UNVERIFIED,
     NoticeCode.OTHER_REFERENT,

@@ -25,6 +25,7 @@ from ego3d_ros.query.sources.records.finder import RowFinder
 from ego3d_ros.query.sources.records.memory import PRESENT_NS, Memory
 from ego3d_ros.query.sources.records.mentions import is_hearsay
 from ego3d_ros.query.sources.records.named_places import has_looked_at, named_place
+from ego3d_ros.query.sources.records.outages import Outages
 from ego3d_ros.query.sources.records.poses import (
     NO_FRAME,
     by_range,
@@ -84,6 +85,8 @@ class RecordSource:
         self._finder = RowFinder(memory, self.rows, self.located, self.anchors)
         self.site_stays = self._finder.site_stays
         self.departures = Departures(memory, self.site_stays, query)
+        locate = partial(self.located, grain='places')
+        self.outages = Outages(memory, lambda time: windows_of(memory, time, ALWAYS, locate))
 
     def rows(self, subject: Subject, span: Span = ALWAYS, grain: Grain = 'records') -> list[Row]:
         """See `Source`. Any other `grain` may give stand-ins, and reaches what was pruned."""
@@ -370,6 +373,7 @@ class RecordSource:
             self.memory.notices.warn(NoticeCode.ASSUMED, text)
         if subject.time is None and (gone := self.departures.last_gone(subject)):
             return replace(absence, is_certain=True, gone=gone)
+        self.outages.require_sight(subject)
         if subject.time is None:
             self._require_look(subject)
         thing = getattr(subject, 'object', None) or subject
