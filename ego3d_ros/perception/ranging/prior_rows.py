@@ -56,7 +56,7 @@ class PriorRows(Table):
         heights_m = np.full(len(labels), np.nan)
         for number, prior in enumerate(kinds):
             if prior.kinds:
-                own = np.flatnonzero(numbers == number)
+                own = np.flatnonzero(numbers == number).tolist()
                 scores = [[detections[i].scores.get(kind, 0) for kind in prior.kinds] for i in own]
                 heights_m[own] = prior.heights_by_look(np.array(scores))
         ratios = np.nan_to_num(heights_m / rows.height_m, nan=1)[:, None]
