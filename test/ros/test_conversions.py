@@ -105,6 +105,7 @@ QUESTION = Question(
 )
 PROMPT = Prompt(
     needs_judgement=True,
+    as_published=True,
     text='Which?',
     instruction='Be brief.',
     pictures=(Picture('front', b'\xff\xd8'),),
