@@ -92,7 +92,7 @@ def _keyframe(world, request, pose):
         for u, v in in_picture(frame, [each.position]).tolist()
         if 0.05 < u < 0.95 and 0.05 < v < 0.95
     )
-    return replace(frame, regions=regions)
+    return replace(frame, regions=regions, start_ns=world.stamp_ns, end_ns=world.stamp_ns)
 
 
 def record(memory, *patrols):
