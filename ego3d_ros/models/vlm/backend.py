@@ -209,7 +209,7 @@ def _verified(reply: Reply, prompt: Prompt) -> Reply:
     is_free = prompt.schema is None and not prompt.choices
     if not reply.text and not reply.is_cut:
         raise ModelError('the VLM gave an empty reply')
-    if not (reply.text or is_free):
+    if prompt.choices and not reply.text:
         raise ModelError(f'the VLM was still thinking after {prompt.max_tokens} tokens')
     if prompt.choices and reply.text not in prompt.choices:
         raise ModelError(f'the VLM replied {reply.text[:80]!r}, which is none of the choices')
