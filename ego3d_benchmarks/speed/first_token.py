@@ -49,9 +49,11 @@ class _Stopwatch:
                 self.first_token_at_s = self.first_token_at_s or time.perf_counter()
 
         self.prompt, self.first_token_at_s = prompt, None
-        if prompt.schema is None:
-            prompt = replace(prompt, max_tokens=_WARM_UP.max_tokens)
-        return self._vlm.generate(prompt, deadline, note)
+        if prompt.schema is not None:
+            return self._vlm.generate(prompt, deadline, note)
+        reply = self._vlm.generate(replace(prompt, max_tokens=_WARM_UP.max_tokens), deadline, note)
+        # Or the reasoner would ask again, for a sentence that only this has left unfinished.
+        return replace(reply, text=f'{reply.text}.', is_cut=False)
 
 
 def time_first_tokens(
