@@ -78,7 +78,6 @@ class Perceiver:
         self._notices = notices
         self._first_told_ns: dict[Notice, int] = {}
         self._detectors = detectors = Detectors(closed=closed_detector, open=detector)
-        self._model_threshold = detectors.threshold
         self._scale = ScoreScale.around(detectors.threshold)
         self._repertoire = detectors.repertoire
         self._observer = Observer(detectors, None, load_masks(settings.mask_folder))
@@ -162,8 +161,8 @@ class Perceiver:
         self._mapper = Mapper(self._agent)
         self._observer.reset()
         self._repertoire = self._detectors.repertoire
-        self.reconfigure(self._configuration[0])
-        self._judge = EnvironmentJudge(self._configuration[0].environment, self._model_threshold)
+        self._configure(self._configuration[0])
+        self._judge = EnvironmentJudge(self._configuration[0].environment, self._scale.threshold)
 
     def reconfigure(self, settings: PerceptionSettings) -> None:
         """Use other settings from the next frame set on. The models cannot change."""
@@ -264,7 +263,7 @@ class Perceiver:
                 request,
                 nouns=self.background,
                 detector=self.models.get('open_detector') or self.models.get('detector', ''),
-                threshold=self._model_threshold,
+                threshold=self._scale.threshold,
             )
             for request in requests
         )
@@ -276,7 +275,7 @@ class Perceiver:
     @property
     def threshold(self) -> float:
         """The detector score at which an object is believed at once."""
-        return self._configuration[0].score_threshold or self._model_threshold
+        return self._configuration[0].score_threshold or self._scale.threshold
 
     @property
     def environment(self) -> Environment:
@@ -303,7 +302,7 @@ class Perceiver:
         labels = tuple(dict.fromkeys([*known, *names]))[:_MOST_REPORTED_LABELS]
         if labels != known:
             self._repertoire = replace(self._repertoire, reported=labels)
-            self.reconfigure(self._configuration[0])
+            self._configure(self._configuration[0])
 
     def _model_notices(self, built: CognitiveMap) -> list[Notice]:
         def is_news(notice: Notice) -> bool:

@@ -81,7 +81,6 @@ class Detector(Protocol):
         """Take in images of any size. This and `match` raise `ModelError` if the model fails."""
 
 
-@runtime_checkable
 class ClosedSetDetector(Protocol):
     """A model that boxes the classes it was trained on.
 
