@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from ego3d_ros.cli.console import say
+from ego3d_ros.cli.printing import say
 
 
 def print_figures(figures: Mapping[str, object], *, as_json: bool) -> None:

@@ -35,7 +35,7 @@ def eval_site(
     from ego3d_benchmarks.accuracy.site_simulated import evaluate_yards
     from ego3d_benchmarks.figures import print_figures
     from ego3d_benchmarks.speed.site_update import measure_site_update
-    from ego3d_ros.cli.console import say
+    from ego3d_ros.cli.printing import say
     from ego3d_ros.cli.progress import track
     from ego3d_ros.pipeline.parameters import load_parameters
 

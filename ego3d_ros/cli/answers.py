@@ -7,7 +7,7 @@ from datetime import datetime, tzinfo
 
 from rich.text import Text
 
-from ego3d_ros.cli.console import PrintableConsole, say
+from ego3d_ros.cli.printing import PrintableConsole, say
 from ego3d_ros.core.answer import Answer, Evidence
 from ego3d_ros.core.answer_json import answer_to_json
 from ego3d_ros.core.pose import StampedPose

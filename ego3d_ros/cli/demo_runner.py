@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 
 from rich.text import Text
 
-from ego3d_ros.cli.console import PrintableConsole
 from ego3d_ros.cli.outputs import open_output
+from ego3d_ros.cli.printing import PrintableConsole
 from ego3d_ros.cli.progress import track
 from ego3d_ros.cli.site_tables import print_changes, print_objects
 from ego3d_ros.core.answer import Question

@@ -9,7 +9,7 @@ from typing import get_args
 
 from rich.text import Text
 
-from ego3d_ros.cli.console import PrintableConsole, say
+from ego3d_ros.cli.printing import PrintableConsole, say
 from ego3d_ros.doctor.findings import Area, Diagnosis, Finding
 
 _STYLES = {'ok': 'green', 'warn': 'yellow', 'fail': 'bold red'}

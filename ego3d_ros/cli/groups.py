@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ego3d_ros.cli.console import say
+from ego3d_ros.cli.printing import say
 from ego3d_ros.version import VERSION
 
 

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 import typer
 
-from ego3d_ros.cli.console import PrintableFormatter, say
 from ego3d_ros.cli.groups import app
+from ego3d_ros.cli.printing import PrintableFormatter, say
 from ego3d_ros.core.errors import Ego3dError
 
 _BAD_INPUT = 2

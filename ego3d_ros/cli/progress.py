@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
-from ego3d_ros.cli.console import PrintableConsole
+from ego3d_ros.cli.printing import PrintableConsole
 
 _T = TypeVar('_T')
 

@@ -8,7 +8,7 @@ from datetime import tzinfo
 from rich.text import Text
 
 from ego3d_ros.cli.answers import print_answer
-from ego3d_ros.cli.console import PrintableConsole, say
+from ego3d_ros.cli.printing import PrintableConsole, say
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.query.progress import OnProgress
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from rich.cells import cell_len
 from rich.text import Text
 
-from ego3d_ros.cli.console import PrintableConsole
+from ego3d_ros.cli.printing import PrintableConsole
 from ego3d_ros.core.arrays import Vector
 from ego3d_ros.core.stamps import NS_PER_S, is_dated, to_seconds
 from ego3d_ros.core.terminal import printable

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from ego3d_ros.cli import options
-from ego3d_ros.cli.console import say
 from ego3d_ros.cli.groups import app
+from ego3d_ros.cli.printing import say
 from ego3d_ros.core.errors import InputError
 
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ego3d_ros.cli.console import say
 from ego3d_ros.cli.groups import memory_app
 from ego3d_ros.cli.options import ParamsOption, SetOption
+from ego3d_ros.cli.printing import say
 
 if TYPE_CHECKING:
     from ego3d_ros.memory.store.writer import MemoryStore

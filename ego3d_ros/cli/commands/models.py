@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from ego3d_ros.cli.console import say
 from ego3d_ros.cli.groups import models_app
 from ego3d_ros.cli.options import NoVlmOption, ParamsOption, ProfileOption, SetOption
+from ego3d_ros.cli.printing import say
 from ego3d_ros.core.errors import InputError, ModelError
 
 

@@ -2,8 +2,8 @@
 
 import json
 
-from ego3d_ros.cli.console import say
 from ego3d_ros.cli.groups import app
+from ego3d_ros.cli.printing import say
 
 
 @app.command('schema')

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ego3d_ros.cli.console import say
 from ego3d_ros.cli.groups import site_app
 from ego3d_ros.cli.options import JsonOption, ParamsOption, SetOption
+from ego3d_ros.cli.printing import say
 
 if TYPE_CHECKING:
     from ego3d_ros.core.site import SiteChange
