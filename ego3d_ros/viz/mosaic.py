@@ -8,7 +8,7 @@ from PIL import Image
 
 from ego3d_ros.core.arrays import Rgb
 from ego3d_ros.core.cognitive_map import CognitiveMap
-from ego3d_ros.core.frames import FrameSet
+from ego3d_ros.core.frames import CameraFrame, FrameSet
 from ego3d_ros.core.text_labels import INK
 from ego3d_ros.viz.overlays import draw_absence, draw_view
 
@@ -17,10 +17,10 @@ _MOST_IN_ONE_ROW = 2
 _UNKNOWN_ASPECT = 4 / 3
 
 
-def camera_rows(frame_set: FrameSet, cognitive_map: CognitiveMap) -> list[list[str]]:
+def camera_rows(cognitive_map: CognitiveMap, frames: Sequence[CameraFrame] = ()) -> list[list[str]]:
     """Return the cameras' names: forward ones on top, and left ones on the left."""
     poses = {camera.name: camera.pose for camera in cognitive_map.cameras}
-    poses |= {frame.camera: frame.fixed_from_camera for frame in frame_set.frames}
+    poses |= {frame.camera: frame.fixed_from_camera for frame in frames}
     # Rounded, so that two cameras that face the same way do not swap places with the noise.
     axes = {
         name: (cognitive_map.ego.inverse @ pose).rotation[:, 2].round(1) if pose else (-1, -1)
@@ -37,7 +37,7 @@ def draw_mosaic(frame_set: FrameSet, cognitive_map: CognitiveMap, height_px: int
     frames = {frame.camera: frame for frame in frame_set.frames}
     aspects = {c.name: c.width / c.height for c in cognitive_map.cameras if c.width and c.height}
     aspects |= {name: f.intrinsics.width / f.intrinsics.height for name, f in frames.items()}
-    rows = camera_rows(frame_set, cognitive_map)
+    rows = camera_rows(cognitive_map, frame_set.frames)
     row_px = (height_px + _GAP_PX) // len(rows) - _GAP_PX
 
     def tile(name: str) -> Image.Image:

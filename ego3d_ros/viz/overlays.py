@@ -1,6 +1,8 @@
 """A map's objects drawn on a camera's image."""
 
 import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -21,16 +23,34 @@ _COMMON = ('car', 'truck', 'person', 'traffic cone', 'bus', 'bicycle', 'motorcyc
 _NEAR_M = 10.0
 
 
+class CaptionedBox(NamedTuple):
+    """A box to draw, in pixels. It is thin if it is only predicted."""
+
+    edges: Sequence[float]
+    label: str
+    text: str
+    predicted: bool = False
+
+
 def label_colour(label: str) -> Colour:
     """Return the colour that stands for a label in every picture."""
     index = _COMMON.index(label) if label in _COMMON else zlib.crc32(label.encode())
     return _PALETTE[index % len(_PALETTE)]
 
 
+def css_colour(label: str) -> str:
+    """Return a label's colour for a page."""
+    return '#{:02x}{:02x}{:02x}'.format(*label_colour(label))
+
+
 def caption(cognitive_map: CognitiveMap, thing: MapObject) -> str:
     """Return a phrase such as `white car 12 m`."""
-    away_m = range_m(cognitive_map, thing)
-    return f'{named(describe(thing))} {away_m:.{int(away_m < _NEAR_M)}f} m'
+    return caption_at(describe(thing), range_m(cognitive_map, thing))
+
+
+def caption_at(phrase: str, away_m: float) -> str:
+    """Return the caption of a thing at a range."""
+    return f'{named(phrase)} {away_m:.{int(away_m < _NEAR_M)}f} m'
 
 
 def scaled_view(frame: CameraFrame, width_px: int) -> Image.Image:
@@ -57,21 +77,30 @@ def draw_view(frame: CameraFrame, cognitive_map: CognitiveMap, width_px: int) ->
     """Return a camera's image with a box and a range on each object; thin if only predicted."""
     canvas = scaled_view(frame, width_px)
     scale = width_px / frame.intrinsics.width
-    text_px = max(11, width_px // 48)
     boxes = [
-        (thing, view.predicted, [scale * edge for edge in view.box])
+        CaptionedBox(
+            [scale * edge for edge in view.box],
+            thing.label,
+            caption(cognitive_map, thing),
+            view.predicted,
+        )
         for thing in sorted(cognitive_map.objects, key=lambda each: range_m(cognitive_map, each))
         for view in thing.views
         if view.camera == frame.camera
     ]
-    pen = ImageDraw.Draw(canvas)
-    for thing, predicted, box in reversed(boxes):
-        pen.rectangle(
-            box, outline=label_colour(thing.label), width=1 if predicted else text_px // 5
-        )
-    tags = Tags(canvas, text_px)
-    tags.draw([(0, 0)], frame.camera)
-    for thing, _, (left, top, _, bottom) in boxes:
-        corners = (left, top - tags.height_px), (left, bottom)
-        tags.draw(corners, caption(cognitive_map, thing), fill=label_colour(thing.label), ink=INK)
+    draw_boxes(canvas, frame.camera, boxes)
     return np.array(canvas)
+
+
+def draw_boxes(canvas: Image.Image, title: str, boxes: Sequence[CaptionedBox]) -> None:
+    """Draw on a picture. Where captions would cover one another, the earlier box has its way."""
+    text_px = max(11, canvas.width // 44)
+    pen = ImageDraw.Draw(canvas)
+    for box in reversed(boxes):
+        width = 1 if box.predicted else text_px // 5
+        pen.rectangle(list(box.edges), outline=label_colour(box.label), width=width)
+    tags = Tags(canvas, text_px)
+    tags.draw([(0, 0)], title)
+    for (left, top, _, bottom), label, text, _ in boxes:
+        corners = (left, top - tags.height_px), (left, bottom)
+        tags.draw(corners, text, fill=label_colour(label), ink=INK)

@@ -87,7 +87,7 @@ def test_a_dead_or_damaged_camera_keeps_its_place_in_the_mosaic():
     front, left, right, _ = frame_set(1).frames
     partial = frame_set(1, frames=(front, left, right), missing={'back': 'silent'})
     built = rig.process(partial, [])
-    assert camera_rows(partial, built) == [['left', 'front'], ['back', 'right']]
+    assert camera_rows(built, partial.frames) == [['left', 'front'], ['back', 'right']]
     broken = draw_mosaic(
         replace(partial, frames=(replace(front, decode=damaged), left, right)), built
     )

@@ -8,7 +8,7 @@ from ego3d_ros.core.records import Sighting
 from ego3d_ros.core.text_labels import Point
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.viz.birds_eye import spot_in_birds_eye
-from ego3d_ros.viz.report.moments import Moment
+from ego3d_ros.viz.moment import Moment
 
 
 @dataclass(frozen=True)

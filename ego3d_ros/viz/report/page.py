@@ -18,10 +18,10 @@ from ego3d_ros.memory.site.catalogue import SiteCatalogue
 from ego3d_ros.memory.site.pictures import change_pictures
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.viz.birds_eye import spot_in_birds_eye
-from ego3d_ros.viz.overlays import caption, label_colour
+from ego3d_ros.viz.moment import Moment, data_uri
+from ego3d_ros.viz.overlays import caption, css_colour
 from ego3d_ros.viz.report.links import link_of
 from ego3d_ros.viz.report.memory_moments import moments_of_memory
-from ego3d_ros.viz.report.moments import Moment
 from ego3d_ros.viz.report.time_axis import TimeAxis
 from ego3d_ros.viz.report.timelines import timeline_of
 from ego3d_ros.viz.shapes import range_m
@@ -85,8 +85,8 @@ def render_report(
     templates.filters |= {
         'clock': partial(_clock, zone),
         'along': TimeAxis(spans_ns).percent,
-        'jpeg': lambda data: f'data:image/jpeg;base64,{base64.b64encode(data).decode()}',
-        'colour': lambda label: '#{:02x}{:02x}{:02x}'.format(*label_colour(label)),
+        'jpeg': data_uri,
+        'colour': css_colour,
     }
     script = _asset('report.js')
     return templates.from_string(_asset('report.html')).render(

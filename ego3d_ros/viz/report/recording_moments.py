@@ -10,7 +10,8 @@ from ego3d_ros.datasets.recording import Recording
 from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.pipeline.memory import remembering
 from ego3d_ros.pipeline.playback import Tracker, count_of, play
-from ego3d_ros.viz.report.moments import Moment, moments_of_drive
+from ego3d_ros.viz.moment import Moment
+from ego3d_ros.viz.report.moments import moments_of_drive
 
 
 def film(

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-_PAUSE_SHARE = 0.1
-"""Of all the time in which something was recorded: no pause is drawn longer."""
+_PAUSE_SHARE, _ALL_PAUSES_SHARE = 0.1, 0.25
+"""Of all the time in which something was recorded."""
 
 
 class TimeAxis:
@@ -23,7 +23,8 @@ class TimeAxis:
         self._edges_ns = np.array([each - edges_ns[0] for each in edges_ns], dtype=float)
         lengths = np.diff(self._edges_ns)
         if busy_ns := lengths[::2].sum():
-            lengths[1::2] = lengths[1::2].clip(max=_PAUSE_SHARE * busy_ns)
+            share = min(_PAUSE_SHARE, _ALL_PAUSES_SHARE / max(len(lengths) // 2, 1))
+            lengths[1::2] = lengths[1::2].clip(max=share * busy_ns)
         self._percents = 100 * np.cumsum([0, *lengths]) / (lengths.sum() or 1)
 
     def percent(self, stamp_ns: int) -> float:

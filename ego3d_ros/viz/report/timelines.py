@@ -4,16 +4,19 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from ego3d_ros.memory.store.reader import MemoryReader
+from ego3d_ros.viz.report.memory_moments import PRUNED
 
 _MOST_LABELS = 8
 _RESOLUTION = 600
 _PIECES = (
-    'SELECT kind, label, place, start_ns, end_ns FROM records WHERE agent = ? AND kind IN '
-    "('visit', 'activity', 'sighting', 'note', 'imported', 'episode') ORDER BY start_ns"
+    'SELECT kind, label, place, start_ns, end_ns FROM records WHERE agent = ?1 AND (kind IN '
+    f"('visit', 'activity', 'sighting', 'note', 'imported', 'episode') OR {PRUNED}) "
+    'ORDER BY start_ns'
 )
 _LANES = {
     'episode': 'recorded',
     'imported': 'recorded',
+    'summary': 'summarised',
     'visit': 'place',
     'activity': 'activity',
     'note': 'notes',

@@ -79,7 +79,7 @@ def test_evidence_is_marked_in_a_recordings_views(shared_data, tmp_path, visit):
     arguments = '--scene', 'scene-0003', '--profile', 'cpu', '-p', 'tiling:=false'
     question = '-q', 'How far is the nearest car in front?'
     find = visit(report(shared_data / 'nuscenes', tmp_path / 'r.html', *arguments, *question))
-    assert len(find(f'{SHOWN} .views img')) == 6
+    assert len(find(f'{SHOWN} .view img')) == 6
     assert not find('.box.chosen')
     find('.evidence')[0].click()
     assert find('figure:has(.box.chosen) img')[0].get_attribute('alt') == 'CAM_FRONT'

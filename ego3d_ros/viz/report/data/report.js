@@ -7,6 +7,7 @@ const moments = all('.moment');
 const momentsOf = (name) => moments.filter((each) => each.dataset.agent === name);
 let shown = moments[0];
 let chosen = {};
+let camera = null;
 let timer = null;
 
 // `target` has the `object` to mark, and may have its `x` and `y` in the picture from above.
@@ -23,6 +24,11 @@ function show(moment, target = { object: chosen.object }) {
   mark(all('.timeline'), (each) => each.dataset.agent === agent.value);
   mark(all('.evidence'), (each) => each.dataset === target);
   mark(all('[data-object]', moment), (each) => each.dataset.object === target.object);
+  const views = all('.view', moment);
+  const wanted = views.filter((each) => each.dataset.camera === camera);
+  const showing = views.filter((each) => each.querySelector('.chosen'));
+  const large = wanted[0] ?? showing[0] ?? moment.querySelector('[data-ahead]');
+  views.forEach((each) => each.classList.toggle('large', each === large));
   const ring = moment.querySelector('.ring');
   const spot = moment.querySelector('button.chosen')?.dataset ?? target;
   if (ring) {
@@ -40,6 +46,11 @@ function showNearest(name, along) {
   show(momentsOf(name).reduce((best, each) => (gap(each) < gap(best) ? each : best)));
 }
 
+function enlarge(view) {
+  camera = view.dataset.camera;
+  show(shown, chosen);
+}
+
 function step() {
   const own = momentsOf(agent.value);
   show(own[(own.indexOf(shown) + 1) % own.length]);
@@ -55,15 +66,22 @@ function setPlaying(playing) {
 slider.addEventListener('input', () => show(momentsOf(agent.value)[slider.value]));
 agent.addEventListener('change', () => showNearest(agent.value, shown.dataset.along));
 play.addEventListener('click', () => setPlaying(timer === null));
+document.addEventListener('keydown', (event) => {
+  if (event.key === 'Enter' && event.target.matches('.view')) enlarge(event.target);
+});
 document.addEventListener('click', (event) => {
   const lane = event.target.closest('.lane');
   const target = event.target.closest('[data-object]');
-  if (lane) {
+  const small = event.target.closest('.view:not(.large)');
+  if (small) {
+    enlarge(small);
+  } else if (lane) {
     const { left, width } = lane.getBoundingClientRect();
     showNearest(lane.parentElement.dataset.agent, (100 * (event.clientX - left)) / width);
   } else if (target) {
     event.preventDefault();
     setPlaying(false);
+    camera = event.target.closest('.view')?.dataset.camera;
     show(moments[target.dataset.moment] ?? shown, target.dataset);
     shown.scrollIntoView({ block: 'nearest' });
   }
