@@ -26,7 +26,7 @@ setup(
         'onnxruntime>=1.17',
         'opencv-python-headless>=4.8,<5',  # cv_bridge breaks on OpenCV 5.
         'pillow>=10.4',
-        'pydantic>=2.7',
+        'pydantic>=2.9',
         'pyspellchecker>=0.8',
         'pyyaml>=5.4',
         'rank-bm25>=0.2.2',
@@ -43,6 +43,8 @@ setup(
         'webencodings>=0.5',
     ],
     extras_require={
+        'console': ['anyio>=4.1', 'fastapi', 'nicegui>=3.19,<5', 'starlette', 'uvicorn'],
+        'mcp': ['mcp>=2.3,<3', 'starlette', 'uvicorn'],
         'llama': ['llama-cpp-python>=0.3.38,<0.4'],
         'test': [
             'filelock',

@@ -3,32 +3,23 @@
 The names in `__all__` are public, and stay compatible.
 """
 
-import json
-import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
 
-from geometry_msgs.msg import Point, PoseStamped
+from geometry_msgs.msg import PoseStamped
 
 import ego3d_ros.msg as msg
-import ego3d_ros.srv as srv
 from ego3d_ros.core.alert import Alert
 from ego3d_ros.core.answer import Answer, Progress, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
-from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError, InputError, UnavailableError
 from ego3d_ros.core.scene import Found
 from ego3d_ros.pipeline.conversation import Conversation
-from ego3d_ros.pipeline.query_text import query_to_text, with_request
+from ego3d_ros.pipeline.query_text import query_to_text
 from ego3d_ros.ros import names
-from ego3d_ros.ros.background_node import BackgroundNode
-from ego3d_ros.ros.clients.query_action import QueryClient
+from ego3d_ros.ros.clients.node_link import NodeLink, comes_true
 from ego3d_ros.ros.conversions import answers, basic
-from ego3d_ros.ros.conversions.maps import map_from_msg, object_from_msg
+from ego3d_ros.ros.conversions.maps import map_from_msg
 from ego3d_ros.ros.conversions.places import NamedPlace, place_from_msg
-from ego3d_ros.ros.graph import namespaces_serving
-from ego3d_ros.ros.services import Caller, timeout_or
 
 __all__ = [
     'Alert',
@@ -41,11 +32,6 @@ __all__ = [
     'Progress',
     'pose_of',
 ]
-
-_POLL_S = 0.05
-# A server replies by its own deadline. This allows for the way there and back.
-_GRACE_S = 5.0
-_FORGETTING_S = 600.0  # It rewrites the whole file.
 
 
 class Client:
@@ -63,23 +49,7 @@ class Client:
     def __init__(
         self, namespace: str = '', *, wait_s: float = 10.0, timeout_s: float = 120.0
     ) -> None:
-        self._background = BackgroundNode('ego3d_client', namespace)
-        self._node = node = self._background.node
-        self._wait_s = wait_s
-        self._timeout_s = timeout_s
-        self._query = QueryClient(self._background)
-        self._callers = {
-            name: (kind, Caller(node, kind, name))
-            for name, kind in {
-                names.ASK: srv.Ask,
-                names.RUN_QUERY: srv.RunQuery,
-                names.LOCATE: srv.Locate,
-                names.REMEMBER: srv.Remember,
-                names.PLACE: srv.Place,
-                names.FORGET: srv.Forget,
-                names.WATCH: srv.Watch,
-            }.items()
-        }
+        self._link = NodeLink('ego3d_client', namespace, wait_s, timeout_s)
         self._map: msg.CognitiveMap | None = None
         self._wants_maps = False
         self._conversation = Conversation()
@@ -106,7 +76,6 @@ class Client:
         through `ego3d/run_query`, which tells no progress. With `options` or another `mode`, a
         question stands alone.
         """
-        timeout_s = timeout_s or self._timeout_s
         asked = Question(
             text=question,
             options=options,
@@ -117,17 +86,7 @@ class Client:
             mode=mode,
             timeout_s=timeout_s,
         )
-        self._await(names.ASK)
-        # A bridge may pass this service, and not the others or the action.
-        can_follow = self._callers[names.RUN_QUERY][1].ready and not options and mode == 'auto'
-        if can_follow and (previous := self._conversation.in_context(asked).query):
-            query = json.dumps(with_request(json.loads(previous), asked))
-            return self._run(replace(asked, query=query))
-        if on_progress and _comes_true(lambda: self._query.ready, self._wait_s):
-            answer = self._query.ask(asked, _deadline(timeout_s), on_progress)
-        else:
-            response = self._call(names.ASK, answers.question_to_msg(asked), timeout_s)
-            answer = answers.answer_from_msg(response.answer)
+        answer = self._link.ask(self._conversation.in_context(asked), on_progress)
         return self._conversation.note(answer)
 
     def run(self, query: Mapping[str, object] | str, *, timeout_s: float | None = None) -> Answer:
@@ -136,25 +95,20 @@ class Client:
             text = query_to_text(query)
         except InputError as error:
             return answers.answer_to_error(error)
-        return self._run(Question(query=text, timeout_s=timeout_s or self._timeout_s))
+        asked = Question(query=text, timeout_s=timeout_s)
+        return self._conversation.note(self._link.ask(asked, None))
 
     def locate(self, phrase: str) -> Found:
         """Return the objects that fit a phrase."""
-        found = self._request(names.LOCATE, accept=('ok', 'not_found'), phrase=phrase)
-        return Found(
-            objects=tuple(map(object_from_msg, found.objects)),
-            frame_id=found.header.frame_id,
-            stamp_ns=basic.time_from_msg(found.header.stamp),
-            warnings=basic.notices_from_msg(found.warnings),
-        )
+        return self._link.locate(phrase)
 
     def latest_map(self) -> CognitiveMap:
         """Return the newest map. The first call subscribes, and waits for one."""
         if not self._wants_maps:
             self._wants_maps = True
             self._subscribe(msg.CognitiveMap, names.MAP_TOPIC, self._keep_map, names.MAP_QOS)
-        if not _comes_true(lambda: self._map is not None, self._wait_s):
-            raise UnavailableError(f'no map has come on {self._absolute(names.MAP_TOPIC)}')
+        if not comes_true(lambda: self._map is not None, self._link.wait_s):
+            raise UnavailableError(f'no map has come on {self._link.absolute(names.MAP_TOPIC)}')
         return map_from_msg(self._map)
 
     def remember(self, text: str) -> str:
@@ -162,7 +116,7 @@ class Client:
 
         A sentence such as "This is the kitchen" names the place instead.
         """
-        return str(self._request(names.REMEMBER, text=text).id)
+        return str(self._link.request(names.REMEMBER, text=text).id)
 
     def name_place(
         self,
@@ -174,27 +128,24 @@ class Client:
         frame_id: str = '',
     ) -> NamedPlace:
         """Name the spot where the robot is, or an outline of x, y corners, for the whole fleet."""
-        try:
-            corners = [Point(x=float(x), y=float(y)) for x, y, *_ in outline]
-        except (TypeError, ValueError):
-            raise InputError('an outline is a list of x, y corners') from None
-        request = srv.Place.Request(
-            command='add',
-            name=name,
-            outline=corners,
-            radius_m=float(radius_m),
-            map_id=map_id,
-            frame_id=frame_id,
+        added = self._link.add_place(
+            name, outline, radius_m=float(radius_m), map_id=map_id, frame_id=frame_id
         )
-        return place_from_msg(self._send(names.PLACE, request).places[0])
+        return place_from_msg(added.places[0])
+
+    def rename_place(self, name: str, new_name: str, *, map_id: str = '') -> None:
+        """Give a place that was named another name, for the whole fleet."""
+        self._link.request(
+            names.PLACE, command='rename', name=name, new_name=new_name, map_id=map_id
+        )
 
     def remove_place(self, name: str, *, map_id: str = '') -> None:
         """Remove a place that was named, for the whole fleet."""
-        self._send(names.PLACE, srv.Place.Request(command='remove', name=name, map_id=map_id))
+        self._link.request(names.PLACE, command='remove', name=name, map_id=map_id)
 
     def places(self, *, map_id: str = '') -> tuple[NamedPlace, ...]:
         """Return the places of a site: by default the robot's, or at the base every site's."""
-        listed = self._request(names.PLACE, command='list', map_id=map_id).places
+        listed = self._link.request(names.PLACE, command='list', map_id=map_id).places
         return tuple(map(place_from_msg, listed))
 
     def forget(
@@ -203,13 +154,13 @@ class Client:
         """Erase a time range from every copy, for good. Return how many records went here."""
         start, end = basic.time_to_msg(start_ns), basic.time_to_msg(end_ns)
         whose = [agents] if isinstance(agents, str) else list(agents)
-        return int(self._request(names.FORGET, start=start, end=end, agents=whose).erased)
+        return int(self._link.request(names.FORGET, start=start, end=end, agents=whose).erased)
 
     def watch(
         self, question: str, *, watch_id: str = '', reference_frame: str = '', hold_s: float = 0.0
     ) -> Alert:
         """Add a standing question, which outlives this client, and return its state."""
-        response = self._request(
+        response = self._link.request(
             names.WATCH,
             command='add',
             question=question,
@@ -221,11 +172,11 @@ class Client:
 
     def unwatch(self, watch_id: str) -> None:
         """Remove a standing question."""
-        self._request(names.WATCH, command='remove', id=watch_id)
+        self._link.request(names.WATCH, command='remove', id=watch_id)
 
     def watches(self) -> tuple[Alert, ...]:
         """Return the state of every standing question."""
-        listed = self._request(names.WATCH, command='list').watches
+        listed = self._link.request(names.WATCH, command='list').watches
         return tuple(map(answers.alert_from_msg, listed))
 
     def on_alert(self, callback: Callable[[Alert], None]) -> None:
@@ -238,9 +189,7 @@ class Client:
 
     def close(self) -> None:
         """Leave the graph."""
-        if self._node.context.ok():
-            self._query.close()
-        self._background.close()
+        self._link.close()
 
     def __enter__(self) -> 'Client':
         return self
@@ -248,41 +197,11 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, question: Question) -> Answer:
-        request = answers.query_to_msg(question)
-        response = self._call(names.RUN_QUERY, request, request.timeout)
-        return self._conversation.note(answers.answer_from_msg(response.answer))
-
     def _keep_map(self, message: msg.CognitiveMap) -> None:
         self._map = message
 
     def _subscribe(self, *arguments: object) -> None:
-        self._background.run(lambda: self._node.create_subscription(*arguments))
-
-    def _request(self, name: str, accept: Sequence[str] = ('ok',), **fields: object) -> Any:
-        return self._send(name, self._callers[name][0].Request(**fields), accept)
-
-    def _send(self, name: str, request: object, accept: Sequence[str] = ('ok',)) -> Any:
-        timeout_s = max(self._timeout_s, _FORGETTING_S * (name == names.FORGET))
-        response = self._call(name, request, timeout_s)
-        if response.status not in accept:
-            refusal = Ego3dError(response.text)
-            refusal.status = response.status
-            raise refusal
-        return response
-
-    def _call(self, name: str, request: object, timeout_s: float) -> Any:
-        self._await(name)
-        return self._callers[name][1].call(request, _deadline(timeout_s))
-
-    def _await(self, name: str) -> None:
-        if not _comes_true(lambda: self._callers[name][1].ready, self._wait_s):
-            others = ', '.join(namespaces_serving(self._node, name))
-            hint = f'it is served in {others}' if others else 'are the nodes in this ROS_DOMAIN_ID?'
-            raise UnavailableError(f'nothing serves {self._absolute(name)}; {hint}')
-
-    def _absolute(self, name: str) -> str:
-        return names.within(self._node.get_namespace(), name)
+        self._link.background.run(lambda: self._link.node.create_subscription(*arguments))
 
 
 def pose_of(answer: Answer) -> PoseStamped:
@@ -295,14 +214,3 @@ def pose_of(answer: Answer) -> PoseStamped:
     goal = basic.stamped_pose_to_msg(answer.pose)
     goal.header.stamp = basic.time_to_msg(None)
     return goal
-
-
-def _deadline(timeout_s: float) -> Deadline:
-    return Deadline(timeout_or(timeout_s) + _GRACE_S)
-
-
-def _comes_true(condition: Callable[[], bool], within_s: float) -> bool:
-    patience = Deadline(within_s)
-    while not (met := condition()) and not patience.expired:
-        time.sleep(_POLL_S)
-    return met

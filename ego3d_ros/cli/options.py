@@ -24,3 +24,17 @@ FramesOption = Annotated[
 CacheOption = Annotated[bool, typer.Option(help="Keep the networks' outputs on disk.")]
 JsonOption = Annotated[bool, typer.Option('--json', help='Print one JSON document.')]
 NoVlmOption = Annotated[bool, typer.Option('--no-vlm', help='Do not load a VLM.')]
+LiveOption = Annotated[bool, typer.Option('--live', help='Use the running nodes.')]
+NamespaceOption = Annotated[
+    str, typer.Option('--namespace', help="With --live: the robot's namespace, or /fleet.")
+]
+SourceOption = Annotated[Path | None, typer.Option('--source', help='A nuScenes root or a bag.')]
+MapOption = Annotated[
+    Path | None, typer.Option('--map', help='A file of maps, one a line; the last is used.')
+]
+MemoryOption = Annotated[
+    Path | None, typer.Option('--memory', help="A robot's or a fleet's memory.")
+]
+PortOption = Annotated[
+    int, typer.Option('--port', min=0, max=65535, help='On 127.0.0.1; 0 for any that is free.')
+]

@@ -26,13 +26,21 @@ def open_source(
     agent: str = 'ego',
 ) -> tuple[Recording, Perceiver]:
     """Return the recording and a perceiver. A bad source is refused before any model is loaded."""
+    recording, settings = check_source(source, values, scene, lidar)
+    return recording, build_perceiver(settings, agent=agent)
+
+
+def check_source(
+    source: Path, values: Mapping[str, object], scene: str | None, lidar: bool
+) -> tuple[Recording, PerceptionSettings]:
+    """Return the recording, and the settings of its perceiver."""
     inputs = InputSettings.pick(values)
     recording = open_recording(source, scene=scene, lidar=lidar, settings=inputs)
     if isinstance(recording, BagRecording) and not recording.rig.lidars:
         _mention_lidars(recording.bag, inputs)
     settings = PerceptionSettings.pick(values)
     require_a_detector(settings, inputs)
-    return recording, build_perceiver(settings, agent=agent)
+    return recording, settings
 
 
 def _mention_lidars(bag: Bag, inputs: InputSettings) -> None:

@@ -29,6 +29,12 @@ class InputError(Ego3dError):
     status = 'invalid'
 
 
+class NotFoundError(Ego3dError):
+    """Nothing has the name or the id that was given."""
+
+    status = 'not_found'
+
+
 class TransformError(Ego3dError):
     """The pose of one frame in another is not known at the time asked for."""
 

@@ -8,6 +8,7 @@ from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.geometry.transforms import PoseLookup, ancestry
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.doctor.findings import Finding
+from ego3d_ros.doctor.fixes import FIXES
 from ego3d_ros.doctor.notices import static_transform
 from ego3d_ros.doctor.survey import Survey, fullness
 from ego3d_ros.sensors.frame_choice import UPRIGHT
@@ -74,8 +75,7 @@ def check_shared_frame(
             yield Finding('tf', 'ok', 'shared_frame', text)
     elif ancestry(parents, frame)[-1] != ancestry(parents, sample.frame_id)[-1]:
         text = f"'shared_frame' is '{frame}', which TF does not join to '{sample.frame_id}'"
-        fix = "Start localisation, or correct 'shared_frame'."
-        yield Finding('tf', 'warn', NoticeCode.NOT_LOCALISED, text, fix)
+        yield Finding('tf', 'warn', NoticeCode.NOT_LOCALISED, text, FIXES[NoticeCode.NOT_LOCALISED])
     else:
         text = (
             f"places and objects are kept in '{frame}', as 'shared_frame'. It must be the same map "

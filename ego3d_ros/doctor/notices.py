@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.doctor.findings import Area, Finding
+from ego3d_ros.doctor.fixes import FIXES
 from ego3d_ros.doctor.survey import Survey
 from ego3d_ros.sensors.frame_tree import FrameTree
 from ego3d_ros.sensors.rig import Sensor
@@ -28,68 +29,13 @@ _AT_THE_EDGES = (
 )
 _EDGE_MESSAGES, _EDGE_SHARE = 2, 0.15
 
-CLOCK_FIX = (
-    "Synchronise the computers with chrony or PTP, and have the driver stamp with ROS's clock, "
-    "not the sensor's own. In a simulator or a replay, every node needs use_sim_time."
-)
-CALIBRATION_FIX = 'Calibrate it again, at the resolution and crop that it runs at.'
-_DETECTOR_FIX = (
-    "Have the detector copy each image's header, and compare its settings with those in "
-    'docs/detectors.md.'
-)
-_ADVICE: dict[str, tuple[Area, str]] = {
-    NoticeCode.CAMERA_IGNORED: (
-        'sensors',
-        "If it is a camera, calibrate it, or list it in 'cameras'.",
-    ),
-    NoticeCode.BOXES_MISPLACED: ('sensors', _DETECTOR_FIX),
-    NoticeCode.BOXES_MISSING: (
-        'sensors',
-        'See that the detector runs, and that it also publishes when it finds nothing. If it is '
-        "only slow, this ends with its second message, or set 'sensor_timeout_s' above its period.",
-    ),
-    NoticeCode.BOXES_UNMATCHED: ('sensors', _DETECTOR_FIX),
-    NoticeCode.CLASS_UNNAMED: (
-        'sensors',
-        "Set 'detection_classes' to coco, to the model's labels.txt or data.yaml, or to its names.",
-    ),
-    NoticeCode.CALIBRATION_ODD: ('calibration', CALIBRATION_FIX),
-    NoticeCode.DEPTH_MISSING: ('sensors', "If it is not wanted, set 'use_depth' to false."),
-    NoticeCode.LIDAR_MISSING: (
-        'sensors',
-        "Put the LiDAR's frame in TF and list its topic in 'lidar_topics', or set 'use_lidar' to "
-        'false.',
-    ),
-    NoticeCode.TOPIC_SILENT: (
-        'sensors',
-        'See that its driver runs and that `ros2 topic hz` shows it.',
-    ),
-    NoticeCode.BAD_MESSAGE: (
-        'sensors',
-        'Set the driver to a format that docs/recordings.md lists.',
-    ),
-    NoticeCode.CALIBRATION_APPROXIMATE: (
-        'calibration',
-        'Calibrate the camera, and put its frame in TF.',
-    ),
-    NoticeCode.BAD_TRANSFORM: ('tf', 'Mend the node or the URDF that publishes it.'),
-    NoticeCode.SAME_POSE: ('tf', "Set each driver's frame_id, and put both frames in TF."),
-    NoticeCode.FRAMES_UNCLEAR: ('tf', 'Compare it with `ros2 run tf2_tools view_frames`.'),
-    NoticeCode.ZERO_STAMP: (
-        'timing',
-        'Have the driver stamp each message with the time of capture.',
-    ),
-    NoticeCode.STAMP_REPEATED: (
-        'timing',
-        'See that one driver publishes it, and stamps each capture anew.',
-    ),
-    NoticeCode.CLOCK_SKEW: ('timing', CLOCK_FIX),
-    NoticeCode.TIME_RESET: (
-        'timing',
-        'Unless a bag was looping, stop the clock from being stepped.',
-    ),
-    NoticeCode.IMAGE_LATE: ('timing', "Raise 'set_deadline_s', or find what delays this camera."),
-}
+_AREAS: dict[str, Area] = {
+    NoticeCode.CALIBRATION_APPROXIMATE: 'calibration', NoticeCode.CALIBRATION_ODD: 'calibration',
+    NoticeCode.BAD_TRANSFORM: 'tf', NoticeCode.FRAMES_UNCLEAR: 'tf', NoticeCode.SAME_POSE: 'tf',
+    NoticeCode.CLOCK_SKEW: 'timing', NoticeCode.IMAGE_LATE: 'timing',
+    NoticeCode.STAMP_REPEATED: 'timing', NoticeCode.TIME_RESET: 'timing',
+    NoticeCode.ZERO_STAMP: 'timing',
+}  # fmt: skip
 
 
 def check_notices(survey: Survey) -> Iterator[Finding]:
@@ -101,7 +47,7 @@ def check_notices(survey: Survey) -> Iterator[Finding]:
             continue
         sensor = sensors.get(topic)
         lost = sensor in survey.rig.cameras and not survey.is_usable(topic)
-        area, fix = _ADVICE.get(code, ('sensors', ''))
+        area, fix = _AREAS.get(code, 'sensors'), FIXES.get(code, '')
         found = Finding(area, 'fail' if lost else 'warn', code, notice.text, fix, topic)
         if sensor and code in _REMEDIES:
             found = _REMEDIES[code](found, sensor, survey)
@@ -128,12 +74,8 @@ def _transform(found: Finding, sensor: Sensor, survey: Survey) -> Finding:
         survey.poses.parents(),
     )
     if frame in parents:
-        fix = (
-            'Join the two frames in TF, with stamps from the same clock as the sensors. If the '
-            "transforms are only late, raise 'tf_wait_s'."
-        )
         wait_s = max(_PATIENT_TF_WAIT_S, survey.settings.tf_wait_s)
-        return replace(found, area='tf', fix=fix, parameters={'tf_wait_s': wait_s})
+        return replace(found, area='tf', parameters={'tf_wait_s': wait_s})
     base = survey.settings.base_frame or guess_base(FrameTree(survey.poses.links()))
     is_optical = sensor not in survey.rig.lidars
     fix = (
@@ -159,10 +101,9 @@ def _body_frame(found: Finding, sensor: Sensor, survey: Survey) -> Finding:
         if camera.name in survey.settings.body_frame_cameras
         or (NoticeCode.BODY_FRAME, camera.topic) in survey.notices
     ]
-    fix = "Give the driver's messages the optical frame, which has z forward and y down."
     if sensor not in survey.rig.cameras:
-        return replace(found, area='tf', fix=fix)
-    return replace(found, area='tf', fix=fix, parameters={'body_frame_cameras': names})
+        return replace(found, area='tf')
+    return replace(found, area='tf', parameters={'body_frame_cameras': names})
 
 
 _REMEDIES: dict[str, Callable[[Finding, Sensor, Survey], Finding]] = {

@@ -20,8 +20,9 @@ from ego3d_ros.datasets.nuscenes import NuScenes, version_folders
 from ego3d_ros.datasets.source import open_bag
 from ego3d_ros.doctor.examination import NoRigError, Values, examine, one_of_several
 from ego3d_ros.doctor.findings import Diagnosis, Finding
+from ego3d_ros.doctor.fixes import CLOCK_FIX
 from ego3d_ros.doctor.ground import check_ground
-from ego3d_ros.doctor.notices import CLOCK_FIX, check_notices
+from ego3d_ros.doctor.notices import check_notices
 from ego3d_ros.doctor.survey import Survey, fullness
 from ego3d_ros.doctor.views import check_ranges, check_views, describe_view, mounts
 from ego3d_ros.sensors.discovery.robots import SeveralRobotsError

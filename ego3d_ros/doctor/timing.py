@@ -8,7 +8,7 @@ import numpy as np
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.doctor.findings import Finding
-from ego3d_ros.doctor.notices import CLOCK_FIX
+from ego3d_ros.doctor.fixes import CLOCK_FIX
 from ego3d_ros.doctor.survey import Survey, Traffic
 
 MOST_LOST = 0.2

@@ -12,7 +12,7 @@ from ego3d_ros.core.geometry.camera import field_of_view
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.doctor.findings import Finding
-from ego3d_ros.doctor.notices import CALIBRATION_FIX
+from ego3d_ros.doctor.fixes import CALIBRATION_FIX
 
 _BLANK_LEVELS = 4
 _MOST_STRETCH = 1.15

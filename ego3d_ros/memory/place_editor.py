@@ -1,11 +1,11 @@
-"""Carries out a person's requests to name, list and remove places."""
+"""Carries out a person's requests to name, rename, list and remove places."""
 
 import math
 import secrets
 from dataclasses import dataclass, replace
 
 from ego3d_ros.core.cognitive_map import CognitiveMap
-from ego3d_ros.core.errors import Ego3dError, InputError, UnavailableError
+from ego3d_ros.core.errors import InputError, NotFoundError, UnavailableError
 from ego3d_ros.core.place_names import name_key, plain_name
 from ego3d_ros.core.records import MAX_NAME_CHARS, Place, Space, record_id
 from ego3d_ros.core.stamps import to_seconds
@@ -35,12 +35,6 @@ _CORNERS_OF_A_SPOT = 16
 _NAMES_LISTED = 20
 _BASE = 'base-station'
 """What the base's own records are filed under. No ROS name has a hyphen."""
-
-
-class UnknownPlaceError(Ego3dError):
-    """No place has the name."""
-
-    status = 'not_found'
 
 
 @dataclass(frozen=True)
@@ -102,17 +96,7 @@ class PlaceEditor:
         """Take a name away, here and from the fleet."""
         name = _checked_name(name)
         with self.store.transaction():
-            known = self._places(map_id)
-            found = [place for place in known if name_key(place.place) == name_key(name)]
-            if not found:
-                raise UnknownPlaceError(f"no place is called '{name}'. {_inventory(known)}")
-            if not (named := [place for place in found if not place.from_file]):
-                raise InputError(
-                    f"'{found[0].place}' is drawn in the places_file of {found[0].agent}; "
-                    'take it out of that file, and restart the robot'
-                )
-            if len(sites := sorted({place.space.map_id for place in named} - {''})) > 1:
-                raise InputError(f"there is a '{name}' on {listed(sites)}; give map_id")
+            named = self._editable(name, map_id)
             for place in named:
                 self._write(replace(self._record(place.place, place.space), removed=True))
             text = f"Removed '{named[0].place}'."
@@ -120,10 +104,39 @@ class PlaceEditor:
                 text += ' The one in a places_file holds again.'
         return PlaceReport(text, tuple(named))
 
+    def rename(self, name: str, new_name: str, map_id: str = '') -> PlaceReport:
+        """Give a place another name, which no other has. It keeps its outline and its goal."""
+        name, new_name = _checked_name(name), _checked_name(new_name)
+        with self.store.transaction():
+            held, renamed = stored_places(self.store), []
+            for place in self._editable(name, map_id):
+                if name_key(name) != name_key(new_name):
+                    if held.called(new_name, place.space):
+                        raise InputError(f"another place is called '{new_name}'")
+                    self._write(replace(self._record(place.place, place.space), removed=True))
+                shape = replace(self._record(new_name, place.space), outline=place.outline)
+                shape = replace(shape, position=place.position, yaw_rad=place.yaw_rad)
+                renamed.append(self._write(shape))
+        return PlaceReport(f"Renamed '{name}' to '{new_name}'.", tuple(renamed))
+
     def list_places(self, map_id: str = '') -> PlaceReport:
         """List those of a site; by default of the robot's, or at the base of all."""
         places = self._places(map_id)
         return PlaceReport(_inventory(places), places)
+
+    def _editable(self, name: str, map_id: str) -> list[Place]:
+        known = self._places(map_id)
+        found = [place for place in known if name_key(place.place) == name_key(name)]
+        if not found:
+            raise NotFoundError(f"no place is called '{name}'. {_inventory(known)}")
+        if not (named := [place for place in found if not place.from_file]):
+            raise InputError(
+                f"'{found[0].place}' is drawn in the places_file of {found[0].agent}; "
+                'take it out of that file, and restart the robot'
+            )
+        if len(sites := sorted({place.space.map_id for place in named} - {''})) > 1:
+            raise InputError(f"there is a '{name}' on {listed(sites)}; give map_id")
+        return named
 
     def _places(self, map_id: str) -> tuple[Place, ...]:
         places = sorted(stored_places(self.store).records, key=lambda p: name_key(p.place))

@@ -10,7 +10,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.errors import InputError, UnavailableError
 from ego3d_ros.ros.launch_arguments import resolve_namespace
 from ego3d_ros.ros.rclpy_workarounds import spin_once
 
@@ -55,7 +55,8 @@ class BackgroundNode:
         task = self._executor.create_task(work)
         task.add_done_callback(lambda _: done.set())
         while not (done.wait(_WAKE_S) or task.done()):
-            pass
+            if not self._thread.is_alive():
+                raise UnavailableError('the connection to ROS is closed')
         result: _T = task.result()
         return result
 

@@ -35,7 +35,7 @@ REMEMBER = 'ego3d/remember'
 FORGET = 'ego3d/forget'
 """ego3d_ros/srv/Forget: Erases a time range from every copy of a memory."""
 PLACE = 'ego3d/place'
-"""ego3d_ros/srv/Place: Names, lists and removes places, at a robot or at the base."""
+"""ego3d_ros/srv/Place: Names, renames, lists and removes places, at a robot or at the base."""
 SITE_MAP_TOPIC = 'ego3d/site_map'
 """ego3d_ros/msg/SiteMap: The site's lasting objects and its places. Reliable, transient local."""
 SITE_MARKERS_TOPIC = 'ego3d/site_markers'
@@ -51,6 +51,8 @@ GET_KEYFRAMES = 'ego3d/internal/get_keyframes'
 GET_FRAME_POSE = 'ego3d/internal/get_frame_pose'
 FORWARD = 'ego3d/internal/forward'
 SYNC = 'ego3d/internal/sync'
+BROWSE = 'ego3d/internal/browse'
+VIEWFINDER = 'ego3d/internal/viewfinder'
 GENERATE = 'ego3d/internal/generate'
 GENERATION_TOPIC = 'ego3d/internal/generation'
 CANCEL_TOPIC = 'ego3d/internal/cancel'

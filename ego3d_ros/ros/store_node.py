@@ -20,6 +20,7 @@ from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name, now_ns
 from ego3d_ros.ros.publishers.diagnostics import Health
 from ego3d_ros.ros.publishers.site_topics import SiteTopics
+from ego3d_ros.ros.servers.browse import BrowseServer
 from ego3d_ros.ros.services import Workers, serve
 
 _log = logging.getLogger(__name__)
@@ -39,10 +40,12 @@ class PublishedStore(MaintainedStore):
     """A store whose site map is on the node's topics for as long as it is open."""
 
     topics: SiteTopics
+    browsing: BrowseServer
 
     def close(self) -> None:
-        """The reader goes first, since only a file's last connection folds its log into it."""
+        """The readers go first, since only a file's last connection folds its log into it."""
         self.topics.close()
+        self.browsing.close()
         super().close()
 
 
@@ -72,6 +75,7 @@ class StoreNode(Node):
             simulated=self.sim_time,
         )
         memory.topics = SiteTopics(self, memory, agent_name(self))
+        memory.browsing = BrowseServer(self, memory, self.history_settings)
         if not memory.problem:
             _log.info('Remembering in %s', memory.path)
         return memory

@@ -107,7 +107,7 @@ def test_a_picture_is_drawn_only_for_a_subscriber_even_a_late_one(ros, displays,
 
     front, back = frame_set(100, cameras=['front', 'back']).frames
     frames = counted(front, 'front'), counted(back, '2/rear-cam')
-    displays.pictures.show((frame_set(100, frames=frames), street))
+    displays.show_pictures((frame_set(100, frames=frames), street))
     above = ros.collect(Image, names.BIRDS_EYE_TOPIC)
     image = ros.wait(lambda: above)[0]
     assert (image.encoding, len(image.data)) == ('rgb8', image.height * image.step)
@@ -126,7 +126,7 @@ def test_every_display_in_the_rviz_configuration_has_a_publisher_that_suits_it(
     AnswerMarkers(ros.node)
     ros.start('memory', vlm='none', embedding_model='none')
     displays.objects.show(street)
-    displays.pictures.show((frame_set(100), street))
+    displays.show_pictures((frame_set(100), street))
     topics = {d['Topic']['Value']: d for d in shown if 'Topic' in d}
     assert len(topics) == 5
     for topic, display in topics.items():

@@ -1,8 +1,6 @@
 """`ego3d ask`."""
 
 import os
-from collections.abc import Sequence
-from contextlib import ExitStack
 from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +9,7 @@ import typer
 
 from ego3d_ros.cli import options
 from ego3d_ros.cli.groups import app
+from ego3d_ros.cli.targets import Target
 from ego3d_ros.core.errors import InputError
 
 
@@ -27,17 +26,11 @@ def ask(
             help='In place of QUESTION; `ego3d schema` has its form. @FILE reads it, and - stdin.',
         ),
     ] = None,
-    source: Annotated[
-        Path | None, typer.Option(help='A nuScenes root or a bag; its last map is asked.')
-    ] = None,
-    map_file: Annotated[
-        Path | None, typer.Option('--map', help='A file of maps, one a line; the last is asked.')
-    ] = None,
-    live: Annotated[bool, typer.Option('--live', help='Ask the running nodes.')] = False,
-    namespace: Annotated[
-        str, typer.Option(help="With --live: the robot's namespace, or /fleet.")
-    ] = '',
-    memory: Annotated[Path | None, typer.Option(help="A robot's or a fleet's memory.")] = None,
+    source: options.SourceOption = None,
+    map_file: options.MapOption = None,
+    live: options.LiveOption = False,
+    namespace: options.NamespaceOption = '',
+    memory: options.MemoryOption = None,
     now: Annotated[
         str | None,
         typer.Option(metavar='TIME', help="ISO 8601 or epoch seconds; else the data's last stamp."),
@@ -67,7 +60,7 @@ def ask(
 ) -> None:
     """Answer questions about a recording, a map, a memory or a running robot."""
     from ego3d_ros.cli.answers import print_answer
-    from ego3d_ros.cli.backends import RecordingChoice, ask_in_process, ask_the_nodes
+    from ego3d_ros.cli.askers import ask_in_process, ask_the_nodes
     from ego3d_ros.cli.outputs import make_stdout_private
     from ego3d_ros.cli.prompt import ask_showing_progress, converse
     from ego3d_ros.core.answer import Answer, Question
@@ -77,11 +70,12 @@ def ask(
     from ego3d_ros.query.ir_json import read_query
     from ego3d_ros.query.limits import MODES, what_is_wrong
 
-    offline_only = {
-        '--source': source, '--map': map_file, '--memory': memory, '--now': now, '--scene': scene,
-        '--profile': profile, '--frames': frames, '--lidar': lidar, '--no-vlm': no_vlm,
-    }  # fmt: skip
-    _check_target([flag for flag, given in offline_only.items() if given], live, namespace)
+    if live and now:
+        raise InputError('--now does not go with --live: the nodes have their own')
+    target = Target(
+        live=live, namespace=namespace, source=source, map_file=map_file, memory=memory,
+        scene=scene, lidar=lidar, frames=frames, profile=profile, no_vlm=no_vlm,
+    )  # fmt: skip
     is_prompt = text is None and query is None
     if is_prompt and (choices or as_json):
         raise InputError('--option and --json need a QUESTION or --query')
@@ -116,41 +110,16 @@ def ask(
         return
 
     make_stdout_private()
-    with ExitStack() as stack:
-        if live:
-            asker = stack.enter_context(ask_the_nodes(question, namespace))
-        else:
-            asker = stack.enter_context(
-                ask_in_process(
-                    question,
-                    values,
-                    source=RecordingChoice(source, scene, lidar, frames, agents)
-                    if source
-                    else None,
-                    map_file=map_file,
-                    memory=memory,
-                    with_vlm=not no_vlm,
-                )
-            )
+    with (
+        ask_the_nodes(question, namespace)
+        if live
+        else ask_in_process(question, values, target, agents)
+    ) as asker:
         if is_prompt:
             converse(asker, zone)
         else:
             answer = ask_showing_progress(asker, question.text)
             print_answer(answer, choices, zone, as_json=as_json)
-
-
-def _check_target(offline: Sequence[str], live: bool, namespace: str) -> None:
-    if live and offline:
-        raise InputError(f'{offline[0]} does not go with --live: the nodes have their own')
-    if namespace and not live:
-        raise InputError('--namespace needs --live')
-    for flag in ('--scene', '--lidar', '--frames'):
-        if flag in offline and '--source' not in offline:
-            raise InputError(f'{flag} needs --source')
-    if '--source' in offline and '--map' in offline:
-        raise InputError('give either --source or --map, not both')
-    if not (live or {'--source', '--map', '--memory'}.intersection(offline)):
-        raise InputError('there is nothing to ask: give --source, --map, --memory or --live')
 
 
 def _read_query_argument(argument: str) -> str:

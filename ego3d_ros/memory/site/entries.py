@@ -11,6 +11,9 @@ from ego3d_ros.core.site import ChangeKind, SiteChange, SiteObject
 from ego3d_ros.core.stamps import MAX_STAMP_NS, to_seconds
 from ego3d_ros.memory.places import Places
 
+SiteKey = tuple[str, str, str]
+"""The `frame`, `map_id` and `run` of positions that compare with one another."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class SiteEntry:
@@ -33,7 +36,7 @@ class SiteEntry:
     run: str
 
     @property
-    def site(self) -> tuple[str, str, str]:
+    def site(self) -> SiteKey:
         """What is the same for all the positions that compare with this one."""
         return self.frame, self.map_id, self.run
 
@@ -78,7 +81,7 @@ class ChangeEntry(SiteEntry):
     from_place: str
 
 
-def site_key(space: Space, agent: str) -> tuple[str, str, str]:
+def site_key(space: Space, agent: str) -> SiteKey:
     """Return the `site` of the entries that an agent makes in a space."""
     return space.frame_id, space.map_id, '' if space.map_id else f'{agent}/{space.epoch}'
 

@@ -15,6 +15,7 @@ from ego3d_ros.memory.site.change_feed import ChangeFeed
 from ego3d_ros.memory.site.entries import (
     ChangeEntry,
     ObjectEntry,
+    SiteKey,
     change_entry,
     object_entry,
     site_key,
@@ -40,7 +41,7 @@ class SiteOverview:
     objects: tuple[ObjectEntry, ...] = ()
     places: tuple[Place, ...] = ()
     is_whole: bool = True
-    here: tuple[str, str, str] | None = None
+    here: SiteKey | None = None
     places_here: tuple[Place, ...] = ()
 
 

@@ -12,6 +12,9 @@ from ego3d_ros.core.records import Episode
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
 
 SIDES = 16
+IN_SIGHT_M = 15.0
+"""Ground counts as looked at when a working camera has faced it from this near."""
+_BEARINGS = 48
 _MOST_SAMPLES = 30
 _LONGEST_LOOK_S = 1.0
 """What one frame set counts for at most, however long it is until the next."""
@@ -74,16 +77,30 @@ class Sightlines:
         """Return the rays to some rows of x, y and z."""
         dx, dy = points[:, 0] - self._x[:, None], points[:, 1] - self._y[:, None]
         range_m, bearing_rad = np.hypot(dx, dy), np.arctan2(dy, dx)
-        ahead_rad, facing = bearing_rad - self._yaw[:, None], np.zeros_like(dx)
-        for camera in self._episode.coverage:
-            half_rad = camera.fov_rad / 2 - _EDGE_RAD if camera.fov_rad < 6.2 else math.pi
-            works = (camera.start_ns <= self.stamps_ns) & (self.stamps_ns <= camera.end_ns)
-            inside = np.cos(ahead_rad - camera.yaw_rad) >= math.cos(max(half_rad, 0.0))
-            facing = np.maximum(facing, camera.duty * (inside & works[:, None]))
+        facing = self._facing(bearing_rad, _EDGE_RAD)
         rise_m = np.abs(points[:, 2] - self._z[:, None])
         facing *= (range_m > np.maximum(_TOO_NEAR_M, rise_m)) & (rise_m < _STOREY_M + range_m / 20)
         sector = ((bearing_rad + math.pi) * (SIDES / math.tau)).astype(np.int64) % SIDES
         return Rays(range_m, bearing_rad, facing, 1 << sector)
+
+    def fields_of_view(self) -> Floats:
+        """Return the ground in sight at each moment, as polygons: by moment, corner, and x or y."""
+        around_rad = np.linspace(0, math.tau, _BEARINGS, endpoint=False)
+        bearing_rad = self._yaw[:, None] + around_rad
+        reach_m = IN_SIGHT_M * (self._facing(bearing_rad, 0.0) > 0)
+        wall_m = self._wall_m(bearing_rad)
+        reach_m = np.where(wall_m > 0, np.minimum(reach_m, wall_m), reach_m)
+        xs, ys = reach_m * np.cos(bearing_rad), reach_m * np.sin(bearing_rad)
+        return np.stack([self._x[:, None] + xs, self._y[:, None] + ys], axis=2)
+
+    def _facing(self, bearing_rad: Floats, edge_rad: float) -> Floats:
+        ahead_rad, facing = bearing_rad - self._yaw[:, None], np.zeros_like(bearing_rad)
+        for camera in self._episode.coverage:
+            half_rad = camera.fov_rad / 2 - edge_rad if camera.fov_rad < 6.2 else math.pi
+            works = (camera.start_ns <= self.stamps_ns) & (self.stamps_ns <= camera.end_ns)
+            inside = np.cos(ahead_rad - camera.yaw_rad) >= math.cos(max(half_rad, 0.0))
+            facing = np.maximum(facing, camera.duty * (inside & works[:, None]))
+        return facing
 
     def hidden_by(self, rays: Rays, points: Floats, radii_m: Floats, blocks: Bools) -> Bools:
         """Return which rays a disc is in the way of.
@@ -104,17 +121,22 @@ class Sightlines:
 
     def walled_off(self, rays: Rays, radii_m: Floats) -> Bools:
         """Return which rays LiDAR or depth found something in the way of, short of the spot."""
+        wall_m = self._wall_m(rays.bearing_rad)
+        walled: Bools = (wall_m > 0) & (wall_m < rays.range_m - radii_m - 1.0)
+        return walled
+
+    def _wall_m(self, bearing_rad: Floats) -> Floats:
+        """Return the range of what was in the way on each bearing; 0 for nothing."""
         walls = self._episode.walls
         if not walls:
-            return np.zeros(rays.range_m.shape, dtype=bool)
+            return np.zeros_like(bearing_rad)
         times_s = np.array([time_s for time_s, _ in walls])
         scans = np.abs(self._at_s[:, None] - times_s).argmin(axis=1)
         ranges_m = np.array([each for _, each in walls])
         count = ranges_m.shape[1]
-        sectors = np.rint((rays.bearing_rad - self._yaw[:, None]) * count / math.tau).astype(int)
-        wall_m = ranges_m[scans[:, None], sectors % count]
-        walled: Bools = (wall_m > 0) & (wall_m < rays.range_m - radii_m - 1.0)
-        return walled
+        sectors = np.rint((bearing_rad - self._yaw[:, None]) * count / math.tau).astype(int)
+        wall_m: Floats = ranges_m[scans[:, None], sectors % count]
+        return wall_m
 
 
 def with_neighbours(sides: int) -> int:

@@ -41,12 +41,15 @@ class Added:
 class MemoryStore(MemoryReader):
     """A memory file open for writing, created if it does not exist."""
 
-    def __init__(self, path: Path, *, simulated: bool = False) -> None:
+    def __init__(self, path: Path, *, simulated: bool | None = False) -> None:
         """Open the file. A damaged, foreign or newer one raises `StoreError`, untouched.
 
         What a `simulated` writer adds is never copied to a real fleet, whichever file it is in.
+        With `None` it is as the last writer was.
         """
         super().__init__(path)
+        if simulated is None:
+            simulated = self.last_written_simulated
         self._run = SIMULATED_RUN * simulated + secrets.token_hex(8)
 
     def _open(self) -> sqlite3.Connection:

@@ -20,6 +20,7 @@ _ERRORS = {
     'busy': errors.BusyError,
     'deadline': errors.DeadlineError,
     'model': errors.ModelError,
+    'not_found': errors.NotFoundError,
     'store': errors.StoreError,
     'transform': errors.TransformError,
     'unavailable': errors.UnavailableError,

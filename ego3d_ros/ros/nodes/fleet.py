@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import ego3d_ros.srv as srv
+from ego3d_ros.backend.health import causes
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.settings.memory import FleetSettings
@@ -119,7 +120,7 @@ class FleetNode(StoreNode):
             if peer:
                 notices = peers.notices_of(peer, now_ns, self.history_settings.out_of_date_s)
                 problems += [notice.text for notice in notices]
-                values.update(store=peer.store, cursor=peer.cursor)
+                values.update(causes(notices), store=peer.store, cursor=peer.cursor)
                 if peer.synced_ns is not None:
                     values['lag_s'] = round(to_seconds(now_ns - peer.synced_ns), 1)
             if follower and follower.problem:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
+from ego3d_ros.backend.health import Level, causes
 from ego3d_ros.core.errors import Ego3dError, UnavailableError
 from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.notice import Notice
@@ -153,8 +154,9 @@ class PerceptionNode(LifecycleNode):
             return  # Deactivated meanwhile.
         self._map_warnings = tuple(set(cognitive_map.warnings) - set(frame_set.notices))
         self._upright_frames.publish(frame_set, poses)
+        # First, so that whoever gets the map and asks for its pictures gets these.
+        self._displays.show_pictures((frame_set, cognitive_map))
         self._output.offer(MappedFrames(cognitive_map, perceiver, poses))
-        self._displays.pictures.show((frame_set, cognitive_map))
 
     def _health(self) -> Iterator[Health]:
         perceiver, inference = self._perceiver, self._inference
@@ -172,7 +174,8 @@ class PerceptionNode(LifecycleNode):
         problem = inference.problem
         yield Health('inference', 'error' if problem else 'ok', problem or 'running', counts)
         warnings = '; '.join(sorted(notice.text for notice in self._map_warnings))
-        yield Health('map', 'warn' if warnings else 'ok', warnings or 'no warnings')
+        level: Level = 'warn' if warnings else 'ok'
+        yield Health('map', level, warnings or 'no warnings', causes(self._map_warnings))
 
 
 def main() -> None:

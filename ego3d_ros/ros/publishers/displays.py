@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import cache, partial
 from importlib.util import find_spec
 
@@ -11,6 +12,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
+from ego3d_ros.backend.viewfinder import Viewfinder
 from ego3d_ros.core.arrays import Rgb
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.frames import FrameSet
@@ -19,6 +21,7 @@ from ego3d_ros.ros.conversions.basic import header_to_msg
 from ego3d_ros.ros.conversions.images import image_to_msg, jpeg_to_msg
 from ego3d_ros.ros.conversions.markers import markers_of
 from ego3d_ros.ros.publishers.on_demand import Offer, OnDemand
+from ego3d_ros.ros.servers.browse import serve_methods
 from ego3d_ros.viz.birds_eye import draw_birds_eye
 from ego3d_ros.viz.mosaic import draw_mosaic
 from ego3d_ros.viz.overlays import draw_view
@@ -36,17 +39,24 @@ class Displays:
         if not self._with_detections:
             _log.warning('vision_msgs is not installed, so there is no %s', names.DETECTIONS_TOPIC)
         self.objects = OnDemand(node, self._objects)
-        self.pictures = OnDemand(node, _pictures)
+        self._pictures = OnDemand(node, _pictures)
+        self._viewfinder = Viewfinder()
+        serve_methods(node, names.VIEWFINDER, lambda: nullcontext(self._viewfinder))
+
+    def show_pictures(self, newest: tuple[FrameSet, CognitiveMap] | None) -> None:
+        """Take a frame set with its map. Never blocks."""
+        self._viewfinder.newest = newest
+        self._pictures.show(newest)
 
     def clear(self) -> None:
         """Show a new subscriber nothing."""
         self.objects.show(None)
-        self.pictures.show(None)
+        self.show_pictures(None)
 
     def close(self) -> None:
         """Stop, before the node is destroyed."""
         self.objects.close()
-        self.pictures.close()
+        self._pictures.close()
 
     def _objects(self, cognitive_map: CognitiveMap) -> Iterator[Offer]:
         if self._with_detections:

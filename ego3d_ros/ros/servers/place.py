@@ -53,8 +53,12 @@ def _carry_out(request: srv.Place.Request, editor: PlaceEditor) -> PlaceReport:
         return editor.list_places(request.map_id)
     if command == 'remove':
         return editor.remove(request.name, request.map_id)
+    if command == 'rename':
+        return editor.rename(request.name, request.new_name, request.map_id)
+    if request.new_name:
+        raise InputError('new_name goes with the command rename')
     if command != 'add':
-        raise InputError(f'command must be add, list or remove, not {command[:40]!r}')
+        raise InputError(f'command must be add, list, remove or rename, not {command[:40]!r}')
     if not request.outline:
         if editor.robot and (request.map_id or request.frame_id):
             raise InputError('map_id and frame_id go with an outline; a spot is where the robot is')

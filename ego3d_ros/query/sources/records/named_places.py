@@ -8,13 +8,13 @@ from ego3d_ros.core.records import Episode, Imported, Place, Space, Visit
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.boundary import Boundary
 from ego3d_ros.memory.places import goal_of, holds_in
+from ego3d_ros.memory.site.sightlines import IN_SIGHT_M
 from ego3d_ros.query.directions import wrapped
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.poses import NO_FRAME, camera_facing
 from ego3d_ros.query.subjects import HERE, Events, Subject
 
-_IN_SIGHT_M = 15.0
 _PATH_M = 60.0
 _STEP_NS = 3 * NS_PER_S
 _EPISODES_ASKED = 300
@@ -63,14 +63,14 @@ def has_looked_at(memory: Memory, name: str, span: Span) -> bool:
                 for camera in world.cameras
                 if camera.state != 'missing' and camera.yaw_rad is not None
             )
-            if math.hypot(dx, dy) <= _IN_SIGHT_M and (not world.cameras or any(facing)):
+            if math.hypot(dx, dy) <= IN_SIGHT_M and (not world.cameras or any(facing)):
                 return True
         for episode in memory.in_time(e for e in episodes if holds_in(place, e.space) and e.path):
             if min(math.dist(each[1:3], (x, y)) for each in episode.path) > _PATH_M:
                 continue
             for stamp_ns in range(episode.start_ns, episode.end_ns + 1, _STEP_NS):
                 range_m, camera = camera_facing(episode, (x, y, episode.path[0][3]), stamp_ns)
-                if range_m <= _IN_SIGHT_M and camera is not None:
+                if range_m <= IN_SIGHT_M and camera is not None:
                     return True
     return False
 

@@ -4,53 +4,38 @@ import json
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ego3d_ros.cli.live import needing_ros
 from ego3d_ros.cli.progress import track
 from ego3d_ros.cli.prompt import Ask
+from ego3d_ros.cli.targets import Target
 from ego3d_ros.core.answer import Answer, Question
-from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.map_json import read_last_map
 from ego3d_ros.core.scene import Scene
-from ego3d_ros.memory.store.schema import is_memory
 from ego3d_ros.pipeline.conversation import Conversation
 from ego3d_ros.pipeline.query_text import with_request
 from ego3d_ros.pipeline.reasoner import MapScene, build_reasoner, local_vlm
 from ego3d_ros.query.progress import OnProgress, reporting
 
 
-@dataclass(frozen=True)
-class RecordingChoice:
-    """A recording, and which part of it to map. With one of `agents`, the maps are its own."""
-
-    path: Path
-    scene: str | None
-    lidar: bool
-    frames: int | None
-    agents: Sequence[str]
-
-
 @contextmanager
 def ask_in_process(
-    template: Question,
-    values: Mapping[str, object],
-    *,
-    source: RecordingChoice | None,
-    map_file: Path | None,
-    memory: Path | None,
-    with_vlm: bool,
+    template: Question, values: Mapping[str, object], target: Target, agents: Sequence[str]
 ) -> Iterator[Ask]:
-    """Yield a way to ask. Each question takes all but its text from `template`."""
-    if map_file and is_memory(map_file):
-        raise InputError(f'{map_file} is a memory: give it as --memory')
-    seen: Scene | None = MapScene(read_last_map(map_file)) if map_file else None
-    vlm = local_vlm(values) if with_vlm else None
+    """Yield a way to ask. Each question takes all but its text from `template`.
+
+    With one of `agents`, a recording's maps are its own.
+    """
+    world = target.read_map()
+    seen: Scene | None = MapScene(world) if world else None
+    vlm = None if target.no_vlm else local_vlm(values)
     # First, so that a bad memory file is refused before minutes of perception.
-    with closing(build_reasoner(values, scene=None, memory=memory, vlm=vlm)) as reasoner:
-        if source:
-            seen = _perceive(source, values)
+    with closing(build_reasoner(values, scene=None, memory=target.memory, vlm=vlm)) as reasoner:
+        if target.source:
+            seen = _perceive(
+                target.source, target, values, agents[0] if len(agents) == 1 else 'ego'
+            )
         conversation = Conversation()
 
         def ask(text: str, on_progress: OnProgress | None) -> Answer:
@@ -86,13 +71,12 @@ def ask_the_nodes(template: Question, namespace: str) -> Iterator[Ask]:
         yield ask
 
 
-def _perceive(source: RecordingChoice, values: Mapping[str, object]) -> Scene:
+def _perceive(source: Path, target: Target, values: Mapping[str, object], agent: str) -> Scene:
     from ego3d_ros.cli.sources import open_source
     from ego3d_ros.pipeline.playback import play
 
-    agent = source.agents[0] if len(source.agents) == 1 else 'ego'
     recording, perceiver = open_source(
-        source.path, values, scene=source.scene, lidar=source.lidar, agent=agent
+        source, values, scene=target.scene, lidar=target.lidar, agent=agent
     )
-    deque(play(recording, perceiver, values, frames=source.frames, track=track), maxlen=0)
+    deque(play(recording, perceiver, values, frames=target.frames, track=track), maxlen=0)
     return perceiver

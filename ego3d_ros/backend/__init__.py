@@ -1,0 +1,1 @@
+"""What the console and the MCP server stand on: running nodes, or files, behind one protocol."""

@@ -1,0 +1,1 @@
+"""The MCP server: measured answers as tools for agents."""
