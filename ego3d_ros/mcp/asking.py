@@ -9,7 +9,7 @@ from ego3d_ros.core.answer import Answer, Evidence, Question
 from ego3d_ros.core.answer_json import answer_to_json
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.place_names import place_named_by
-from ego3d_ros.mcp.reply import Reply, Row, clip, fitting
+from ego3d_ros.mcp.reply import Reply, Row, clip, clipped, fitting
 from ego3d_ros.mcp.schemas import query_definitions
 from ego3d_ros.mcp.tool import Call, Sentence, Tool, spot
 from ego3d_ros.pipeline.query_text import query_to_text
@@ -17,6 +17,7 @@ from ego3d_ros.query.ir_json import read_query
 
 _SHARES = {'warnings': 0.2, 'candidates': 0.25, 'evidence': 0.7}
 _TEXT_BYTES, _PLAN_BYTES = 4000, 6000
+_SHORT_PLAN_CHARS = 250
 _LINES_OF_EACH = 6
 _PICTURES = 3
 
@@ -73,13 +74,15 @@ class Query(Tool):
 
 def _reply(answer: Answer, call: Call) -> Reply:
     fields = answer_to_json(call.conversation.note(answer))
-    fields['text'] = clip(answer.text, _TEXT_BYTES)
+    fields |= {'text': clip(answer.text, _TEXT_BYTES), 'pose': clipped(fields['pose'])}
     if clip(answer.plan_json, _PLAN_BYTES) != answer.plan_json:
         fields |= {'plan_json': '', 'plan_json_omitted': 1}
     lines = [answer.text, f'Status: {answer.status}.']
     if pose := answer.pose:
         where = spot(pose.pose.position, pose.frame_id)
         lines.append(f'Pose: {where}, yaw {pose.pose.yaw_rad:.2f} rad.')
+    if 0 < len(answer.plan_json) <= _SHORT_PLAN_CHARS:
+        lines.append(f'Understood as: {answer.plan_json}')
     if call.handle:
         fields['conversation'] = call.handle
         lines.append(f'For a follow-up, give conversation="{call.handle}".')
@@ -97,7 +100,7 @@ def _reply(answer: Answer, call: Call) -> Reply:
             fields[f'{name}_omitted'] = total - len(rows)
         lines += [row.line for row in rows[:_LINES_OF_EACH]]
         if more := total - len(rows[:_LINES_OF_EACH]):
-            lines.append(f'And {more} more. Ask more narrowly, or page with locate or list_objects.')
+            lines.append(f'And {more} more: narrow the question, or use locate or list_objects.')
     return Reply(lines, fields, _pictures((*answer.evidence, *answer.candidates), call))
 
 

@@ -37,7 +37,9 @@ def query_definitions() -> dict[str, Any]:
     whole = query_schema()['$defs']
     shared = {name: each for name, each in whole.items() if 'properties' not in each}
     kinds = {name: each for name, each in whole.items() if name not in shared}
-    renamed = {k: _UNIONS[tag] for k, v in kinds.items() for tag in _UNIONS if tag in v['properties']}
+    renamed = {
+        k: _UNIONS[tag] for k, v in kinds.items() for tag in _UNIONS if tag in v['properties']
+    }
     found: dict[str, Any] = {}
     for tag, union in _UNIONS.items():
         members = [slim(kinds[name], renamed) for name in kinds if renamed.get(name) == union]

@@ -9,8 +9,18 @@ from ego3d_ros.core.map_json import map_to_json
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.mcp.reply import MOST_PICTURES, Reply, Row, page
-from ego3d_ros.mcp.tool import PAGE_ROWS, Call, Name, Offset, Robot, Sentence, Time, Tool
-from ego3d_ros.mcp.tool import some, spot
+from ego3d_ros.mcp.tool import (
+    PAGE_ROWS,
+    Call,
+    Name,
+    Offset,
+    Robot,
+    Sentence,
+    Time,
+    Tool,
+    some,
+    spot,
+)
 from ego3d_ros.viz.moment import CameraPicture, Moment, empty_moment
 
 _ABOVE = 'above'
@@ -113,8 +123,10 @@ class Locate(Tool):
 
 def _view(view: CameraPicture, world: CognitiveMap | None) -> Row:
     things = world.objects if world else ()
-    labels = Counter(each.label for each in things if each.id in view.boxes or view.camera == _ABOVE)
+    labels = Counter(
+        each.label for each in things if each.id in view.boxes or view.camera == _ABOVE
+    )
     marked = [f'{count} {label}' for label, count in labels.most_common()]
-    told = f'marked: {some(marked)}' if view.jpeg else 'no picture'
+    told = f'boxes drawn: {some(marked)}' if view.jpeg else 'no picture'
     fields = {'camera': view.camera, 'has_picture': bool(view.jpeg), 'marked': marked}
     return Row(f'{view.camera}: {told}', fields)

@@ -44,7 +44,9 @@ def build_server(
 ) -> Server[Any]:
     """Return the server. One that `is_shared` may have several clients, as over HTTP."""
     conversations = Conversations()
-    offered = [(each, each.declaration()) for each in _TOOLS if allow_write or each.effect == 'reads']
+    offered = [
+        (each, each.declaration()) for each in _TOOLS if allow_write or each.effect == 'reads'
+    ]
     kinds = {declared.name: kind for kind, declared in offered}
     for kind, declared in offered:
         if is_shared and kind in _CONVERSING:

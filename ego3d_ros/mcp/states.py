@@ -40,7 +40,9 @@ class ListWatches(Tool):
 
 def alert_row(alert: Alert, call: Call) -> Row:
     """Return the state of a standing question, with its reason."""
-    fields = {name: getattr(alert, name) for name in ('id', 'agent', 'question', 'state', 'previous')}
+    fields = {
+        name: getattr(alert, name) for name in ('id', 'agent', 'question', 'state', 'previous')
+    }
     return Row(
         f'{alert.id}: {alert.state} at {call.when(alert.time_ns)}: "{alert.question}" '
         + alert.answer.text,

@@ -1,7 +1,6 @@
 """The tools of `--allow-write`. None takes anything out of a memory, or replaces anything in it."""
 
 import threading
-from typing import Annotated
 
 from pydantic import Field
 
@@ -36,7 +35,7 @@ class NamePlace(Tool):
     effect = 'adds'
 
     name: Name
-    outline: Annotated[list[tuple[float, float]], Field(max_length=MAX_CORNERS)] = []
+    outline: tuple[tuple[float, float], ...] = Field((), max_length=MAX_CORNERS)
     """Corners as [x, y] in metres, in order. Leave out for the robot's spot."""
     map_id: Name = ''
     """The outline's site. Leave out unless there are several."""

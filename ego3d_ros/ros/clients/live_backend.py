@@ -42,6 +42,7 @@ from ego3d_ros.viz.moment import Moment
 _DISCOVERY_S = 3.0
 _TIMEOUT_S = 120.0
 _REPORTS_DUE_S = 2.5
+_ALERTS_DUE_S = 1.0
 _OUR_STATUS = re.compile(r'(?:.*?/)?(perception|memory|reasoner|vlm|fleet|replay): (.*)', re.DOTALL)
 _LEVELS: dict[bytes, Level] = {DiagnosticStatus.OK: 'ok', DiagnosticStatus.WARN: 'warn'}
 
@@ -163,8 +164,8 @@ class LiveBackend:
         return [*map(alert_from_msg, self._link.request(names.WATCH, command='list').watches)]
 
     def alerts(self) -> Sequence[Alert]:
-        """See `Backend`."""
-        self._alerting.renew()
+        """See `Backend`. The first call waits for the earlier ones to be sent again."""
+        time.sleep(max(_ALERTS_DUE_S - self._alerting.renew(), 0.0))
         return self._alerts.copy()
 
     def close(self) -> None:

@@ -1,0 +1,55 @@
+"""`ego3d mcp --live` against a robot's real nodes."""
+
+import pytest
+from vision_msgs.msg import Detection2DArray
+
+from ego3d_ros import srv
+from ego3d_ros.ros import names
+from test.cli.test_own_detector import PARAMETERS
+from test.mcp.clients import over_stdio, pictures_of
+from test.ros.cameras import Cameras
+from test.ros.test_detection_input import boxes_message
+
+
+def test_it_reads_a_robot_and_writes_only_when_told(ros, tmp_path):
+    cameras = Cameras(ros)
+    detector = cameras.node.create_publisher(Detection2DArray, 'detections_output', 10)
+    values = PARAMETERS | {'detection_size': [640, 480], 'memory_file': tmp_path / 'm.db'}
+    for node in ('perception', 'memory', 'reasoner'):
+        ros.start(node, autostart=True, **values)
+    person = (295, 170, 345, 340)  # 1.7 m tall, 5 m from a camera that is 1 m up.
+    timer = cameras.node.create_timer(
+        0.2, lambda: detector.publish(boxes_message(cameras.tick(), person, frame='front'))
+    )
+
+    def places():
+        return [each.name for each in ros.call(srv.Place, names.PLACE, command='list').places]
+
+    domain = {'ROS_DOMAIN_ID': str(ros.node.context.get_domain_id())}
+    with over_stdio('--live', '--allow-write', env=domain) as agent:
+        ros.wait(lambda: agent.fields('ask', question='Where is the person?')['status'] == 'ok')
+        assert agent.fields('ask', question='How far is it?')['value'] == pytest.approx(5, rel=0.1)
+        assert agent.fields('locate', phrase='person')['total'] == 1
+        assert len(pictures_of(agent.call('get_views'))) >= 2
+        assert [(e['name'], e['is_live']) for e in agent.every('list_robots', 'robots')] == [
+            ('ego', True)
+        ]
+
+        for text in ('This is the kitchen', 'Call this place dock' + ' ' * 500):
+            agent.call('ask', question=text)
+            agent.call('query', query={'op': 'describe', 'text': text})
+            agent.error('add_note', text=text)
+        assert places() == []
+        agent.fields('name_place', name='kitchen')
+        assert 'already' in agent.error('name_place', name='the Kitchen')
+        assert places() == ['kitchen']
+        assert 'kitchen' in agent.fields('list_objects')['text']
+        assert agent.fields('list_changes')['total'] == 0
+
+        agent.fields('add_note', text='I opened the gate.')
+        assert agent.fields('ask', question='When did I open the gate?')['status'] == 'ok'
+        watch = agent.fields('add_watch', question='Is there a person?')
+        assert watch['id'] in [e['id'] for e in agent.every('list_watches', 'alerts', alerts=True)]
+        agent.fields('remove_watch', id=watch['id'])
+        assert agent.every('list_watches', 'watches') == []
+    timer.cancel()
