@@ -2,11 +2,16 @@
 
 import re
 from dataclasses import fields, replace
+from datetime import tzinfo
 from functools import lru_cache
 from typing import Any
 
+from ego3d_ros.core.answer import Answer
+from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.query.calendar import Calendar
+from ego3d_ros.query.ir import Describe
+from ego3d_ros.query.ir_json import read_query
 from ego3d_ros.query.phrases import MEASURE_UNITS, event_name, name_of
 from ego3d_ros.query.subjects import EGO, ME, ROBOT, Events, Node, Selector, Time, subjects_in
 from ego3d_ros.query.units import spoken
@@ -30,6 +35,7 @@ _FORMS = {
     'Approach': 'how close robots came to <subject>', 'Coincide': 'what held at once of <among>',
     'Visible': 'who could have seen <subject>', 'Summarise': 'for a summary of <subject>',
     'RobotStatus': 'the state of <subject>', 'Search': 'for records with <subject>',
+    'Describe': 'for an answer in words to: <text>',
     'Time': 'in the past', 'Link': '<link> <subjects>', 'Move': '<mover> moved <distance_m>',
     'Rank': 'counted from the <more:most|least>', 'Changes': 'for the changes to <subject>',
 }  # fmt: skip
@@ -74,6 +80,21 @@ def paraphrase(part: Any, calendar: Calendar) -> str:
         for name, value in rest.items()
     )
     return head if not told else told if isinstance(part, Time) else f'{head} ({told})'
+
+
+def understood(answer: Answer, zone: tzinfo) -> str:
+    """Return what an answer's question was taken to ask, or nothing if it was not read."""
+    try:
+        query = read_query(answer.plan_json, zone)
+    except InputError:  # It was refused unread, or is from another release.
+        return ''
+    if answer.status == 'unsupported' and isinstance(query, Describe):
+        return ''
+    parts, calendar = [query], Calendar(zone, 0, 0)
+    while parts[-1].then:
+        parts.append(parts[-1].then)
+    said = (paraphrase(replace(each, now=None, then=None), calendar) for each in parts)
+    return '; and '.join(said)
 
 
 def _usual_phrase(subject: Any, calendar: Calendar) -> tuple[str, dict[str, Any]]:

@@ -1,0 +1,81 @@
+"""Something that is read again and again while any browser shows it, once for all of them."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.errors import Ego3dError
+from ego3d_ros.core.latest import Latest
+from ego3d_ros.core.worker import BackgroundWorker
+
+_log = logging.getLogger(__name__)
+
+_T = TypeVar('_T')
+_WAIT_S = 1.0
+_WANTED_S = 3.0
+_RETRY_S = 1.0
+_LONGEST_REST_S = 20.0
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[_T]):
+    """A reading, or why there is none."""
+
+    value: _T | None = None
+    problem: str = ''
+
+
+class Feed(Generic[_T]):
+    """Has a thread, which sleeps while nobody calls `after`."""
+
+    def __init__(self, read: Callable[[], _T | None], period_s: float, rests: float = 0.0) -> None:
+        """Pause for `period_s` after each reading, or for `rests` times as long as it took."""
+        self._read = read
+        self._period_s = period_s
+        self._rests = rests
+        self._latest: Latest[Outcome[_T]] = Latest()
+        self._wanted = Deadline(0)
+        self._worker = BackgroundWorker('console feed', self._step, _RETRY_S)
+        self._worker.start()
+
+    def after(self, shown: Outcome[_T] | None) -> Outcome[_T] | None:
+        """Return the newest outcome. If that is `shown`, first wait a second for another."""
+        was_wanted, self._wanted = not self._wanted.expired, Deadline(_WANTED_S)
+        if not was_wanted:
+            self._latest.put(None)  # It may be old, and of what has been erased since.
+            self._worker.wake()
+            shown = None
+        return self._latest.after(shown, _WAIT_S)
+
+    def refresh(self) -> None:
+        """Read again at once, if anybody is looking."""
+        self._worker.wake()
+
+    def close(self) -> None:
+        """Stop, without waiting."""
+        self._worker.stop(wait_s=0)
+
+    def _step(self) -> float | None:
+        if self._wanted.expired:
+            self._latest.put(None)
+            return None
+        began_s = time.monotonic()
+        try:
+            outcome = Outcome(self._read())
+        except Exception as error:
+            if not isinstance(error, Ego3dError) and not self._worker.stopping:
+                _log.exception('The console could not read')
+            outcome = Outcome(problem=sentence_of(error))
+        if outcome != self._latest.value:
+            self._latest.put(outcome)
+        if outcome.problem:
+            return max(self._period_s, _RETRY_S)
+        return max(self._period_s, min(self._rests * (time.monotonic() - began_s), _LONGEST_REST_S))
+
+
+def sentence_of(error: Exception) -> str:
+    """Return what to tell a person of a failure."""
+    return error.sentence if isinstance(error, Ego3dError) else f'A fault in ego3d_ros: {error!r}.'

@@ -1,0 +1,129 @@
+"""Watches, the alerts that they raise, and notes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from nicegui import ui
+
+from ego3d_ros.console.browser_tab import BrowserTab, Follower
+from ego3d_ros.console.feed import Outcome
+from ego3d_ros.console.widgets import box, button, chooser, field, offer, text
+from ego3d_ros.core.alert import Alert
+from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.records import Note
+from ego3d_ros.memory.store.codec import MAX_TEXT_CHARS
+from ego3d_ros.query.limits import MAX_QUESTION_CHARACTERS
+
+_STATES = {'true': 'Yes', 'false': 'No', 'unknown': 'Cannot tell', 'removed': 'Removed'}
+_LEVELS = {'true': 'error', 'false': 'ok', 'unknown': 'warn', 'removed': ''}
+_MOST_SHOWN = 30
+_MOST_TOASTS = 3
+_LATCHED_S = 3.0
+"""What comes this soon after the page opens is from before."""
+
+
+class AlertsScreen:
+    """Announces each alert, whichever screen is open."""
+
+    def __init__(self, tab: BrowserTab, on_count: Callable[[int], object]) -> None:
+        """`on_count` is told how many watches hold."""
+        self._tab = tab
+        self._on_count = on_count
+        self._notes = Follower(tab, self._show_notes)
+        self._told: set[tuple[str, int, str]] = set()
+        self._opening: Deadline | None = None
+        with box('columns'):
+            with box('side'):
+                text('Watches', tag='h2')
+                example = 'Tell me when a person is within 3 m'
+                self._form(example, MAX_QUESTION_CHARACTERS, 'Watch', self._watch)
+                self._watches = box('list watches')
+                text('Alerts', tag='h2')
+                self._log = box('list alerts')
+            with box('side'):
+                text('Notes', tag='h2')
+                self._robot = chooser('Whose note', lambda _: None)
+                self._form('Something to remember', MAX_TEXT_CHARS, 'Note', self._note)
+                self._note_list = box('list notes')
+        Follower(tab, self._show_watches).follow(tab.feeds.watches)
+        Follower(tab, self._show_alerts).follow(tab.feeds.alerts)
+
+    def open(self, is_open: bool) -> None:
+        """Be shown or hidden."""
+        self._notes.follow(self._tab.feeds.notes if is_open else None)
+
+    def update(self) -> None:
+        """Follow the robots."""
+        offer(self._robot, {name: f'Tell {name}' for name in self._tab.robot_names})
+
+    def _form(self, label: str, most: int, verb: str, carry_out: Callable[[str], str]) -> None:
+        async def submit() -> None:
+            if line.value.strip() and go.enabled and line.validate():
+                go.disable()
+                refusal.text = await self._tab.edit(partial(carry_out, line.value))
+                go.enable()
+                line.value = line.value if refusal.text else ''
+
+        with box(f'bar {verb.lower()}-form'):
+            line = field(label, most).classes('grow').on('keydown.enter', submit, [])
+            go = button(verb, submit, 'main')
+        refusal = text('', 'refusal').props('role=alert')
+
+    def _watch(self, question: str) -> str:
+        return f'Watching. {self._tab.backend.watch(question).answer.text}'
+
+    def _note(self, words: str) -> str:
+        return self._tab.backend.note(words, self._robot.value or 'ego')
+
+    async def _remove(self, watch_id: str) -> None:
+        def remove() -> str:
+            self._tab.backend.unwatch(watch_id)
+            return 'No longer watching.'
+
+        if refusal := await self._tab.edit(remove):
+            self._tab.notify(refusal, 'error')
+
+    def _show_watches(self, outcome: Outcome[Sequence[Alert]]) -> None:
+        watches = outcome.value or ()
+        self._on_count(sum(each.state == 'true' for each in watches))
+        with _refilled(self._watches, outcome, 'Nothing is being watched for.'):
+            for each in watches:
+                with box('card bar'):
+                    text(_STATES[each.state], f'badge {_LEVELS[each.state]}', 'span')
+                    text(each.question, 'grow')
+                    label = f'Stop watching: {each.question}'
+                    button('', partial(self._remove, each.id), 'quiet', icon='close', label=label)
+
+    def _show_alerts(self, outcome: Outcome[Sequence[Alert]]) -> None:
+        alerts = {(each.id, each.time_ns, each.state): each for each in outcome.value or ()}
+        news = [each for key, each in alerts.items() if key not in self._told]
+        self._told.update(alerts)
+        self._opening = self._opening or Deadline(_LATCHED_S)
+        for each in news[-_MOST_TOASTS:] if self._opening.expired else ():
+            if each.previous and each.state != 'removed':
+                self._tab.notify(f'{each.question}: {each.answer.text}', _LEVELS[each.state])
+        self._tab.feeds.watches.refresh()
+        with _refilled(self._log, outcome, 'No alert has come.'):
+            for each in list(alerts.values())[::-1][:_MOST_SHOWN]:
+                with box('card'):
+                    with box('bar'):
+                        text(_STATES[each.state], f'badge {_LEVELS[each.state]}', 'span')
+                        text(each.question, 'grow')
+                    text(each.answer.text, 'sentence', 'p')
+                    text(self._tab.time(each.time_ns), 'faint')
+
+    def _show_notes(self, outcome: Outcome[Sequence[Note]]) -> None:
+        with _refilled(self._note_list, outcome, 'No note has been made.'):
+            for each in outcome.value or ():
+                with box('card'):
+                    text(each.text, 'sentence', 'p')
+                    about = each.agent, each.place, self._tab.time(each.start_ns)
+                    text(', '.join(filter(None, about)), 'faint')
+
+
+def _refilled(items: ui.element, outcome: Outcome[Any], if_empty: str) -> ui.element:
+    with items.clear():
+        if not outcome.value:
+            text(outcome.problem or if_empty, 'refusal' if outcome.problem else 'faint')
+    return items

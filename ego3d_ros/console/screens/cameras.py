@@ -1,0 +1,300 @@
+"""A robot's cameras and its map from above: live, or as they were stored."""
+
+import io
+import math
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Literal
+
+from PIL import Image
+
+from ego3d_ros.console.browser_tab import BrowserTab, Follower
+from ego3d_ros.console.feed import Outcome
+from ego3d_ros.console.widgets import Placeholder, box, button, chooser, offer, row_button, text
+from ego3d_ros.core.answer import Evidence
+from ego3d_ros.core.cognitive_map import CognitiveMap
+from ego3d_ros.viz.birds_eye import spot_in_birds_eye
+from ego3d_ros.viz.moment import CameraPicture, Moment, data_uri
+
+_QUIET_S = 10.0
+_SAME_SPOT_M = 3.0
+
+
+class CamerasScreen:
+    """Shows the robot's last stored episode for as long as it has no map.
+
+    Attributes:
+        world: The newest live map of the robot on show.
+    """
+
+    def __init__(self, tab: BrowserTab, on_change: Callable[[], object]) -> None:
+        """`on_change` is told of each live map."""
+        self.world: CognitiveMap | None = None
+        self._tab = tab
+        self._on_change = on_change
+        self._above = Follower(tab, self._on_above)
+        self._cameras = Follower(tab, self._on_cameras)
+        self._is_open = self._is_pinned = self._has_no_map = False
+        self._mapped: Moment | None = None
+        self._pictured: Moment | None = None
+        self._stored_for: object = None
+        self._mapped_s = 0.0
+        self._large = ''
+        self._evidence: Sequence[Evidence] = ()
+        self._tiles: dict[str, _Tile] = {}
+        with box('bar'):
+            self._robot = chooser('Robot', self._on_robot)
+            self._badge = text('', 'badge', 'span')
+            self._time = text('', 'grow stamp')
+            if tab.backend.player:
+                self._pause = button('Pause', self._toggle_pause, icon='pause')
+            button('', partial(self._step, -1), icon='chevron_left', label='Earlier')
+            button('', partial(self._step, 1), icon='chevron_right', label='Later')
+            self._newest = button('Newest', self._restart)
+        self._warnings = text('', 'warning clamped')
+        self._placeholder = Placeholder()
+        with box('views') as self._views:
+            with box('stage large-view'):
+                self._main = _Figure()
+                self._unpictured = text('', 'no-picture')
+            with box('stage above'):
+                self._plan = _Figure()
+            self._strip = box('strip')
+        self._views.visible = False
+
+    @property
+    def robot(self) -> str:
+        """The one on show."""
+        return str(self._robot.value or '')
+
+    def open(self, is_open: bool) -> None:
+        """Be shown or hidden."""
+        self._is_open = is_open
+        is_following = is_open and self.robot and not self._is_pinned
+        self._above.follow(self._tab.feeds.above(self.robot) if is_following else None)
+        self._cameras.follow(self._tab.feeds.cameras(self.robot) if is_following else None)
+        self._mapped_s = time.monotonic()
+
+    def update(self) -> None:
+        """Follow the robots and the clock."""
+        tab, player = self._tab, self._tab.backend.player
+        live_first = sorted(tab.robots, key=lambda each: not each.is_live)
+        offer(self._robot, {each.name: each.name for each in live_first if not each.is_base})
+        if not self.robot:
+            self._placeholder.say('No robot yet', 'Its cameras appear here when it starts.')
+        if player:
+            self._pause.visible = not player.ended.is_set()
+            self._pause.text, self._pause.icon = (
+                ('Play', 'play_arrow') if player.paused else ('Pause', 'pause')
+            )
+        heard = next((e.stored.heard_ns for e in tab.robots if e.name == self.robot), None)
+        if (
+            self._is_open
+            and self._has_no_map
+            and not self._is_pinned
+            and self._stored_for != [heard]
+        ):
+            self._stored_for = [heard]
+            tab.start(self._recall(None, 0))
+        self._show_badge()
+
+    def light(self, evidence: Sequence[Evidence], *, go_there: bool) -> None:
+        """Mark some evidence. With `go_there`, change to the first one's robot and time."""
+        self._evidence, self._large = evidence, '' if evidence else self._large
+        if evidence and go_there:
+            first = evidence[0]
+            if first.agent in self._robot.options:
+                self._robot.value = first.agent
+            if first.kind == 'episode':
+                self._pin()
+                self._tab.start(self._recall(first.time_ns, 0))
+            elif self._is_pinned:
+                self._restart()
+        self._draw_above()
+        self._draw_cameras()
+
+    def _on_robot(self, _: object) -> None:
+        self.world = self._mapped = self._pictured = None
+        self._views.visible, self._has_no_map = False, False
+        self._placeholder.say('Loading', busy=True)
+        self._restart()
+        self._on_change()
+
+    def _restart(self) -> None:
+        self._is_pinned, self._stored_for = False, None
+        self.open(self._is_open)
+        self.update()
+
+    def _pin(self) -> None:
+        self._is_pinned = True
+        self.open(self._is_open)
+
+    def _toggle_pause(self) -> None:
+        if player := self._tab.backend.player:
+            player.paused = not player.paused
+        self.update()
+
+    async def _step(self, step: Literal[-1, 1]) -> None:
+        if self._mapped:
+            await self._recall(self._mapped.start_ns, step)
+
+    async def _recall(self, at_ns: int | None, step: Literal[-1, 0, 1]) -> None:
+        robot = self.robot
+        outcome = await self._tab.attempt(self._tab.backend.memory.moment, robot, at_ns, step)
+        is_newest = at_ns is None
+        if robot != self.robot or (is_newest and (self._is_pinned or not self._has_no_map)):
+            return
+        if outcome.value:
+            if not is_newest:
+                self._pin()
+            self._mapped = self._pictured = outcome.value
+            self._draw_above()
+            self._draw_cameras()
+        elif is_newest:
+            self._views.visible, self._mapped = False, None
+            advice = outcome.problem or 'The Robots tab says why, if something is wrong.'
+            self._placeholder.say(f'Nothing from the cameras of {robot} yet', advice)
+        else:
+            side = {-1: 'earlier', 0: 'of that time', 1: 'later'}[step]
+            self._tab.notify(outcome.problem or f'Nothing {side} is stored.', 'warn')
+
+    def _on_above(self, outcome: Outcome[Moment]) -> None:
+        self._has_no_map = outcome.value is None
+        self.world = outcome.value.world if outcome.value else None
+        if outcome.value:
+            if self._pictured and self._pictured.record:
+                self._pictured = None
+                self._draw_cameras()
+            self._mapped, self._mapped_s, self._stored_for = outcome.value, time.monotonic(), None
+            self._draw_above()
+        self.update()
+        self._on_change()
+
+    def _on_cameras(self, outcome: Outcome[Moment]) -> None:
+        if outcome.value or outcome.problem:
+            self._pictured = outcome.value
+            self._draw_cameras(outcome.problem)
+
+    def _show_badge(self) -> None:
+        moment, player = self._mapped, self._tab.backend.player
+        self._newest.visible = self._is_pinned
+        quiet_s = time.monotonic() - self._mapped_s
+        if moment is None:
+            words, level = '', ''
+        elif moment.record:
+            words, level = 'Stored', ''
+        elif player or not any(each.is_live for each in self._tab.robots):
+            words, level = 'Recording', ''
+        elif quiet_s > _QUIET_S:
+            words, level = f'Nothing new for {quiet_s:.0f} s', 'warn'
+        else:
+            words, level = 'Live', 'ok'
+        self._badge.text, self._badge.visible = words, bool(words)
+        self._badge.classes(replace=f'badge {level}' + ' hidden' * (not words))
+        self._time.text = self._tab.span(moment.start_ns, moment.end_ns) if moment else ''
+
+    def _lit(self) -> set[str]:
+        """Return the ids of the evidence. A memory cites a thing by its spot, and not its track."""
+        moment, ids = self._mapped, set()
+        for item in self._evidence if moment and moment.world else ():
+            assert moment is not None
+            assert moment.world is not None
+            if item.agent != moment.agent:
+                continue
+            ids.add(item.id)
+            if item.pose and moment.record and moment.start_ns <= item.time_ns <= moment.end_ns:
+                near = [
+                    (math.dist(each.position[:2], item.pose.pose.position[:2]), each.id)
+                    for each in moment.world.objects
+                    if each.label in item.text
+                ]
+                ids.update(key for off_m, key in sorted(near)[:1] if off_m < _SAME_SPOT_M)
+        return ids
+
+    def _draw_above(self) -> None:
+        if (moment := self._mapped) is None:
+            return
+        self._placeholder.say('')
+        self._views.visible = True
+        world, lit = moment.world, self._lit()
+        spots = [
+            spot_in_birds_eye(world.ego, moment.range_m, each.position)
+            for each in (world.objects if world else ())
+            if world and each.id in lit
+        ]
+        self._plan.show(
+            moment.above, 'The map from above', [(x, y, x, y) for x, y in spots], 'ring'
+        )
+        self._warnings.text = ' '.join(each.text for each in world.warnings) if world else ''
+        self._show_badge()
+
+    def _draw_cameras(self, problem: str = '') -> None:
+        moment, lit = self._pictured, self._lit()
+        pictures = {each.camera: each for each in moment.pictures} if moment else {}
+        if list(pictures) != list(self._tiles):
+            with self._strip.clear():
+                self._tiles = {name: _Tile(name, partial(self._enlarge, name)) for name in pictures}
+        sizes = {
+            name: sum((b[2] - b[0]) * (b[3] - b[1]) for key, b in each.boxes.items() if key in lit)
+            for name, each in pictures.items()
+        }
+        if self._large not in pictures and any(sizes.values()):
+            self._large = max(sizes, key=sizes.__getitem__)
+        large = pictures.get(self._large) or pictures.get(moment.ahead if moment else '')
+        for name, each in pictures.items():
+            self._tiles[name].show(each, lit, is_chosen=each is large)
+        self._strip.visible = len(pictures) > 1
+        shown = large or CameraPicture('')
+        self._main.show(shown.jpeg, shown.camera, _boxes(shown, lit), 'lit')
+        self._unpictured.visible = not shown.jpeg
+        absence = f'{large.camera} is down' if large else 'No picture was kept' if moment else ''
+        self._unpictured.text = problem or absence or 'Waiting for the pictures'
+
+    def _enlarge(self, camera: str) -> None:
+        self._large = camera
+        self._draw_cameras()
+
+
+class _Figure:
+    """A picture that fills what it is in as far as its shape allows, with marks on it."""
+
+    def __init__(self) -> None:
+        self._shown: tuple[bytes, object] = b'', None
+        with box('framed', 'figure') as self._frame:
+            self._image = box(tag='img')
+            self._marks = box()
+        self._frame.visible = False
+
+    def show(self, jpeg: bytes, words: str, marks: Sequence[Sequence[float]], kind: str) -> None:
+        self._frame.visible = bool(jpeg)
+        if jpeg and jpeg != self._shown[0]:
+            width, height = Image.open(io.BytesIO(jpeg)).size
+            self._frame.style(f'--aspect: {width / height:.4f}')
+            self._image.props.update(src=data_uri(jpeg), alt=words)
+        if marks != self._shown[1]:
+            with self._marks.clear():
+                for left, top, right, bottom in marks:
+                    box(kind).style(f'inset: {top:.2%} {1 - right:.2%} {1 - bottom:.2%} {left:.2%}')
+        self._shown = jpeg, marks
+
+
+class _Tile:
+    """A camera in the strip."""
+
+    def __init__(self, camera: str, on_press: Callable[[], object]) -> None:
+        with row_button(on_press, 'tile') as self._button:
+            with box('stage'):
+                self._figure = _Figure()
+                self._down = text('Down', 'no-picture refusal')
+            text(camera, 'name')
+
+    def show(self, shown: CameraPicture, lit: set[str], *, is_chosen: bool) -> None:
+        self._figure.show(shown.jpeg, '', _boxes(shown, lit), 'lit')
+        self._down.visible = not shown.jpeg
+        if self._button.props.get('aria-pressed') != is_chosen:
+            self._button.props['aria-pressed'] = is_chosen
+
+
+def _boxes(shown: CameraPicture, lit: set[str]) -> list[Sequence[float]]:
+    return [edges for key, edges in shown.boxes.items() if key in lit]

@@ -1,0 +1,134 @@
+"""Real Chromium, and the console as an operator handles it."""
+
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+from selenium import webdriver
+from selenium.common import (
+    ElementClickInterceptedException,
+    ElementNotInteractableException,
+    StaleElementReferenceException,
+)
+from selenium.webdriver import ActionChains, Keys
+
+_PASSING = (
+    ElementClickInterceptedException,
+    ElementNotInteractableException,
+    StaleElementReferenceException,
+)
+
+
+def chromium():
+    """Headless, and able to reach nothing but loopback."""
+    if not (driver := shutil.which('chromedriver')):
+        (pytest.fail if os.environ.get('CI') else pytest.skip)('needs chromium and chromedriver')
+    options = webdriver.ChromeOptions()
+    for flag in (
+        'headless=new',
+        'no-sandbox',
+        'disable-dev-shm-usage',
+        'window-size=1500,1000',
+        'host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+    ):
+        options.add_argument(f'--{flag}')
+    options.set_capability('goog:loggingPrefs', {'browser': 'ALL'})
+    return webdriver.Chrome(options, webdriver.ChromeService(driver))
+
+
+def until(condition, timeout_s=90, what=lambda: ''):
+    """Return the first true result. A page that is being redrawn counts as false."""
+    end_s = time.monotonic() + timeout_s
+    while time.monotonic() < end_s:
+        try:
+            if result := condition():
+                return result
+        except _PASSING:
+            pass
+        time.sleep(0.05)
+    pytest.fail(f'still waiting after {timeout_s} s: {what()}')
+
+
+def address_in(read_log):
+    """Wait for the address that `ego3d console` prints."""
+    return until(lambda: re.search(r'http://\S+', read_log()), what=read_log)[0]
+
+
+class Operator:
+    """With EGO3D_SCREENSHOTS set to a folder, `shot` saves what is on the screen there."""
+
+    def __init__(self, browser, address, size=(1366, 768)):
+        self.browser = browser
+        self.resize(*size)
+        browser.get(address)
+        until(lambda: browser.execute_script('return window.did_handshake'))
+
+    def resize(self, width, height):
+        metrics = {'width': width, 'height': height, 'deviceScaleFactor': 1, 'mobile': False}
+        self.browser.execute_cdp_cmd('Emulation.setDeviceMetricsOverride', metrics)
+
+    def all(self, selector):
+        shown = (
+            'return [...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility())'
+        )
+        return self.browser.execute_script(shown, selector)
+
+    def find(self, selector, words=''):
+        """Wait for a visible element that has some words, and return the last."""
+
+        def fitting():
+            return [each for each in self.all(selector) if not words or words in each.text]
+
+        def what():
+            return f'{selector} with {words!r}, in:\n{self.all("body")[0].text}'
+
+        return until(fitting, what=what)[-1]
+
+    def press(self, words, selector='button'):
+        """Press what has some words, or is labelled with them."""
+
+        def click():
+            for each in self.all(selector):
+                if words in (each.get_attribute('aria-label'), *each.text.splitlines()):
+                    each.click()
+                    return True
+            return False
+
+        until(click, what=lambda: f'{words!r}, in:\n{self.all("body")[0].text}')
+
+    def open(self, screen):
+        self.press(screen, '.q-tab')
+        self.find(f'section[aria-label={screen}]')
+
+    def type(self, selector, words):
+        """Replace what a field has, and press Enter."""
+        self.find(f'{selector} input').send_keys(Keys.CONTROL, 'a', Keys.NULL, words, Keys.ENTER)
+
+    def keys(self, *keys):
+        ActionChains(self.browser).send_keys(*keys).perform()
+
+    def ask(self, question):
+        before = len(self.all('.answer .badge'))
+        self.type('.question', question)
+        until(lambda: len(self.all('.answer .badge')) > before, what=lambda: question)
+        return self.find('.answer').text
+
+    def canvas_has(self, **counts):
+        def held():
+            return {
+                name: int(self.find('canvas').get_attribute(f'data-{name}') or -1)
+                for name in counts
+            }
+
+        until(lambda: held() == counts, what=held)
+
+    def errors(self):
+        return [each['message'] for each in self.browser.get_log('browser')]
+
+    def shot(self, name):
+        if folder := os.environ.get('EGO3D_SCREENSHOTS'):
+            time.sleep(0.6)  # For transitions.
+            self.browser.save_screenshot(Path(folder, f'{name}.png'))
