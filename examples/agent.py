@@ -19,6 +19,8 @@ from mcp.types import TextContent
 MOST_TURNS = 8
 REPLY_TOKENS = 300
 CHARS_PER_TOKEN = 2.5  # Few, since numbers and JSON take more tokens than prose.
+# Allowed several calls at once, a small model goes on to call every tool that there is.
+LIMITS = {'max_tokens': REPLY_TOKENS, 'parallel_tool_calls': False}
 
 Message = dict[str, Any]
 
@@ -61,13 +63,14 @@ async def answer(options: argparse.Namespace, robot: Client, llm: httpx2.AsyncCl
     if room < 1000:
         return 'The context is too small for the tools.'
     turns: list[list[Message]] = []
-    for _ in range(MOST_TURNS):
+    for turns_left in reversed(range(MOST_TURNS)):
         while turns[1:] and size(turns) > room:
             del turns[0]
         messages = [*opening, *(message for turn in turns for message in turn)]
         request = {'model': options.model, 'messages': messages, 'tools': tools}
+        request['tool_choice'] = 'auto' if turns_left else 'none'
         try:
-            reply = await llm.post('chat/completions', json=request | {'max_tokens': REPLY_TOKENS})
+            reply = await llm.post('chat/completions', json=request | LIMITS)
         except httpx2.HTTPError as error:
             return f'No reply from {options.url}: {error}'
         if reply.is_error:

@@ -14,7 +14,7 @@ from ego3d_ros.memory.site.entries import (
     object_to_json,
 )
 
-_Label = Annotated[Name, Field(description='Only this kind, such as "truck".')]
+_Label = Annotated[Name, Field(description='Only this kind, with no colour: "truck".')]
 _Place = Annotated[Name, Field(description='Only in this named place.')]
 _PICTURED = MOST_PICTURES // 2
 _BACKLOG = 'The site map is still taking in a backlog, so things may be missing.'

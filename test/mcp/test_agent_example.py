@@ -44,6 +44,7 @@ def test_it_carries_out_calls_within_a_small_context(street):
     names = [each['function']['name'] for each in requests[0]['tools']]
     assert 'ask' in names
     assert 'query' not in names
+    assert [each['tool_choice'] for each in requests[-2:]] == ['auto', 'none']
     assert 'JSON object' in requests[1]['messages'][-1]['content']
     assert len(requests[-1]['messages']) < 2 + 2 * len(CALLS)
     assert max(len(json.dumps(each)) for each in requests) < 3072 * 2.5
