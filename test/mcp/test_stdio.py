@@ -85,6 +85,7 @@ def test_it_writes_when_allowed_and_replaces_nothing(yard):
         for taken in ('The Car Park', 'loading bay'):
             assert 'already' in agent.error('name_place', name=taken, outline=[[0, 0], *SQUARE[1:]])
         assert 'outline' in agent.error('name_place', name='nowhere')
+        assert agent.fields('list_robots')['total'] == 2
         assert agent.fields('list_objects', place='car park')['objects'][0]['label'] == 'car'
 
         watch = agent.fields('add_watch', question='Is there a truck at the loading bay?')

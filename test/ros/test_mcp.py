@@ -1,4 +1,4 @@
-"""`ego3d mcp --live` against a robot's real nodes."""
+"""`ego3d mcp --live` against the real nodes of a robot, and of a base."""
 
 import pytest
 from vision_msgs.msg import Detection2DArray
@@ -8,6 +8,7 @@ from ego3d_ros.ros import names
 from test.cli.test_own_detector import PARAMETERS
 from test.mcp.clients import over_stdio, pictures_of
 from test.ros.cameras import Cameras
+from test.ros.fleet.conftest import Site
 from test.ros.test_detection_input import boxes_message
 
 
@@ -53,3 +54,18 @@ def test_it_reads_a_robot_and_writes_only_when_told(ros, tmp_path):
         agent.fields('remove_watch', id=watch['id'])
         assert agent.every('list_watches', 'watches') == []
     timer.cancel()
+
+
+def test_it_waits_for_a_base_and_reaches_its_robots(ros, tmp_path):
+    site, domain = Site(ros, tmp_path), {'ROS_DOMAIN_ID': str(ros.node.context.get_domain_id())}
+    with over_stdio('--live', '--namespace', 'fleet', '--allow-write', env=domain) as agent:
+        assert 'ROS_DOMAIN_ID' in agent.fields('ask', question='Who saw a forklift?')['text']
+        for name in ('robot_a', 'robot_b', 'fleet'):
+            site.start(name)
+        values = {'memory_file': site.path('fleet'), 'vlm': 'none', 'embedding_model': 'none'}
+        ros.start('reasoner', 'fleet', **values)
+        roles = [True, False, False]
+        ros.wait(lambda: [e['is_base'] for e in agent.every('list_robots', 'robots')] == roles)
+        assert 'robot_a, robot_b' in agent.error('add_note', text='I saw a forklift.')
+        agent.fields('add_note', text='I saw a forklift.', robot='robot_b')
+        ros.wait(lambda: 'robot_b' in agent.fields('ask', question='Who saw a forklift?')['text'])
