@@ -14,6 +14,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Sequence
 from pathlib import Path
 
 from check_python import find_nvcc
@@ -43,6 +44,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('venv', type=Path, help='the environment; made if it does not exist')
     parser.add_argument('--no-llama', action='store_true', help='do not compile llama.cpp')
+    parser.add_argument(
+        '--with',
+        dest='extras',
+        action='append',
+        default=[],
+        choices=('console', 'mcp'),
+        help='also install what that command needs; repeat it for both',
+    )
     parser.add_argument('--dry-run', action='store_true', help='only say what pip would install')
     parser.add_argument(
         '--jetson',
@@ -54,7 +63,7 @@ def main() -> None:
     python = make_venv(options.venv.expanduser().absolute())
     if options.jetson:  # There, pip cannot mend it.
         check(python, 'jetson-torch')
-    libraries, llama = read_requirements()
+    libraries, llama = read_requirements(options.extras)
     kept = find_kept(python, jetson=options.jetson)
     nvcc = None if options.no_llama else require_nvcc(jetson=options.jetson)
 
@@ -121,15 +130,17 @@ def cmake_python() -> list[str]:
     return [f'-D{name}={_APT_PYTHON}' for name in ('Python3_EXECUTABLE', 'PYTHON_EXECUTABLE')]
 
 
-def read_requirements() -> tuple[list[str], str]:
-    """Return what setup.py requires, and what its extra `llama` does."""
+def read_requirements(extras: Sequence[str] = ()) -> tuple[list[str], str]:
+    """Return what setup.py requires with some extras, and what its extra `llama` does."""
     keywords = {
         node.arg: node.value
         for node in ast.walk(ast.parse((ROOT / 'setup.py').read_text()))
         if isinstance(node, ast.keyword)
     }
-    [llama] = ast.literal_eval(keywords['extras_require'])['llama']
-    return ast.literal_eval(keywords['install_requires']), llama
+    optional = ast.literal_eval(keywords['extras_require'])
+    [llama] = optional['llama']
+    more = [line for extra in extras for line in optional[extra]]
+    return [*ast.literal_eval(keywords['install_requires']), *more], llama
 
 
 def find_kept(python: str, *, jetson: bool) -> set[str]:

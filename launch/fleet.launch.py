@@ -5,13 +5,25 @@ passed to an include for everything that comes after it.
 """
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, EmitEvent, GroupAction, OpaqueFunction
+from launch.actions import (
+    DeclareLaunchArgument,
+    EmitEvent,
+    ExecuteProcess,
+    GroupAction,
+    OpaqueFunction,
+)
 from launch.events.process import ShutdownProcess
 from launch.logging import get_logger
 from launch_ros.actions import Node
+from launch_ros.substitutions import ExecutableInPackage
 
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.ros.launch_arguments import parameter_files, resolve_namespace, typed_values
+from ego3d_ros.ros.launch_arguments import (
+    console_arguments,
+    parameter_files,
+    resolve_namespace,
+    typed_values,
+)
 
 
 def generate_launch_description():
@@ -44,6 +56,14 @@ def generate_launch_description():
             default_value='',
             description='true to let this memory be erased over ROS',
         ),
+        DeclareLaunchArgument(
+            'console',
+            default_value='false',
+            description='true to serve the console on this machine, and print its address',
+        ),
+        DeclareLaunchArgument(
+            'console_port', default_value='0', description="The console's port; 0 for any"
+        ),
     ]
     # The group keeps these defaults from whatever a bringup includes next.
     return LaunchDescription([GroupAction([*arguments, OpaqueFunction(function=start_nodes)])])
@@ -62,6 +82,7 @@ def start_nodes(context):
             'fleet_namespace': namespace,
         }
         parameters = parameter_files(given['params_file'], values)
+        console = console_arguments(given, namespace)
     except InputError as error:
         get_logger('ego3d_ros').error(f'ego3d_ros is not started: {error}')
         return []
@@ -88,4 +109,7 @@ def start_nodes(context):
         )
         for executable in executables
     ]
+    if console:
+        ego3d = ExecutableInPackage('ego3d', 'ego3d_ros')
+        nodes.append(ExecuteProcess(cmd=[ego3d, *console], name='console', output='screen'))
     return nodes

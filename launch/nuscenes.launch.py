@@ -8,13 +8,21 @@ from pathlib import Path
 
 from ament_index_python import get_package_share_directory
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, EmitEvent, GroupAction, OpaqueFunction
+from launch.actions import (
+    DeclareLaunchArgument,
+    EmitEvent,
+    ExecuteProcess,
+    GroupAction,
+    OpaqueFunction,
+)
 from launch.events.process import ShutdownProcess
 from launch.logging import get_logger
 from launch_ros.actions import Node
+from launch_ros.substitutions import ExecutableInPackage
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.ros.launch_arguments import (
+    console_arguments,
     parameter_files,
     resolve_namespace,
     scratch_folder,
@@ -85,6 +93,14 @@ def generate_launch_description():
             default_value='',
             description='true to let this memory be erased over ROS',
         ),
+        DeclareLaunchArgument(
+            'console',
+            default_value='false',
+            description='true to serve the console on this machine, and print its address',
+        ),
+        DeclareLaunchArgument(
+            'console_port', default_value='0', description="The console's port; 0 for any"
+        ),
     ]
     # The group keeps these defaults from whatever a bringup includes next.
     return LaunchDescription([GroupAction([*arguments, OpaqueFunction(function=start_nodes)])])
@@ -113,6 +129,7 @@ def start_nodes(context):
         # As with `ego3d map`, a recording's LiDAR is used only if something says so.
         parameters = [{'use_lidar': False}, *parameter_files(given['params_file'], values)]
         rviz = wants_rviz(given)
+        console = console_arguments(given, namespace)
     except InputError as error:
         get_logger('ego3d_ros').error(f'ego3d_ros is not started: {error}')
         return []
@@ -152,4 +169,7 @@ def start_nodes(context):
                 arguments=['-d', displays, '-f', view_frame(namespace)],
             )
         )
+    if console:
+        ego3d = ExecutableInPackage('ego3d', 'ego3d_ros')
+        nodes.append(ExecuteProcess(cmd=[ego3d, *console], name='console', output='screen'))
     return nodes

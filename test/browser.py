@@ -1,60 +1,21 @@
 """Real Chromium, and the console as an operator handles it."""
 
 import os
-import re
-import shutil
 import time
 from pathlib import Path
 
 import pytest
-from selenium import webdriver
-from selenium.common import (
-    ElementClickInterceptedException,
-    ElementNotInteractableException,
-    StaleElementReferenceException,
-)
 from selenium.webdriver import ActionChains, Keys
 
-_PASSING = (
-    ElementClickInterceptedException,
-    ElementNotInteractableException,
-    StaleElementReferenceException,
-)
+from ego3d_benchmarks.browser import chromium, resize, until
+from ego3d_ros.core.errors import UnavailableError
 
 
-def chromium():
-    """Headless, and able to reach nothing but loopback."""
-    if not (driver := shutil.which('chromedriver')):
-        (pytest.fail if os.environ.get('CI') else pytest.skip)('needs chromium and chromedriver')
-    options = webdriver.ChromeOptions()
-    for flag in (
-        'headless=new',
-        'no-sandbox',
-        'disable-dev-shm-usage',
-        'window-size=1500,1000',
-        'host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
-    ):
-        options.add_argument(f'--{flag}')
-    options.set_capability('goog:loggingPrefs', {'browser': 'ALL'})
-    return webdriver.Chrome(options, webdriver.ChromeService(driver))
-
-
-def until(condition, timeout_s=90, what=lambda: ''):
-    """Return the first true result. A page that is being redrawn counts as false."""
-    end_s = time.monotonic() + timeout_s
-    while time.monotonic() < end_s:
-        try:
-            if result := condition():
-                return result
-        except _PASSING:
-            pass
-        time.sleep(0.05)
-    pytest.fail(f'still waiting after {timeout_s} s: {what()}')
-
-
-def address_in(read_log):
-    """Wait for the address that `ego3d console` prints."""
-    return until(lambda: re.search(r'http://\S+', read_log()), what=read_log)[0]
+def open_chromium():
+    try:
+        return chromium()
+    except UnavailableError as error:
+        return (pytest.fail if os.environ.get('CI') else pytest.skip)(str(error))
 
 
 class Operator:
@@ -62,13 +23,10 @@ class Operator:
 
     def __init__(self, browser, address, size=(1366, 768)):
         self.browser = browser
-        self.resize(*size)
+        resize(browser, *size)
+        browser.get_log('browser')
         browser.get(address)
         until(lambda: browser.execute_script('return window.did_handshake'))
-
-    def resize(self, width, height):
-        metrics = {'width': width, 'height': height, 'deviceScaleFactor': 1, 'mobile': False}
-        self.browser.execute_cdp_cmd('Emulation.setDeviceMetricsOverride', metrics)
 
     def all(self, selector):
         shown = (

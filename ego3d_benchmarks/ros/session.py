@@ -72,6 +72,10 @@ class Session:
         self._run('cameras', 'ego3d_benchmarks.ros.cameras', file, stamps, *['raw'] * raw)
         return stamps
 
+    def start_console(self) -> Child:
+        """Run `ego3d console --live`."""
+        return self._run('console', 'ego3d_ros.cli.main', 'console', '--live')
+
     def spin(self) -> None:
         """Run the node's callbacks on a thread, from now on."""
         executor, stop = SingleThreadedExecutor(context=self.node.context), threading.Event()

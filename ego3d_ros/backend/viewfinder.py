@@ -10,7 +10,7 @@ from ego3d_ros.core.errors import UnavailableError
 from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.viz.moment import Moment, draw_cameras
 
-_MACHINE_SHARE = 0.03
+_MACHINE_SHARE = 0.02
 _LONGEST_REST_S = 3.0
 
 

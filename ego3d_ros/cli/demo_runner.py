@@ -76,6 +76,8 @@ class Show:
             self._ask_about_the_present(driven, perceiver)
             self._save([driven], [frame.map for frame in driven.frames])
             self._report(recording.name, [driven], memory)
+        chosen = (*(('--scene', scene) if scene else ()), *['--lidar'] * lidar)
+        self._offer_console('--source', source, *chosen, '--profile', str(self._values['profile']))
 
     def street(self, seed: int) -> None:
         """Show two robots on the generated street, their fleet, and what a later patrol finds."""
@@ -105,11 +107,13 @@ class Show:
         self._suggest('ask', f'What did {first.agent} see?', '--memory', fleet)
         self._suggest('site', 'changes', '--memory', fleet)
         self._report('Two robots patrol a generated street', drives, fleet)
+        self._offer_console('--memory', fleet)
 
     def _patrol(self, street: Street, memories: Mapping[str, Path], *, ask: bool = False) -> Drive:
         """Drive with a newly started perception, and remember it."""
         # These cameras are the size of the detector's input, so tiles would only double the time.
-        settings = PerceptionSettings.pick({'tiling': False, **self._values})
+        # And a patrol of a few frame sets is too short for its cameras to take turns at being kept.
+        settings = PerceptionSettings.pick({'tiling': False, 'open_budget': 1.0, **self._values})
         perceiver = build_perceiver(settings, agent=street.agent)
         memory, places = memories[street.agent], Places(street.places)
         with remembering(memory, scene=perceiver, places=places) as recorder:
@@ -203,6 +207,10 @@ class Show:
         with open_output(file) as html:
             html.write(page)
         self._console.print(f'Open the report: {file.resolve().as_uri()}', soft_wrap=True)
+
+    def _offer_console(self, *arguments: str | Path) -> None:
+        self._console.print('Watch, ask and name places in your browser:', style='bold')
+        self._suggest('console', *arguments)
 
     def _suggest(self, *arguments: str | Path) -> None:
         command = shlex.join([_program(), *map(str, arguments)])

@@ -15,7 +15,7 @@ from ego3d_ros.viz.moment import Moment, empty_moment
 _T = TypeVar('_T')
 CHANGES_A_PAGE = 50
 _RESTS = 20.0
-_FRAME_S = 0.1
+_FRAME_S = 0.18
 _MAP_WAIT_S = 0.5
 
 

@@ -38,6 +38,14 @@ class SiteCanvas(ui.element, component='data/site_canvas.js'):
         """Show what stood there at a time, or now."""
         self.run_method('setTime', time_s)
 
+    def follow(self, slider: ui.slider) -> None:
+        """Have the browser itself change the time as a slider moves over the stops."""
+        slider.on('update:model-value', js_handler=f'(at) => getElement({self.id}).slideTo(at)')
+
+    def set_stops(self, times_s: Sequence[float]) -> None:
+        """Say what time each position of that slider is. Past the last is now."""
+        self.run_method('setStops', times_s)
+
     def light(self, spots: Sequence[Point]) -> None:
         """Ring some spots, and bring them into view."""
         self.run_method('light', spots)

@@ -66,6 +66,14 @@ def wants_rviz(given: Mapping[str, str]) -> bool:
     return wanted
 
 
+def console_arguments(given: Mapping[str, str], namespace: str) -> list[str]:
+    """Return what to run `ego3d` with if the `console` argument is true, and otherwise nothing."""
+    values = typed_values(given, console=bool, console_port=int)
+    port = str(values.get('console_port', 0))
+    wanted = values.get('console')
+    return ['console', '--live', '--namespace', namespace, '--port', port] if wanted else []
+
+
 def view_frame(namespace: str) -> str:
     """Return the frame that perception puts on the robot, for RViz to open in on any robot."""
     return posixpath.join(namespace.strip('/'), 'ego3d_upright')

@@ -4,11 +4,12 @@ const INK = '#0c0f15';
 const PAPER = '#f0f3f8';
 const FAINT = '#9aa6ba';
 const IN_SIGHT = '#232d3e';
+const TRAIL = '#b4bdcc';
 const PLACE = '#7fb7e6';
 const HIGHLIGHT = '#ff5cd6';
 const FONT = '13px system-ui, sans-serif';
 const MOST_NAMES = 120;
-const FEW_THINGS = 1500;
+const FEW_THINGS = 800;
 const TAP_PX = 6;
 const REACH_PX = 18;
 const KEY_PX = 24;
@@ -160,7 +161,8 @@ class Plan {
     this.names = [];
     this.drawInSight();
     for (const [, corners] of this.places) this.path(corners, { line: PLACE, fill: `${PLACE}12`, closed: true });
-    for (const [, stretches] of this.trails) for (const each of stretches) this.path(each, { line: `${PAPER}66` });
+    const trodden = { line: TRAIL, width: 1 / devicePixelRatio }; // Only a hairline is quick with no GPU.
+    for (const [, stretches] of this.trails) for (const each of stretches) this.path(each, trodden);
     const shown = this.drawMarks();
     for (const trail of this.trails) this.drawRobot(...trail);
     for (const [name, corners] of this.places) {
@@ -210,13 +212,14 @@ class Plan {
       const at = this.isThere(mark) && this.toPixels(mark.x, mark.y);
       if (at && this.isInView(at)) shown.push([mark, at]);
     }
+    let last = null;
     for (const [{ colour, seenS }, at] of shown) {
       const isOld = this.latelyS !== null && seenS < this.latelyS;
       if (shown.length <= FEW_THINGS) {
         this.disc(at, 5, isOld ? { line: colour } : { fill: colour });
       } else {
-        pen.fillStyle = isOld ? `${colour}66` : colour;
-        pen.fillRect(at[0] - 1, at[1] - 1, 2.5, 2.5);
+        if (last !== colour) pen.fillStyle = last = colour;
+        pen.fillRect(Math.round(at[0]) - 1, Math.round(at[1]) - 1, isOld ? 1 : 3, isOld ? 2 : 3);
       }
     }
     return shown;
@@ -320,6 +323,7 @@ export default {
       const marks = rows.map(([id, name, colour, x, y, sinceS, seenS, untilS]) => ({
         id, name, colour, x, y, sinceS, seenS, untilS,
       }));
+      marks.sort((one, other) => (one.colour < other.colour ? -1 : +(one.colour > other.colour)));
       this.set({ marks, places, isFitted: isNew || this.plan.isFitted });
     },
     async setPatrols(trails, source, bounds, latelyS) {
@@ -329,6 +333,12 @@ export default {
     },
     setTime(timeS) {
       this.set({ timeS });
+    },
+    setStops(stopsS) {
+      this.stopsS = stopsS;
+    },
+    slideTo(index) {
+      this.setTime(this.stopsS?.[index] ?? null);
     },
     light(lit) {
       this.set({ lit, mustReveal: true });

@@ -10,7 +10,6 @@ from ego3d_ros.console.browser_tab import BrowserTab, Follower
 from ego3d_ros.console.feed import Outcome
 from ego3d_ros.console.widgets import box, button, chooser, field, offer, text
 from ego3d_ros.core.alert import Alert
-from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.records import Note
 from ego3d_ros.memory.store.codec import MAX_TEXT_CHARS
 from ego3d_ros.query.limits import MAX_QUESTION_CHARACTERS
@@ -19,8 +18,6 @@ _STATES = {'true': 'Yes', 'false': 'No', 'unknown': 'Cannot tell', 'removed': 'R
 _LEVELS = {'true': 'error', 'false': 'ok', 'unknown': 'warn', 'removed': ''}
 _MOST_SHOWN = 30
 _MOST_TOASTS = 3
-_LATCHED_S = 3.0
-"""What comes this soon after the page opens is from before."""
 
 
 class AlertsScreen:
@@ -32,7 +29,7 @@ class AlertsScreen:
         self._on_count = on_count
         self._notes = Follower(tab, self._show_notes)
         self._told: set[tuple[str, int, str]] = set()
-        self._opening: Deadline | None = None
+        self._known_ns: dict[str, int] = {}
         with box('columns'):
             with box('side'):
                 text('Watches', tag='h2')
@@ -71,7 +68,9 @@ class AlertsScreen:
         refusal = text('', 'refusal').props('role=alert')
 
     def _watch(self, question: str) -> str:
-        return f'Watching. {self._tab.backend.watch(question).answer.text}'
+        first = self._tab.backend.watch(question)
+        self._known_ns[first.id] = first.time_ns
+        return f'Watching. For now: {first.answer.text}'
 
     def _note(self, words: str) -> str:
         return self._tab.backend.note(words, self._robot.value or 'ego')
@@ -86,6 +85,7 @@ class AlertsScreen:
 
     def _show_watches(self, outcome: Outcome[Sequence[Alert]]) -> None:
         watches = outcome.value or ()
+        self._known_ns = {each.id: each.time_ns for each in watches} | self._known_ns
         self._on_count(sum(each.state == 'true' for each in watches))
         with _refilled(self._watches, outcome, 'Nothing is being watched for.'):
             for each in watches:
@@ -99,9 +99,10 @@ class AlertsScreen:
         alerts = {(each.id, each.time_ns, each.state): each for each in outcome.value or ()}
         news = [each for key, each in alerts.items() if key not in self._told]
         self._told.update(alerts)
-        self._opening = self._opening or Deadline(_LATCHED_S)
-        for each in news[-_MOST_TOASTS:] if self._opening.expired else ():
-            if each.previous and each.state != 'removed':
+        for each in news[-_MOST_TOASTS:]:
+            # Past alerts are delivered too, and are older than their watch's first known state.
+            is_new = each.time_ns > self._known_ns.get(each.id, each.time_ns)
+            if is_new and each.state != 'removed':
                 self._tab.notify(f'{each.question}: {each.answer.text}', _LEVELS[each.state])
         self._tab.feeds.watches.refresh()
         with _refilled(self._log, outcome, 'No alert has come.'):

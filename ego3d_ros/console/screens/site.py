@@ -30,7 +30,7 @@ from ego3d_ros.memory.site.entries import SiteKey
 from ego3d_ros.viz.overlays import css_colour
 
 _MOST_LISTED = 40
-_SETTLE_S = 0.15
+_SETTLE_S = 0.25
 
 
 class SiteScreen:
@@ -58,7 +58,7 @@ class SiteScreen:
                         fit = 'Show the whole site'
                         button('', lambda: canvas.run_method('fit'), icon='crop_free', label=fit)
                 self._legend = text('', 'faint legend')
-                self._time = TimeControl(tab, self._on_time)
+                self._time = TimeControl(tab, canvas, self._on_time)
             with box('side'):
                 self._site = chooser('Site', self._on_site)
                 self._places = PlaceList(tab, canvas)
@@ -126,28 +126,34 @@ class SiteScreen:
         self._legend.text = outcome.problem
         if patrols:
             lately = self._tab.span(patrols.start_ns, patrols.end_ns)
-            self._legend.text = (
-                f'Light ground was in sight from {lately}. Dark ground and hollow marks were not.'
-            )
+            self._legend.text = f'Dark ground and hollow marks: not looked at from {lately}.'
         if self._tab.contents and not self._tab.contents.is_whole:
             self._legend.text += (
                 ' Older records are still being taken in, so things may be missing.'
             )
 
     def _on_time(self) -> None:
-        at_ns = self._time.at_ns
-        self._canvas.show_time(None if at_ns is None else to_seconds(at_ns))
         self.open(self._is_open)
-        if self._settling:
-            self._settling.cancel()
-        self._settling = self._tab.start(self._settle(at_ns))
+        if self._settling is None or self._settling.done():
+            self._settling = self._tab.start(self._settle())
 
-    async def _settle(self, at_ns: int | None) -> None:
-        await asyncio.sleep(_SETTLE_S)
-        self._list_things()
-        if at_ns is not None and (site := self._site.value):
-            self._legend.text = 'Looking up where the robots were'
-            self._on_patrols(await self._tab.attempt(self._tab.backend.memory.patrols, site, at_ns))
+    async def _settle(self) -> None:
+        """Read once at a time, however fast the slider moves."""
+
+        def chosen() -> tuple[SiteKey | None, int | None]:
+            return self._site.value, self._time.at_ns
+
+        wanted = None
+        while wanted != chosen():
+            site, at_ns = wanted = chosen()
+            await asyncio.sleep(_SETTLE_S)
+            if wanted == chosen():
+                self._list_things()
+            if wanted == chosen() and site and at_ns is not None:
+                self._legend.text = 'Looking up where the robots were'
+                outcome = await self._tab.attempt(self._tab.backend.memory.patrols, site, at_ns)
+                if wanted == chosen():
+                    self._on_patrols(outcome)
 
     def _list_things(self) -> None:
         at_ns, words = self._time.at_ns, (self._search.value or '').casefold().split()

@@ -121,6 +121,8 @@ def _words(part: Node, name: str, value: Any, calendar: Calendar) -> str:
         )
     if isinstance(value, Node):
         return paraphrase(value, calendar)
+    if name == 'pick' and isinstance(part, Time) and value in ('first', 'last'):
+        return f'{value} time'
     if name in ('start', 'end'):
         return calendar.say(to_ns(value))
     if isinstance(value, float):

@@ -1,26 +1,11 @@
-import os
-import shutil
-
 import pytest
-from selenium import webdriver
+
+from test.browser import open_chromium
 
 
 @pytest.fixture(scope='package')
 def browser():
-    """Headless Chromium, which can resolve no host."""
-    if not (driver := shutil.which('chromedriver')):
-        (pytest.fail if os.environ.get('CI') else pytest.skip)('needs chromium and chromedriver')
-    options = webdriver.ChromeOptions()
-    for flag in (
-        'headless=new',
-        'no-sandbox',
-        'disable-dev-shm-usage',
-        'window-size=1500,1000',
-        'host-resolver-rules=MAP * ~NOTFOUND',
-    ):
-        options.add_argument(f'--{flag}')
-    options.set_capability('goog:loggingPrefs', {'browser': 'ALL'})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
+    with open_chromium() as opened:
         yield opened
 
 
