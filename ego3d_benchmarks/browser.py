@@ -37,7 +37,7 @@ def chromium() -> webdriver.Chrome:
     options = webdriver.ChromeOptions()
     for flag in _FLAGS:
         options.add_argument(f'--{flag}')
-    options.set_capability('goog:loggingPrefs', {'browser': 'ALL'})
+    options.set_capability('goog:loggingPrefs', {'browser': 'WARNING'})
     browser = webdriver.Chrome(options, webdriver.ChromeService(driver))
     resize(browser, 1366, 768)
     return browser
@@ -50,7 +50,7 @@ def resize(browser: webdriver.Chrome, width: int, height: int) -> None:
 
 
 def until(
-    condition: Callable[[], _T | None], timeout_s: float = 15.0, what: Callable[[], object] = str
+    condition: Callable[[], _T | None], timeout_s: float = 90.0, what: Callable[[], object] = str
 ) -> _T:
     """Return the first true result, or raise `DeadlineError` with what `what` says."""
     patience = Deadline(timeout_s)

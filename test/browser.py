@@ -63,7 +63,8 @@ class Operator:
 
     def type(self, selector, words):
         """Replace what a field has, and press Enter."""
-        self.find(f'{selector} input').send_keys(Keys.CONTROL, 'a', Keys.NULL, words, Keys.ENTER)
+        keys = Keys.CONTROL, 'a', Keys.NULL, words, Keys.ENTER
+        until(lambda: self.find(f'{selector} input').send_keys(*keys) or True)
 
     def keys(self, *keys):
         ActionChains(self.browser).send_keys(*keys).perform()

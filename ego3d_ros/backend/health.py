@@ -17,7 +17,9 @@ Level = Literal['ok', 'warn', 'error']
 
 _SILENT_S = 5.0
 _ROBOT_NODES, _BASE_NODES = ('perception', 'memory', 'reasoner'), ('fleet', 'reasoner')
-_NODE_FIX = 'See that it is launched and that its machine is on the network, and read its log.'
+_NODE_FIX = (
+    'See that they are launched and that their machine is on the network, and read their log.'
+)
 _ANY_FIX = 'Run `ego3d doctor` on that machine, and see docs/troubleshooting.md.'
 
 
@@ -70,6 +72,11 @@ class NodeReport:
     node: str
     age_s: float
     parts: Sequence[Part]
+
+    @property
+    def is_of_base(self) -> bool:
+        """Whether it shows that its agent is the base."""
+        return self.node == 'fleet' or any(e.values.get('is_base') == 'True' for e in self.parts)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,7 +149,7 @@ def health_of(
                 fault_of(Notice(NoticeCode.CAMERA_MISSING, f'{camera} was down when last heard.'))
                 for camera in robot.down
             )
-        is_base = 'fleet' in own
+        is_base = any(each.is_of_base for each in own.values())
         expected = (_BASE_NODES if is_base else _ROBOT_NODES) if own and expect_nodes else ()
         if silent := [node for node in dict.fromkeys((*expected, *own)) if node not in heard]:
             cause = f'Nothing is heard from these nodes: {", ".join(silent)}.'

@@ -103,7 +103,8 @@ class BrowserTab:
     def notify(self, text: str, level: str) -> None:
         """Show a sentence for a few seconds."""
         with self._client:
-            ui.notify(text, position='bottom-left', multi_line=True, classes=f'toast {level}')
+            lasts_ms = 5000 if level == 'ok' else 12_000
+            ui.notify(text, position='bottom-left', timeout=lasts_ms, classes=f'toast {level}')
 
     async def painted(self) -> None:
         """Wait until the browser has shown all that was sent. A hidden page shows nothing."""

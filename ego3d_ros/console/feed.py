@@ -32,10 +32,11 @@ class Feed(Generic[_T]):
     """Has a thread, which sleeps while nobody calls `after`."""
 
     def __init__(self, read: Callable[[], _T | None], period_s: float, rests: float = 0.0) -> None:
-        """Pause for `period_s` after each reading, or for `rests` times as long as it took."""
+        """Pause for `period_s` after each reading, or for `rests` times as long as they take."""
         self._read = read
         self._period_s = period_s
         self._rests = rests
+        self._took_s = 0.0
         self._latest: Latest[Outcome[_T]] = Latest()
         self._wanted = Deadline(0)
         self._worker = BackgroundWorker('console feed', self._step, _RETRY_S)
@@ -73,7 +74,9 @@ class Feed(Generic[_T]):
             self._latest.put(outcome)
         if outcome.problem:
             return max(self._period_s, _RETRY_S)
-        return max(self._period_s, min(self._rests * (time.monotonic() - began_s), _LONGEST_REST_S))
+        # One slow reading may only have waited for a node to start.
+        before_s, self._took_s = self._took_s, time.monotonic() - began_s
+        return max(self._period_s, min(self._rests * min(before_s, self._took_s), _LONGEST_REST_S))
 
 
 def sentence_of(error: Exception) -> str:

@@ -78,7 +78,7 @@ class _Plot:
         self._range_m = range_m
         self._px_per_m = size_px / 2 / range_m
         self._dot_px = size_px / 180
-        self._tags = Tags(self.canvas, max(10 * _OVERSAMPLE, size_px // 44))
+        self._tags = Tags(self.canvas, max(10 * _OVERSAMPLE, size_px // 38))
 
     def pixels(self, points: ArrayLike) -> list[Point]:
         local = self._level.inverse.apply(np.reshape(points, (-1, 3)))

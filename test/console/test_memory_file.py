@@ -121,6 +121,7 @@ def test_places_are_drawn_renamed_and_deleted_and_reach_a_base(operate, yard, tm
     page.find('.dialog .refusal', 'Another place has that name')
     page.type('.dialog', 'fire lane')
     page.press('Rename fire lane')
+    page.find('.dialog', 'Rename fire lane')
     outline = places(yard)['fire lane']
     assert outline[0][1] == outline[1][1] > outline[2][1]
 

@@ -96,6 +96,7 @@ def test_an_operator_watches_asks_is_alerted_and_is_told_of_faults(ros, robot, b
     page.open('Site')
     draw(page, 'fire lane')
     page.press('Rename fire lane')
+    page.find('.dialog', 'Rename fire lane')
     page.type('.dialog', 'exit')
     page.find('.places', 'exit')
     assert [each.name for each in ros.call(srv.Place, '/robot_a/ego3d/place').places] == ['exit']

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 from rcl_interfaces.srv import GetParameters
 
+from ego3d_benchmarks.browser import address_in
 from ego3d_ros import srv
 from ego3d_ros.ros import names
+from test.browser import Operator, open_chromium
 from test.cli.test_own_detector import RANGE_M, params_file, yolo_bag
 from test.doctor.rigs import rig_bag
 from test.ros.test_replay import finished
@@ -196,3 +198,17 @@ def test_alone_a_bad_parameter_ends_the_launch(ros):
     process = launch(ros, 'ego3d_ros', 'robot.launch.py', 'profile:=fast', 'vlm:=none')
     process.wait()
     assert "parameter 'profile' is 'fast'" in process.log
+
+
+@pytest.mark.parametrize('name', ['robot', 'fleet', 'nuscenes'])
+def test_the_console_is_served_and_its_token_stays_out_of_the_logs(ros, tmp_path, name):
+    own = [f'dataroot:={yolo_bag(tmp_path / "bag")}'] * (name == 'nuscenes')
+    given = 'console:=true', 'vlm:=none', 'namespace:=site', f'params_file:={params_file(tmp_path)}'
+    process = launch(ros, 'ego3d_ros', f'{name}.launch.py', *given, *own)
+    address = address_in(lambda: process.log)
+    with open_chromium() as browser:
+        page = Operator(browser, address)
+        page.find('header .badge', 'Live')
+        page.find('.source', 'site')
+    logs = Path(re.search(r'can be found below (\S+)', process.log)[1])
+    assert not [each for each in logs.iterdir() if address in each.read_text()]

@@ -58,7 +58,8 @@ class CamerasScreen:
             with box('stage large-view'):
                 self._main = _Figure()
                 self._unpictured = text('', 'no-picture')
-            with box('stage above'):
+            with row_button(lambda: self._views.classes(toggle='map-first'), 'stage above') as plan:
+                plan.props['title'] = 'Make the map larger or smaller'
                 self._plan = _Figure()
             self._strip = box('strip')
         self._views.visible = False

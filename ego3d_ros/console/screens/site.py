@@ -65,7 +65,7 @@ class SiteScreen:
                 with box('bar'):
                     self._count = text('Objects', 'grow', 'h2')
                     download_button(tab, 'CSV', 'inventory.csv', self._inventory)
-                self._search = field('Find by kind, colour or place', 200).props('debounce=200')
+                self._search = field('Find an object', 200).props('debounce=200')
                 self._search.on_value_change(self._list_things)
                 self._things = box('list things')
         self._body.visible = False

@@ -93,8 +93,10 @@ def understood(answer: Answer, zone: tzinfo) -> str:
     parts, calendar = [query], Calendar(zone, 0, 0)
     while parts[-1].then:
         parts.append(parts[-1].then)
-    said = (paraphrase(replace(each, now=None, then=None), calendar) for each in parts)
-    return '; and '.join(said)
+    said = '; and '.join(paraphrase(replace(e, now=None, then=None), calendar) for e in parts)
+    for key in {getattr(each, 'id', '') for part in parts for each in subjects_in(part)} - {''}:
+        said = said.replace(f' {key}', ' from before')  # A follow-up names its object by id.
+    return said
 
 
 def _usual_phrase(subject: Any, calendar: Calendar) -> tuple[str, dict[str, Any]]:

@@ -81,8 +81,10 @@ class LiveBackend:
         """See `Backend`."""
         if self._link.is_served(names.ASK):
             return Connection('ok', 'Live')
-        why = Ego3dError(self._link.why_unserved(names.ASK)).sentence.replace('?.', '?')
-        return Connection('error', 'Waiting for the robot', why)
+        advice = 'No robot answers. This page carries on by itself when one does. For an engineer: '
+        return Connection(
+            'error', 'Waiting for the robot', advice + self._link.why_unserved(names.ASK)
+        )
 
     def robots(self) -> Sequence[RobotHealth]:
         """See `Backend`. The first call waits until every node has had its turn to report."""
@@ -93,12 +95,10 @@ class LiveBackend:
                 stored = self.memory.robots()
         self._diagnostics.renew()
         now_s, heard = time.monotonic(), self._heard.copy()
-        is_base = (self._agent, 'fleet') in heard
-        reports = [
-            NodeReport(agent, node, now_s - at_s, parts)
-            for (agent, node), (at_s, parts) in heard.items()
-            if agent == self._agent or (is_base and any(each.name == agent for each in stored))
-        ]
+        reports = [NodeReport(*key, now_s - at_s, parts) for key, (at_s, parts) in heard.items()]
+        is_base = any(each.is_of_base for each in reports if each.agent == self._agent)
+        ours = {self._agent, *(each.name for each in stored if is_base)}
+        reports = [each for each in reports if each.agent in ours]
         return health_of(stored, reports, expect_nodes=True)
 
     def ask(self, question: Question, on_progress: OnProgress | None = None) -> Answer:

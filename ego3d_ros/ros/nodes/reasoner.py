@@ -243,7 +243,7 @@ class ReasonerNode(Node):
         return contents.agents if contents else ()
 
     def _health(self) -> Iterator[Health]:
-        links: dict[str, object] = {'memory_file': self._memory_file}
+        links: dict[str, object] = {'memory_file': self._memory_file, 'is_base': self._is_base}
         if self._remote_vlm:
             links['vlm_reachable'] = self._remote_vlm.ready
         if self._fleet:
