@@ -1,9 +1,11 @@
 """What the console costs running nodes, and how soon it shows their maps."""
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 
 from ego3d_benchmarks.browser import address_in, chromium, until
 from ego3d_benchmarks.ros.session import Child, open_session
@@ -73,15 +75,22 @@ def measure_live_console(
 def _window(maps: MapLog, window_s: float, perception: Child, console: Child) -> Figures:
     entries = maps.entries
     first = last = maps.wait(_MAP_S)
-    before_s = perception.cpu_s(), console.cpu_s()
+    before_s = perception.cpu_s(), console.cpu_s(), _busy_s()
     while last == first or entries[last][0] - entries[first][0] < window_s:
         last = maps.wait(_MAP_S)
     lasted_s = entries[last][0] - entries[first][0]
+    own_s = perception.cpu_s() - before_s[0], console.cpu_s() - before_s[1]
     return {
         'images_per_s': sum(count for _, count in entries[first + 1 : last + 1]) / lasted_s,
-        'perception_cores': (perception.cpu_s() - before_s[0]) / lasted_s,
-        'console_cores': (console.cpu_s() - before_s[1]) / lasted_s,
+        'perception_cores': own_s[0] / lasted_s,
+        'console_cores': own_s[1] / lasted_s,
+        'other_cores': (_busy_s() - before_s[2] - sum(own_s)) / lasted_s,
     }
+
+
+def _busy_s() -> float:
+    user, nice, system = Path('/proc/stat').read_text().split()[1:4]
+    return (int(user) + int(nice) + int(system)) / os.sysconf('SC_CLK_TCK')
 
 
 def _delays(came_s: Sequence[float], painted_s: Sequence[float]) -> list[float]:

@@ -59,7 +59,7 @@ def _measure(browser: Chrome, address: str) -> Figures:
     def press(selector: str, index: int = 0) -> Callable[[], None]:
         return browser.find_elements('css selector', selector)[index].click
 
-    opening_s = {'page': seconds(lambda: browser.get(address), '.robot')}
+    opening_s = {'page': seconds(lambda: browser.get(address), '.suggestions button')}
     opening_s['site'] = seconds(press('.q-tab', 1), 'canvas[data-shown]:not([data-shown="0"])')
     opening_s['then_its_robots'] = seconds(str, 'canvas:not([data-robots="0"])')
     canvas = browser.find_element('css selector', 'canvas')

@@ -21,9 +21,7 @@ from ego3d_ros.query.render.paraphrase import understood
 _MOST_CARDS = 30
 _EVIDENCE_SHOWN = 4
 _SLOW_S = 3.0
-_SHOW_TOP = (
-    "requestAnimationFrame(() => document.getElementById('%s').scrollIntoView({block: 'start'}))"
-)
+_SHOW_TOP = 'requestAnimationFrame(() => getHtmlElement(%d).scrollIntoView())'
 _STATUSES = {
     'ambiguous': 'Several things fit', 'not_found': 'Not found', 'no_data': 'Cannot tell',
     'unsupported': 'Not understood', 'invalid': 'Cannot be asked', 'busy': 'Busy',
@@ -142,7 +140,7 @@ class AskPanel:
             self._last = self._conversation.note(answer)
             self._show(answer)
         self.update(self._world)
-        ui.run_javascript(_SHOW_TOP % card.html_id)
+        ui.run_javascript(_SHOW_TOP % card.id)
         self._light((*answer.evidence, *answer.candidates), False)
 
     def _show(self, answer: Answer) -> None:

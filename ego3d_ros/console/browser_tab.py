@@ -16,6 +16,7 @@ from ego3d_ros.backend.memory_browser import Contents
 from ego3d_ros.backend.protocol import Backend
 from ego3d_ros.console.feed import Feed, Outcome, sentence_of
 from ego3d_ros.console.feeds import Feeds
+from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.stamps import NS_PER_S, is_dated, to_seconds
@@ -25,6 +26,7 @@ _log = logging.getLogger(__name__)
 _T = TypeVar('_T')
 _P = ParamSpec('_P')
 _PAINT_S = 30.0
+_IN_VIEW_S = 3.0
 _PAINTED = 'new Promise((done) => requestAnimationFrame(() => done(true)))'
 _MOST_THREADS = 32
 
@@ -44,6 +46,7 @@ class BrowserTab:
         self._client = ui.context.client
         self._tasks: set[asyncio.Task[None]] = set()
         self._threads = anyio.CapacityLimiter(_MOST_THREADS)
+        self._in_view, self._asking = Deadline(0), asyncio.Lock()
         self._client.on_delete(self._end)
 
     @property
@@ -112,7 +115,14 @@ class BrowserTab:
         while True:
             with suppress(TimeoutError, asyncio.TimeoutError):
                 await self._client.run_javascript(_PAINTED, timeout=_PAINT_S)
+                self._in_view = Deadline(_IN_VIEW_S)
                 return
+
+    async def in_view(self) -> None:
+        """Wait until the page is known to be on somebody's screen."""
+        async with self._asking:
+            if self._in_view.expired:
+                await self.painted()
 
     def _end(self) -> None:
         for task in list(self._tasks):
@@ -138,8 +148,9 @@ class Follower(Generic[_T]):
     async def _run(self, feed: Feed[_T]) -> None:
         shown = None
         while True:
-            await self._tab.painted()
+            await self._tab.in_view()
             outcome = await self._tab.call(feed.after, shown)
             if outcome is not None and outcome is not shown:
                 self._show(outcome)
+                await self._tab.painted()
             shown = outcome

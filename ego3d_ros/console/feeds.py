@@ -1,5 +1,6 @@
 """Every feed of a backend. The paces leave a robot nearly all of its time."""
 
+import time
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, TypeVar
@@ -9,13 +10,15 @@ from ego3d_ros.backend.patrols import Patrols
 from ego3d_ros.backend.protocol import Backend
 from ego3d_ros.backend.site_index import SitePlan
 from ego3d_ros.console.feed import Feed
+from ego3d_ros.core.cognitive_map import CognitiveMap
+from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.memory.site.entries import ChangeEntry, SiteKey
 from ego3d_ros.viz.moment import Moment, empty_moment
 
 _T = TypeVar('_T')
 CHANGES_A_PAGE = 50
 _RESTS = 20.0
-_FRAME_S = 0.18
+_FRAME_S = 0.2
 _MAP_WAIT_S = 0.5
 
 
@@ -34,31 +37,18 @@ class Feeds:
 
     def above(self, robot: str) -> Feed[Moment]:
         """Return that of a robot's map from above. Its value is `None` while there is no map."""
-        drawn: Moment | None = None
-
-        def read() -> Moment | None:
-            nonlocal drawn
-            world = self._backend.next_map(robot, drawn.world if drawn else None, _MAP_WAIT_S)
-            if not (drawn and drawn.world is world):
-                drawn = empty_moment(world).with_map(world) if world else None
-            return drawn
-
-        return self._feed(('above', robot), read, _FRAME_S)
+        return self._per_map(
+            ('above', robot), robot, lambda world: world, lambda e: empty_moment(e).with_map(e)
+        )
 
     def cameras(self, robot: str) -> Feed[Moment]:
         """Return that of a robot's pictures, which are asked for when it has a new frame set."""
-        world, drawn = None, None
-
-        def read() -> Moment | None:
-            nonlocal world, drawn
-            world = self._backend.next_map(robot, world, _MAP_WAIT_S)
-            if world is None:
-                drawn = None
-            elif drawn is None or drawn[0] != (world.epoch, world.observed_at_ns):
-                drawn = (world.epoch, world.observed_at_ns), self._backend.cameras(robot)
-            return drawn[1] if drawn else None
-
-        return self._feed(('cameras', robot), read, _FRAME_S)
+        return self._per_map(
+            ('cameras', robot),
+            robot,
+            lambda world: (world.epoch, world.observed_at_ns),
+            lambda _: self._backend.cameras(robot),
+        )
 
     def plan(self, site: SiteKey) -> Feed[SitePlan]:
         """Return that of a site's things and places, which travel only when they differ."""
@@ -93,6 +83,30 @@ class Feeds:
         """Stop them all."""
         for feed in self._feeds.values():
             feed.close()
+
+    def _per_map(
+        self,
+        key: Hashable,
+        robot: str,
+        version_of: Callable[[CognitiveMap], object],
+        draw: Callable[[CognitiveMap], Moment],
+    ) -> Feed[Moment]:
+        """Return a feed that draws as soon as a map's version differs, but not too often."""
+        world, version, drawn, rest = None, None, None, Deadline(0)
+
+        def read() -> Moment | None:
+            nonlocal world, version, drawn, rest
+            time.sleep(rest.remaining_s)
+            before, world = world, self._backend.next_map(robot, world, _MAP_WAIT_S)
+            if world is not before:
+                rest = Deadline(_FRAME_S)
+            if world is None:
+                version = drawn = None
+            elif version != version_of(world):
+                drawn, version = draw(world), version_of(world)
+            return drawn
+
+        return self._feed(key, read, 0.0)
 
     def _feed(
         self, key: Hashable, read: Callable[[], _T | None], period_s: float, rests: float = 0.0

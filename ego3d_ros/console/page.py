@@ -17,7 +17,7 @@ from ego3d_ros.console.screens.cameras import CamerasScreen
 from ego3d_ros.console.screens.changes import ChangesScreen
 from ego3d_ros.console.screens.robots import RobotsScreen
 from ego3d_ros.console.screens.site import SiteScreen
-from ego3d_ros.console.widgets import box, text
+from ego3d_ros.console.widgets import box, restyle, text
 from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.memory.site.entries import ChangeEntry, SiteKey
@@ -39,6 +39,7 @@ class ConsolePage:
         self._counts: dict[str, ui.badge] = {}
         self._panels: dict[str, ui.element] = {}
         self._addressed = ''
+        self._robots_problem: str | None = None
         with box('top', 'header'):
             text('ego3d', tag='h1')
             text(tab.backend.title, 'faint clamped source')
@@ -84,27 +85,33 @@ class ConsolePage:
         self._site.open(self._tabs.value == 'Site')
         self._changes.open(self._tabs.value == 'Changes')
         self._alerts.open(self._tabs.value == 'Alerts')
+        self._show_robots()
         self._on_map()
 
     async def _tick(self) -> None:
         while True:
             await asyncio.sleep(1.0)
-            await self._tab.painted()
+            await self._tab.in_view()
             if self._cameras.robot:
                 self._cameras.update()
 
     def _on_connection(self, outcome: Outcome[Connection]) -> None:
         connection = outcome.value or Connection('error', 'Not connected', outcome.problem)
         self._status.text, self._advice.text = connection.text, connection.advice
-        self._status.classes(replace=f'badge {connection.level}')
+        restyle(self._status, f'badge {connection.level}')
 
     def _on_robots(self, outcome: Outcome[Sequence[RobotHealth]]) -> None:
         self._tab.robots = outcome.value or ()
         self._count('Robots', sum(each.level != 'ok' for each in self._tab.robots))
-        self._robots.update(outcome.problem)
+        self._robots_problem = outcome.problem
+        self._show_robots()
         self._cameras.update()
         self._alerts.update()
         self._on_map()
+
+    def _show_robots(self) -> None:
+        if self._tabs.value == 'Robots' and self._robots_problem is not None:
+            self._robots.update(self._robots_problem)
 
     def _on_contents(self, outcome: Outcome[Contents]) -> None:
         if outcome.value:

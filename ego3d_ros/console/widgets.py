@@ -23,6 +23,12 @@ def text(words: str, classes: str = '', tag: str = 'div') -> TextElement:
     return TextElement(tag=tag, text=words).classes(classes)
 
 
+def restyle(element: ui.element, classes: str) -> None:
+    """Replace an element's classes. Any change has the browser go through the whole page again."""
+    if list(element.classes) != classes.split():
+        element.classes(replace=classes)
+
+
 def button(
     words: str, action: Action, classes: str = '', *, icon: str = '', label: str = ''
 ) -> ui.button:

@@ -11,7 +11,16 @@ from PIL import Image
 
 from ego3d_ros.console.browser_tab import BrowserTab, Follower
 from ego3d_ros.console.feed import Outcome
-from ego3d_ros.console.widgets import Placeholder, box, button, chooser, offer, row_button, text
+from ego3d_ros.console.widgets import (
+    Placeholder,
+    box,
+    button,
+    chooser,
+    offer,
+    restyle,
+    row_button,
+    text,
+)
 from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.viz.birds_eye import spot_in_birds_eye
@@ -55,14 +64,15 @@ class CamerasScreen:
         self._warnings = text('', 'warning clamped')
         self._placeholder = Placeholder()
         with box('views') as self._views:
-            with box('stage large-view'):
+            with row_button(partial(self._widen, 'camera-first'), 'stage large-view') as large:
+                large.props['title'] = 'Make the picture larger or smaller'
                 self._main = _Figure()
                 self._unpictured = text('', 'no-picture')
-            with row_button(lambda: self._views.classes(toggle='map-first'), 'stage above') as plan:
+            with row_button(partial(self._widen, 'map-first'), 'stage above') as plan:
                 plan.props['title'] = 'Make the map larger or smaller'
                 self._plan = _Figure()
             self._strip = box('strip')
-        self._views.visible = False
+        self._views.visible = self._newest.visible = False
 
     @property
     def robot(self) -> str:
@@ -191,8 +201,8 @@ class CamerasScreen:
             words, level = f'Nothing new for {quiet_s:.0f} s', 'warn'
         else:
             words, level = 'Live', 'ok'
-        self._badge.text, self._badge.visible = words, bool(words)
-        self._badge.classes(replace=f'badge {level}' + ' hidden' * (not words))
+        self._badge.text = words
+        restyle(self._badge, f'badge {level}')
         self._time.text = self._tab.span(moment.start_ns, moment.end_ns) if moment else ''
 
     def _lit(self) -> set[str]:
@@ -251,6 +261,9 @@ class CamerasScreen:
         self._unpictured.visible = not shown.jpeg
         absence = f'{large.camera} is down' if large else 'No picture was kept' if moment else ''
         self._unpictured.text = problem or absence or 'Waiting for the pictures'
+
+    def _widen(self, layout: str) -> None:
+        restyle(self._views, 'views' if layout in self._views.classes else f'views {layout}')
 
     def _enlarge(self, camera: str) -> None:
         self._large = camera

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ego3d_ros.backend.health import Fault, RobotHealth
 from ego3d_ros.console.browser_tab import BrowserTab
-from ego3d_ros.console.widgets import Placeholder, box, text
+from ego3d_ros.console.widgets import Placeholder, box, restyle, text
 
 _ORDER = ('error', 'warn', 'ok')
 
@@ -46,7 +46,7 @@ class _Card:
         is_known, stored = robot.is_live or robot.faults, robot.stored
         words = {'ok': 'Working', 'warn': 'Needs attention', 'error': 'Fault'}[robot.level]
         self._badge.text = words if is_known else 'No fault on record'
-        self._badge.classes(replace=f'badge {robot.level if is_known else ""}')
+        restyle(self._badge, f'badge {robot.level if is_known else ""}')
         facts = (
             stored.heard_ns is not None and f'Last record {tab.time(stored.heard_ns)}',
             stored.place and f'at {stored.place}',

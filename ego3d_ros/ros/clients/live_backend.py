@@ -81,10 +81,8 @@ class LiveBackend:
         """See `Backend`."""
         if self._link.is_served(names.ASK):
             return Connection('ok', 'Live')
-        advice = 'No robot answers. This page carries on by itself when one does. For an engineer: '
-        return Connection(
-            'error', 'Waiting for the robot', advice + self._link.why_unserved(names.ASK)
-        )
+        why = self._link.why_unserved(names.ASK)
+        return Connection('error', 'Waiting for the robot', f'No robot answers yet ({why})')
 
     def robots(self) -> Sequence[RobotHealth]:
         """See `Backend`. The first call waits until every node has had its turn to report."""
