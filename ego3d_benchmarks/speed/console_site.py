@@ -41,7 +41,15 @@ def measure_large_site(objects: int, robots: int) -> Figures:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix='ego3d-bench-')))
         browser = stack.enter_context(chromium())
         write_large_site(memory := folder / 'site.db', objects, robots)
-        command = [sys.executable, '-m', 'ego3d_ros.cli', 'console', '--no-vlm', '--memory', memory]
+        command = [
+            sys.executable,
+            '-m',
+            'ego3d_ros.cli',
+            'console',
+            '--no-vlm',
+            '--memory',
+            str(memory),
+        ]
         with (log := folder / 'log').open('w') as output:
             server = stack.enter_context(subprocess.Popen(command, stdout=output, stderr=output))
         stack.callback(server.terminate)

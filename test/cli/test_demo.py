@@ -126,7 +126,8 @@ def test_the_street_from_end_to_end(tmp_path):
     assert {'geometry', 'not_found', 'vlm', 'memory', 'truth'} <= sources
     assert 'gone: red truck' in done.stdout
     assert Image.open(tmp_path / 'my results' / 'demo.jpg').width > 1000
-    assert done.stdout.endswith(f'{(tmp_path / "my results" / "demo.html").as_uri()}\n')
+    assert (tmp_path / 'my results' / 'demo.html').as_uri() in done.stdout
+    assert done.stdout.endswith("ego3d console --memory 'my results/demo-fleet.db'\n")
 
 
 @pytest.mark.model

@@ -41,6 +41,18 @@ def test_a_spot_is_named_in_the_shared_frame_and_is_its_own_goal(store):
     assert not store.records(Summary)
 
 
+def test_a_renamed_place_keeps_its_goal_and_takes_no_others_name(store):
+    [kitchen] = robot(store, x=4.0).name_spot('kitchen').places
+    robot(store, 1, x=20.0).name_spot('hall')
+    with pytest.raises(Ego3dError, match='another place'):
+        robot(store, 2).rename('kitchen', 'The Hall')
+    robot(store, 3).rename('kitchen', 'pantry')
+    robot(store, 4).rename('pantry', 'Pantry')
+    held = {each.place: each for each in stored_places(store).records}
+    assert sorted(held) == ['Pantry', 'hall']
+    assert (held['Pantry'].outline, goal_of(held['Pantry'])) == (kitchen.outline, goal_of(kitchen))
+
+
 def test_neighbouring_spots_share_what_lies_between(store):
     robot(store, x=0).name_spot('sink')
     robot(store, x=2).name_spot('oven')
