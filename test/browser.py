@@ -71,7 +71,7 @@ class Operator:
 
     def ask(self, question):
         before = len(self.all('.answer .badge'))
-        self.type('.question', question)
+        self.type('.ask-form', question)
         until(lambda: len(self.all('.answer .badge')) > before, what=lambda: question)
         return self.find('.answer').text
 

@@ -33,7 +33,7 @@ def _photograph(address: str, player: Player, file: str) -> None:
             browser.get(address)
             until(lambda: find('.tile'))
             for question in _QUESTIONS:
-                find('.question input')[0].send_keys(question, Keys.ENTER)
+                find('.ask-form input')[0].send_keys(question, Keys.ENTER)
                 time.sleep(3.0)
             Image.open(io.BytesIO(browser.get_screenshot_as_png())).convert('RGB').save(
                 file, quality=90, subsampling=0

@@ -7,6 +7,7 @@ from typing import Literal
 from ego3d_ros.core.arrays import Vector
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.records import Episode
+from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.doctor.fixes import FIXES
 from ego3d_ros.memory.place_store import stored_places
 from ego3d_ros.memory.site.entries import SiteKey, site_key
@@ -15,6 +16,9 @@ from ego3d_ros.memory.sync import peers
 
 Level = Literal['ok', 'warn', 'error']
 
+NOT_COPIED = 'not_copied'
+"""The code of why the base cannot copy a robot's memory."""
+_CODES = {NOT_COPIED, *(each.value for each in NoticeCode)}
 _SILENT_S = 5.0
 _ROBOT_NODES, _BASE_NODES = ('perception', 'memory', 'reasoner'), ('fleet', 'reasoner')
 _NODE_FIX = (
@@ -66,12 +70,13 @@ class Part:
 
 @dataclass(frozen=True)
 class NodeReport:
-    """What a node last said of itself, `age_s` ago."""
+    """What a node last said of itself, `age_s` ago and at `stamp_ns` on its own clock."""
 
     agent: str
     node: str
     age_s: float
     parts: Sequence[Part]
+    stamp_ns: int = 0
 
     @property
     def is_of_base(self) -> bool:
@@ -86,6 +91,7 @@ class RobotHealth:
     Attributes:
         is_live: Its nodes are heard. If not, no fault does not mean that all is well.
         working: What its nodes say is in order.
+        clock_ns: What its nodes' clock shows now, if they have been heard.
     """
 
     name: str
@@ -94,6 +100,7 @@ class RobotHealth:
     is_live: bool = False
     is_base: bool = False
     working: Sequence[str] = ()
+    clock_ns: int | None = None
 
     @property
     def level(self) -> Level:
@@ -143,12 +150,12 @@ def health_of(
         parts = [p for e in heard.values() for p in e.parts if not p.name.startswith('agent ')]
         parts += [p for e in reports for p in e.parts if p.name == f'agent {name}']
         faults = [fault for part in parts for fault in _faults_of(part)]
-        faults += map(fault_of, robot.notices)
-        if 'perception' not in heard:
-            faults += (
-                fault_of(Notice(NoticeCode.CAMERA_MISSING, f'{camera} was down when last heard.'))
-                for camera in robot.down
-            )
+        notices = list(robot.notices)
+        if robot.down and 'perception' not in heard:
+            text = f'Down when last heard: {", ".join(robot.down)}.'
+            notices.append(Notice(NoticeCode.CAMERA_MISSING, text))
+        told = {each.code for each in faults}  # The base's report says what its file does.
+        faults += (_fault(k, v) for k, v in causes(notices).items() if k not in told)
         is_base = any(each.is_of_base for each in own.values())
         expected = (_BASE_NODES if is_base else _ROBOT_NODES) if own and expect_nodes else ()
         if silent := [node for node in dict.fromkeys((*expected, *own)) if node not in heard]:
@@ -158,19 +165,14 @@ def health_of(
             RobotHealth(
                 name=name,
                 stored=robot,
-                # The base's report and its file tell of one fault with different ages.
-                faults=list({(e.code, e.code in FIXES or e.cause): e for e in faults}.values()),
+                faults=faults,
                 is_live=bool(heard),
                 is_base=is_base,
+                clock_ns=max((e.stamp_ns + to_ns(e.age_s) for e in own.values()), default=None),
                 working=[f'{part.name}: {part.message}' for part in parts if part.level == 'ok'],
             )
         )
     return sorted(found, key=lambda each: (not each.is_base, each.name))
-
-
-def fault_of(notice: Notice, level: Level = 'warn') -> Fault:
-    """Return a warning with its fix."""
-    return Fault(level, str(notice.code), notice.text, FIXES.get(notice.code, _ANY_FIX))
 
 
 def causes(notices: Iterable[Notice]) -> dict[str, str]:
@@ -183,6 +185,10 @@ def causes(notices: Iterable[Notice]) -> dict[str, str]:
 
 def _faults_of(part: Part) -> Iterator[Fault]:
     if part.level != 'ok':
-        coded = {code: text for code, text in part.values.items() if code in FIXES}
+        coded = {code: text for code, text in part.values.items() if code in _CODES}
         for code, text in (coded or {part.name: part.message}).items():
-            yield Fault(part.level, code, text, FIXES.get(code, _ANY_FIX))
+            yield _fault(code, text, part.level)
+
+
+def _fault(code: str, cause: str, level: Level = 'warn') -> Fault:
+    return Fault(level, code, cause, FIXES.get(code, _ANY_FIX))

@@ -52,6 +52,8 @@ class LocalBackend:
             is deleted at the end.
     """
 
+    is_recorded = True
+
     def __init__(
         self,
         values: Mapping[str, object],
@@ -105,16 +107,19 @@ class LocalBackend:
             return Connection('warn', 'Loading the models', 'The first start also downloads them.')
         return Connection('ok', f'Playing {done}')
 
+    def own_robot(self) -> str:
+        """See `Backend`."""
+        return self._maps.value.agent if self._maps.value else ''
+
     def robots(self) -> Sequence[RobotHealth]:
         """See `Backend`."""
-        reports = []
+        reports, parts = [], []
         if world := self._maps.value:
-            found = causes(world.warnings)
-            part = Part(
-                'map', 'warn' if found else 'ok', '; '.join(found.values()) or 'fine', found
-            )
-            reports.append(NodeReport(world.agent, 'perception', 0.0, [part]))
-        return health_of(self.memory.robots(), reports)
+            if texts := causes(world.warnings):
+                parts = [Part('map', 'warn', '', texts)]
+            reports = [NodeReport(world.agent, 'perception', 0.0, parts)]
+        found = health_of(self.memory.robots(), reports)
+        return [replace(each, is_live=False, working=(), clock_ns=None) for each in found]
 
     def ask(self, question: Question, on_progress: OnProgress | None = None) -> Answer:
         """See `Backend`."""
@@ -156,11 +161,13 @@ class LocalBackend:
             store.add([note], keep_out=())
         return self._kept("Noted, at the data's last moment.")
 
-    def name_place(self, name: str, outline: Corners, site: SiteKey | None = None) -> str:
+    def name_place(self, name: str, outline: Corners, site: SiteKey) -> str:
         """See `Backend`."""
-        frame, map_id, run = site or ('', '', '')
-        if self._maps.value is None and (run or not outline):
-            raise InputError('with no running robot, a place needs an outline in a shared_frame')
+        frame, map_id, _ = site
+        if self._maps.value is None and not outline:
+            raise InputError(
+                "with no running robot, a place needs an outline, as drawn on the site's map"
+            )
         with self._editing() as editor:
             if outline:
                 return self._kept(editor.name_outline(name, outline, frame, map_id).text)

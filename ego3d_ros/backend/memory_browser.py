@@ -9,7 +9,7 @@ from typing import Generic, Literal, TypeVar
 from ego3d_ros.backend.health import StoredRobot, stored_robots
 from ego3d_ros.backend.patrols import PatrolReader, Patrols
 from ego3d_ros.backend.site_index import SiteIndex, SitePlan
-from ego3d_ros.core.errors import InputError, NotFoundError
+from ego3d_ros.core.errors import InputError, NotFoundError, UnavailableError
 from ego3d_ros.core.nouns import is_a
 from ego3d_ros.core.records import Episode, Note
 from ego3d_ros.core.settings.history import HistorySettings
@@ -48,6 +48,12 @@ class Page(Generic[_T]):
     items: Sequence[_T]
     total: int
     is_whole: bool = True
+
+    def whole(self) -> Sequence[_T]:
+        """Return the items, unless some may be missing."""
+        if not self.is_whole:
+            raise UnavailableError('older records are still being taken in; try again later')
+        return self.items
 
 
 @dataclass(frozen=True)
@@ -128,6 +134,11 @@ class MemoryBrowser:
             places=sorted({each.place for each in index.places.records}),
             is_whole=index.site.is_whole,
         )
+
+    def place_names(self, map_id: str = '') -> Sequence[str]:
+        """Return those that hold on a site, or on any."""
+        held = stored_places(self._reader).records
+        return [each.place for each in held if not map_id or each.space.map_id in ('', map_id)]
 
     def plan(self, site: SiteKey, known_version: str = '') -> SitePlan | None:
         """Return a site's things and places, unless that version of them still holds."""

@@ -44,8 +44,15 @@ class Backend(Protocol):
     def player(self) -> Player | None:
         """What plays the recording, if it is of one."""
 
+    @property
+    def is_recorded(self) -> bool:
+        """Whether it is of files."""
+
     def connection(self) -> Connection:
         """Say how things stand."""
+
+    def own_robot(self) -> str:
+        """Return the robot whose maps it has itself; empty at the base, or with a memory alone."""
 
     def robots(self) -> Sequence[RobotHealth]:
         """Return each robot by name, after the base if there is one."""
@@ -65,10 +72,10 @@ class Backend(Protocol):
         """Draw a robot's newest frame set."""
 
     def note(self, text: str, robot: str) -> str:
-        """Add to a robot's memory."""
+        """Add to a robot's memory. Go through `edits.add_note`."""
 
-    def name_place(self, name: str, outline: Corners, site: SiteKey | None = None) -> str:
-        """Name an outline or, with none, the spot where the robot is."""
+    def name_place(self, name: str, outline: Corners, site: SiteKey) -> str:
+        """Name an outline or, with none, the robot's spot. Go through `edits.add_place`."""
 
     def rename_place(self, name: str, new_name: str, map_id: str = '') -> str:
         """Give a place another name."""

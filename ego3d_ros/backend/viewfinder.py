@@ -1,8 +1,10 @@
 """Draws a robot's cameras for those who ask, at a pace that perception does not notice."""
 
+import math
 import os
 import threading
 import time
+from dataclasses import replace
 
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
@@ -15,17 +17,25 @@ _LONGEST_REST_S = 3.0
 
 
 class Viewfinder:
-    """However many ask, each frame set is drawn once at most. Safe from any thread.
+    """However many ask, each frame set is drawn once at most. Safe from any thread."""
 
-    Attributes:
-        newest: The frame set to draw, and its map. Setting it costs nothing.
-    """
-
-    def __init__(self) -> None:
-        self.newest: tuple[FrameSet, CognitiveMap] | None = None
+    def __init__(self, stale_s: float = math.inf) -> None:
+        """A moment says so in its `text` if no frame set has followed it for `stale_s`."""
+        self._stale_s = stale_s
+        self._newest: tuple[FrameSet, CognitiveMap] | None = None
+        self._came_s = 0.0
         self._lock = threading.Lock()
         self._drawn: tuple[CognitiveMap, Moment] | None = None
         self._rest = Deadline(0)
+
+    @property
+    def newest(self) -> tuple[FrameSet, CognitiveMap] | None:
+        """The frame set to draw, and its map. Setting it costs nothing."""
+        return self._newest
+
+    @newest.setter
+    def newest(self, newest: tuple[FrameSet, CognitiveMap] | None) -> None:
+        self._newest, self._came_s = newest, time.monotonic()
 
     def cameras(self) -> Moment:
         """Return the newest pictures. If they are not drawn yet, this first waits out a rest."""
@@ -37,10 +47,9 @@ class Viewfinder:
             if self._drawn is None or self._drawn[0] is not newest[1]:
                 began_s = time.thread_time()
                 self._drawn = newest[1], draw_cameras(*newest)
-                self._rest = rest_after(time.thread_time() - began_s)
+                share = _MACHINE_SHARE * (os.cpu_count() or 1)
+                self._rest = Deadline(min((time.thread_time() - began_s) / share, _LONGEST_REST_S))
+            if (quiet_s := time.monotonic() - self._came_s) > self._stale_s:
+                text = f'This is not the present: no frame set has followed for {quiet_s:.0f} s.'
+                return replace(self._drawn[1], text=text)
             return self._drawn[1]
-
-
-def rest_after(cpu_s: float) -> Deadline:
-    """Return the pause after some drawing that keeps it to a small share of the machine."""
-    return Deadline(min(cpu_s / _MACHINE_SHARE / (os.cpu_count() or 1), _LONGEST_REST_S))

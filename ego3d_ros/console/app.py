@@ -25,10 +25,10 @@ def build_app(backend: Backend, home: str) -> FastAPI:
     style = (files('ego3d_ros.console') / 'data' / 'console.css').read_text(encoding='utf-8')
 
     @ui.page('/')
-    def page() -> None:
+    def page(screen: str = '') -> None:
         ui.add_css(style)
         ui.colors(primary='#58beff', negative='#d63c3c', dark='#1b212c', dark_page='#12161e')
-        ConsolePage(BrowserTab(backend, feeds))
+        ConsolePage(BrowserTab(backend, feeds), screen)
 
     app.on_shutdown(feeds.close)
     served = FastAPI(openapi_url=None)

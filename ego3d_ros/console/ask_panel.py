@@ -1,19 +1,31 @@
 """Where questions are typed, and their answers shown."""
 
 import asyncio
+import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
 from nicegui import ui
 
+from ego3d_ros.backend.edits import add_place
 from ego3d_ros.console.browser_tab import BrowserTab
 from ego3d_ros.console.suggestions import suggestions
-from ego3d_ros.console.widgets import box, button, chooser, field, offer, picture, row_button, text
+from ego3d_ros.console.widgets import (
+    Entry,
+    box,
+    button,
+    chooser,
+    offer,
+    picture,
+    row_button,
+    text,
+)
 from ego3d_ros.core.answer import Answer, Evidence, Progress, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
+from ego3d_ros.core.place_names import place_named_by
 from ego3d_ros.pipeline.conversation import Conversation
 from ego3d_ros.query.limits import MAX_QUESTION_CHARACTERS
 from ego3d_ros.query.render.paraphrase import understood
@@ -22,6 +34,7 @@ _MOST_CARDS = 30
 _EVIDENCE_SHOWN = 4
 _SLOW_S = 3.0
 _SHOW_TOP = 'requestAnimationFrame(() => getHtmlElement(%d).scrollIntoView())'
+_ABOUT_THE_FUTURE = re.compile(r'\w+ (me|us) (know )?(when|whenever|if)\b', re.IGNORECASE)
 _STATUSES = {
     'ambiguous': 'Several things fit', 'not_found': 'Not found', 'no_data': 'Cannot tell',
     'unsupported': 'Not understood', 'invalid': 'Cannot be asked', 'busy': 'Busy',
@@ -38,11 +51,15 @@ class AskPanel:
     """Has a conversation of its own, and takes one question at a time."""
 
     def __init__(
-        self, tab: BrowserTab, light: Callable[[Sequence[Evidence], bool], object]
+        self,
+        tab: BrowserTab,
+        light: Callable[[Sequence[Evidence], bool], object],
+        watch: Callable[[str], Awaitable[str]],
     ) -> None:
         """`light` is given evidence to show, and whether the person picked it."""
         self._tab = tab
         self._light = light
+        self._watch = watch
         self._conversation = Conversation()
         self._world: CognitiveMap | None = None
         self._last: Answer | None = None
@@ -54,12 +71,7 @@ class AskPanel:
                 self._log = box('log', role='log')
             self._suggestions = box('suggestions')
             self._scope = chooser('Whom to ask', lambda _: None)
-            with box('bar'):
-                self._line = field('Ask a question', MAX_QUESTION_CHARACTERS).classes(
-                    'grow question'
-                )
-                self._line.on('keydown.enter', self._submit, [])
-                button('Ask', self._submit, 'main')
+            Entry('Ask a question', MAX_QUESTION_CHARACTERS, 'Ask', self._begin)
         with self._log, box('welcome faint') as self._welcome:
             text('Ask in plain English', tag='h2')
             text('About what is around the robot, what is on the site, or what has happened. '
@@ -89,16 +101,19 @@ class AskPanel:
     def _has_base(self) -> bool:
         return any(each.is_base for each in self._tab.robots)
 
-    def _submit(self) -> None:
-        if self._line.value.strip() and self._line.validate() and self._begin(self._line.value):
-            self._line.value = ''
-
-    def _begin(self, words: str) -> bool:
+    async def _begin(self, words: str) -> str:
         if self._asking and not self._asking.done():
-            self._tab.notify('Wait for the answer, or stop it.', 'warn')
-            return False
-        self._asking = self._tab.start(self._ask(words.strip()))
-        return True
+            return 'Wait for the answer, or stop it.'
+        if name := place_named_by(words):
+            return await self._tab.edit(
+                partial(add_place, self._tab.backend, name, (), ('', '', ''))
+            )
+        self._asking = self._tab.start(self._ask(words))
+        return ''
+
+    async def _keep_watching(self, words: str) -> None:
+        if refusal := await self._watch(words):
+            self._tab.notify(refusal, 'warn')
 
     async def _ask(self, words: str) -> None:
         self._welcome.visible = False
@@ -139,6 +154,8 @@ class AskPanel:
             answer = job.result().value or Answer(status='no_data', text=job.result().problem)
             self._last = self._conversation.note(answer)
             self._show(answer)
+            if _ABOUT_THE_FUTURE.match(words):
+                button('Watch for this', partial(self._keep_watching, words), icon='notifications')
         self.update(self._world)
         ui.run_javascript(_SHOW_TOP % card.id)
         self._light((*answer.evidence, *answer.candidates), False)
@@ -163,9 +180,10 @@ class AskPanel:
                     self._cite(item)
 
     def _cite(self, item: Evidence) -> None:
+        when = self._tab.span(item.time_ns, item.end_ns or item.time_ns)
         with row_button(partial(self._light, [item], True), 'evidence'):
             if item.thumbnail:
                 picture(item.thumbnail, '', 'thumbnail')
             with box('grow'):
                 text(item.text, 'clamped')
-                text(f'{item.agent}, {self._tab.time(item.time_ns)}', 'faint')
+                text(f'{item.agent}, {when}', 'faint')

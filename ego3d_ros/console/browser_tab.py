@@ -103,11 +103,19 @@ class BrowserTab:
             self.notify(outcome.value or '', 'ok')
         return outcome.problem
 
+    def draw(self, work: Callable[[], object]) -> None:
+        """Change the page. A fault must not end the loop that keeps it current."""
+        try:
+            work()
+        except Exception as error:
+            _log.exception('Drawing the console failed')
+            self.notify(sentence_of(error), 'error')
+
     def notify(self, text: str, level: str) -> None:
         """Show a sentence for a few seconds."""
         with self._client:
             lasts_ms = 5000 if level == 'ok' else 12_000
-            ui.notify(text, position='bottom-left', timeout=lasts_ms, classes=f'toast {level}')
+            ui.notify(text, position='top', timeout=lasts_ms, classes=f'toast {level}')
 
     async def painted(self) -> None:
         """Wait until the browser has shown all that was sent. A hidden page shows nothing."""
@@ -151,6 +159,6 @@ class Follower(Generic[_T]):
             await self._tab.in_view()
             outcome = await self._tab.call(feed.after, shown)
             if outcome is not None and outcome is not shown:
-                self._show(outcome)
+                self._tab.draw(partial(self._show, outcome))
                 await self._tab.painted()
             shown = outcome

@@ -1,6 +1,7 @@
 """Something that is read again and again while any browser shows it, once for all of them."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from ego3d_ros.core.worker import BackgroundWorker
 _log = logging.getLogger(__name__)
 
 _T = TypeVar('_T')
+Read = Callable[[_T | None], _T | None]
+"""Is given its last value, which it may return again."""
 _WAIT_S = 1.0
 _WANTED_S = 3.0
 _RETRY_S = 1.0
@@ -29,9 +32,9 @@ class Outcome(Generic[_T]):
 
 
 class Feed(Generic[_T]):
-    """Has a thread, which sleeps while nobody calls `after`."""
+    """Has a thread, and holds what it has read, only while somebody keeps calling `after`."""
 
-    def __init__(self, read: Callable[[], _T | None], period_s: float, rests: float = 0.0) -> None:
+    def __init__(self, read: Read[_T], period_s: float, rests: float = 0.0) -> None:
         """Pause for `period_s` after each reading, or for `rests` times as long as they take."""
         self._read = read
         self._period_s = period_s
@@ -39,35 +42,42 @@ class Feed(Generic[_T]):
         self._took_s = 0.0
         self._latest: Latest[Outcome[_T]] = Latest()
         self._wanted = Deadline(0)
-        self._worker = BackgroundWorker('console feed', self._step, _RETRY_S)
-        self._worker.start()
+        self._lock = threading.Lock()
+        self._worker: BackgroundWorker | None = None
 
     def after(self, shown: Outcome[_T] | None) -> Outcome[_T] | None:
         """Return the newest outcome. If that is `shown`, first wait a second for another."""
-        was_wanted, self._wanted = not self._wanted.expired, Deadline(_WANTED_S)
-        if not was_wanted:
-            self._latest.put(None)  # It may be old, and of what has been erased since.
-            self._worker.wake()
-            shown = None
+        with self._lock:
+            if self._wanted.expired:  # It may be old, and of what has been erased since.
+                self._latest.put(shown := None)
+                self.refresh()
+            self._wanted = Deadline(_WANTED_S)
+            if self._worker is None:
+                self._worker = BackgroundWorker('console feed', self._step, _RETRY_S)
+                self._worker.start()
         return self._latest.after(shown, _WAIT_S)
 
     def refresh(self) -> None:
         """Read again at once, if anybody is looking."""
-        self._worker.wake()
+        if worker := self._worker:
+            worker.wake()
 
     def close(self) -> None:
-        """Stop, without waiting."""
-        self._worker.stop(wait_s=0)
+        """Stop reading, without waiting."""
+        self._wanted.cancel()
 
     def _step(self) -> float | None:
-        if self._wanted.expired:
-            self._latest.put(None)
-            return None
+        with self._lock:
+            if self._wanted.expired and self._worker:
+                self._worker.stopping, self._worker = True, None
+                self._latest.put(None)
+                return 0.0
+        before = self._latest.value
         began_s = time.monotonic()
         try:
-            outcome = Outcome(self._read())
+            outcome = Outcome(self._read(before.value if before else None))
         except Exception as error:
-            if not isinstance(error, Ego3dError) and not self._worker.stopping:
+            if not isinstance(error, Ego3dError) and not self._wanted.expired:
                 _log.exception('The console could not read')
             outcome = Outcome(problem=sentence_of(error))
         if outcome != self._latest.value:

@@ -24,7 +24,7 @@ def happened(tab: BrowserTab, change: ChangeEntry) -> str:
     origin = change.from_place or '({:.1f}, {:.1f}) m'.format(*change.from_position or (0, 0))
     verb = {'appeared': 'Appeared at', 'gone': 'Went from', 'moved': f'Moved from {origin} to'}
     when = tab.span(change.earliest_ns, change.latest_ns, 'and')
-    return f'{verb[change.kind]} {where(change)} between {when}. {change.agent} found it so.'
+    return f'{verb[change.kind]} {where(change)} between {when}. Found by {change.agent}.'
 
 
 async def open_history(tab: BrowserTab, thing_id: str) -> None:

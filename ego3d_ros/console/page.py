@@ -6,6 +6,7 @@ from functools import partial
 
 from nicegui import ui
 
+from ego3d_ros.backend.evidence import spots_by_site
 from ego3d_ros.backend.health import RobotHealth
 from ego3d_ros.backend.memory_browser import Contents
 from ego3d_ros.backend.protocol import Connection
@@ -20,13 +21,13 @@ from ego3d_ros.console.screens.site import SiteScreen
 from ego3d_ros.console.widgets import box, restyle, text
 from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.settings.history import HistorySettings
-from ego3d_ros.memory.site.entries import ChangeEntry, SiteKey
+from ego3d_ros.memory.site.entries import ChangeEntry
 
 _SCREENS = ('Cameras', 'Site', 'Changes', 'Alerts', 'Robots')
 _SLASH_ASKS = """addEventListener('keydown', (event) => {
   if (event.key === '/' && !event.target.matches('input')) {
     event.preventDefault();
-    document.querySelector('.question input').focus();
+    document.querySelector('.ask-form input').focus();
   }
 })"""
 
@@ -34,7 +35,8 @@ _SLASH_ASKS = """addEventListener('keydown', (event) => {
 class ConsolePage:
     """Only the screen that is open reads anything of its own."""
 
-    def __init__(self, tab: BrowserTab) -> None:
+    def __init__(self, tab: BrowserTab, screen: str) -> None:
+        """Open on a screen, if there is one of that name."""
         self._tab = tab
         self._counts: dict[str, ui.badge] = {}
         self._panels: dict[str, ui.element] = {}
@@ -63,9 +65,11 @@ class ConsolePage:
                     self._alerts = AlertsScreen(tab, partial(self._count, 'Alerts'))
                 with self._panel('Robots'):
                     self._robots = RobotsScreen(tab)
-            self._ask = AskPanel(tab, self._light)
+            self._ask = AskPanel(tab, self._light, self._alerts.watch)
         ui.add_body_html(f'<script>{_SLASH_ASKS}</script>')
-        self._tabs.on_value_change(self._switch).value = _SCREENS[0]
+        self._tabs.on_value_change(self._switch).value = (
+            screen if screen in _SCREENS else _SCREENS[0]
+        )
         Follower(tab, self._on_connection).follow(tab.feeds.connection)
         Follower(tab, self._on_robots).follow(tab.feeds.robots)
         Follower(tab, self._on_contents).follow(tab.feeds.contents)
@@ -87,13 +91,14 @@ class ConsolePage:
         self._alerts.open(self._tabs.value == 'Alerts')
         self._show_robots()
         self._on_map()
+        ui.navigate.history.replace(f'?screen={self._tabs.value}')  # For a reload.
 
     async def _tick(self) -> None:
         while True:
             await asyncio.sleep(1.0)
             await self._tab.in_view()
             if self._cameras.robot:
-                self._cameras.update()
+                self._tab.draw(self._cameras.update)
 
     def _on_connection(self, outcome: Outcome[Connection]) -> None:
         connection = outcome.value or Connection('error', 'Not connected', outcome.problem)
@@ -131,28 +136,17 @@ class ConsolePage:
             self._ask.address(robot)
 
     def _light(self, evidence: Sequence[Evidence], is_picked: bool) -> None:
-        """What is in view, or was picked, is shown in the pictures, and the rest on the site."""
+        """Go to the pictures for what was picked, and from them to the site for what they lack."""
         is_in_view = bool(evidence) and evidence[0].kind == 'object'
-        self._cameras.light(evidence, go_there=is_in_view or is_picked)
-        if (is_picked and evidence[0].pose) or (is_in_view and self._tabs.value != 'Site'):
+        self._cameras.light(evidence, is_picked=is_picked)
+        if is_picked and evidence[0].pose:
             self._tabs.value = 'Cameras'
         self._tab.start(self._light_site(evidence, go_there=not (is_in_view or is_picked)))
 
     async def _light_site(self, evidence: Sequence[Evidence], *, go_there: bool) -> None:
-        placed = [(each, each.pose) for each in evidence if each.pose]
-        moments = [(each.agent, each.time_ns) for each, _ in placed]
-        sites = (await self._tab.attempt(self._tab.backend.memory.sites_at, moments)).value
-        world = self._cameras.world
-        spots: dict[SiteKey, list[tuple[float, float]]] = {}
-        for (item, stamped), site in zip(placed, sites or (), strict=False):
-            pose, frame = stamped.pose, stamped.frame_id
-            is_own = world and (world.agent, world.frame_id) == (item.agent, frame)
-            if is_own and world and world.shared_from_fixed:
-                pose, frame = world.shared_from_fixed @ pose, world.shared_frame
-            if site and site[0] == frame:
-                spots.setdefault(site, []).append(pose.position[:2])
+        spots = (await self._tab.attempt(spots_by_site, self._tab.backend, evidence)).value or {}
         self._site.light(*next(iter(spots.items()), (None, ())))
-        if spots and go_there:
+        if spots and go_there and self._tabs.value == 'Cameras':
             self._tabs.value = 'Site'
 
     def _show_change(self, change: ChangeEntry) -> None:

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from functools import partial
 
+from nicegui import ui
+
+from ego3d_ros.backend.edits import add_place, require_lasting
 from ego3d_ros.backend.site_index import PlaceOutline
 from ego3d_ros.console.browser_tab import BrowserTab
 from ego3d_ros.console.site_canvas import SiteCanvas
 from ego3d_ros.console.widgets import ask_for, box, button, row_button, text
-from ego3d_ros.core.place_names import name_key, plain_name
+from ego3d_ros.core.place_names import name_key
 from ego3d_ros.core.records import MAX_NAME_CHARS
 from ego3d_ros.memory.boundary import Boundary
 from ego3d_ros.memory.site.entries import SiteKey
+
+_LOCKED = "This place is in a robot's places_file, and can be changed only there"
 
 
 class PlaceList:
@@ -46,7 +51,7 @@ class PlaceList:
                     with row_button(partial(self._light, place), 'grow'):
                         text(place.name, 'clamped')
                     if place.from_file:
-                        text('in a file', 'faint').props['title'] = 'Change it in the places_file'
+                        ui.icon('lock').classes('faint locked').props['title'] = _LOCKED
                         continue
                     rename, delete = (partial(e, place.name) for e in (self._rename, self._delete))
                     button('', rename, 'quiet', icon='edit', label=f'Rename {place.name}')
@@ -57,17 +62,12 @@ class PlaceList:
     def _light(self, place: PlaceOutline) -> None:
         self._canvas.light([Boundary(place.corners).inner_point()])
 
-    def _begin(self) -> None:
-        robots = self._tab.robots
-        is_current = len(robots) == 1 and robots[0].is_live and robots[0].stored.site == self._site
-        if self._site[1] or is_current:
-            self._set_drawing(True)
+    async def _begin(self) -> None:
+        outcome = await self._tab.attempt(require_lasting, self._tab.backend, self._site)
+        if outcome.problem:
+            self._tab.notify(outcome.problem, 'warn')
         else:
-            self._tab.notify(
-                'This map is of one run, which no robot can find again, so a place on it would be '
-                'of no use. Give the robots a shared_frame.',
-                'warn',
-            )
+            self._set_drawing(True)
 
     def _set_drawing(self, is_drawing: bool) -> None:
         self._drawing.visible, self._draw.visible = is_drawing, not is_drawing
@@ -79,11 +79,7 @@ class PlaceList:
             return
 
         async def add(name: str) -> str:
-            if any(
-                name_key(each.name) == name_key(plain_name(name)) for each in self._places or ()
-            ):
-                return 'Another place has that name. Rename or delete it first.'
-            naming = partial(self._tab.backend.name_place, name, corners, self._site)
+            naming = partial(add_place, self._tab.backend, name, corners, self._site)
             if not (refusal := await self._tab.edit(naming)):
                 self._set_drawing(False)
             return refusal

@@ -1,5 +1,6 @@
 """A slider and a field that choose an earlier time."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 
@@ -14,6 +15,7 @@ from ego3d_ros.core.stamps import to_ns, to_seconds
 from ego3d_ros.memory.times import parse_time
 
 _EVEN_STOPS, _EVENT_STOPS = 60, 400
+_TIME_OF_DAY = re.compile(r'\d\d?(:\d\d){1,2}')
 
 
 class TimeControl:
@@ -75,10 +77,17 @@ class TimeControl:
 
     def _on_typed(self) -> None:
         typed = self._typed.value.strip().removesuffix(' s')
+        span = self._tab.contents.span_ns if self._tab.contents else None
+        end_ns = span[1] if span else 0
+        example = self._tab.time(self.at_ns or end_ns)
+        if _TIME_OF_DAY.fullmatch(typed):
+            typed = f'{example[:10]} {typed}'
         try:
-            self.go_to(parse_time(typed, self._tab.zone) if typed else None)
-        except InputError as error:
-            self._tab.notify(error.sentence, 'warn')
+            at_ns = parse_time(typed, self._tab.zone) if typed else end_ns
+        except InputError:
+            self._tab.notify(f'Write a time like {example}, or just its hours and minutes.', 'warn')
+        else:
+            self.go_to(at_ns if at_ns < end_ns else None)
 
     def _place_slider(self) -> None:
         at_ns, stops = self.at_ns, self._stops_ns

@@ -5,10 +5,18 @@ from typing import Any
 
 from nicegui import ui
 from nicegui.elements.mixins.text_element import TextElement
+from nicegui.events import GenericEventArguments
 
 from ego3d_ros.viz.moment import data_uri
 
 Action = Callable[[], Any]
+_TAKE = """(event) => {
+  const input = event.target.closest('.bar').querySelector('input'), words = input.value;
+  if (event.isComposing || !words.trim() || words.length > %d) return;
+  input.value = '';
+  input.dispatchEvent(new Event('input'));
+  setTimeout(() => emit(words));
+}"""
 
 
 def box(classes: str = '', tag: str = 'div', **attributes: object) -> ui.element:
@@ -30,7 +38,7 @@ def restyle(element: ui.element, classes: str) -> None:
 
 
 def button(
-    words: str, action: Action, classes: str = '', *, icon: str = '', label: str = ''
+    words: str, action: Action | None, classes: str = '', *, icon: str = '', label: str = ''
 ) -> ui.button:
     """Add a button. One with no words needs a `label`."""
     made = ui.button(words, on_click=action, icon=icon or None, color=None)
@@ -51,6 +59,27 @@ def field(label: str, most: int, value: str = '') -> ui.input:
     made.props.update({'aria-label': label, 'placeholder': label})
     made.validation = {f'At most {most:,} characters': lambda typed: len(typed or '') <= most}
     return made
+
+
+class Entry:
+    """A line to type in, and its button. The browser empties it, so a slow link eats no letters."""
+
+    def __init__(
+        self, label: str, most: int, verb: str, carry_out: Callable[[str], Awaitable[str]]
+    ) -> None:
+        """`carry_out` returns why it refuses, and the words are then put back."""
+        self._carry_out = carry_out
+        with box(f'bar {verb.lower()}-form'):
+            self.line = field(label, most).classes('grow')
+            go = button(verb, None, 'main')
+        self._refusal = text('', 'refusal').props('role=alert')
+        self.line.on('keydown.enter', self._submit, js_handler=_TAKE % most)
+        go.on('click', self._submit, js_handler=_TAKE % most)
+
+    async def _submit(self, event: GenericEventArguments) -> None:
+        self._refusal.text = await self._carry_out(words := str(event.args).strip())
+        if self._refusal.text and not self.line.value:
+            self.line.value = words
 
 
 def chooser(label: str, on_change: Callable[[Any], Any]) -> ui.select:

@@ -76,7 +76,7 @@ class GetViews(Tool):
                     return empty_moment(world).with_map(world), why
             else:
                 world = backend.next_map(robot, None, _MAP_WAIT_S)
-                return moment.with_map(world) if world else moment, ''
+                return moment.with_map(world) if world else moment, moment.text
         if (stored := backend.memory.moment(robot, at_ns)) is None:
             raise NotFoundError(f'{why} No view of {robot} is remembered by then'.strip())
         return stored, f'This is from memory, and not the present. {why}'

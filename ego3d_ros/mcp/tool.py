@@ -45,14 +45,13 @@ class Call:
 
     def robot(self, name: str) -> str:
         """Return the robot of a name or, with none, the only one that can be meant."""
-        everyone = self.backend.robots()
-        names = [each.name for each in everyone if not each.is_base]
+        name = name.strip('/')
+        if (own := self.backend.own_robot()) and name in ('', own):
+            return own
+        names = [each.name for each in self.backend.robots() if not each.is_base]
         if not names:
             raise UnavailableError(f'no robot is known yet. {self.backend.connection().advice}')
-        # On a robot, the others are only names in its memory.
-        running = [each.name for each in everyone if each.is_live]
-        meant = running if len(running) == 1 and running[0] in names else names
-        fits = [each for each in names if each == name.strip('/')] if name else meant
+        fits = [each for each in names if name in ('', each)]
         if len(fits) != 1:
             raise InputError(f"give 'robot' as one of: {some(names)}")
         return fits[0]

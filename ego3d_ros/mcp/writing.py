@@ -1,17 +1,12 @@
 """The tools of `--allow-write`. None takes anything out of a memory, or replaces anything in it."""
 
-import threading
-
 from pydantic import Field
 
-from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.place_names import name_key, place_named_by
+from ego3d_ros.backend.edits import add_note, add_place
 from ego3d_ros.mcp.reply import Reply, clip, clipped
 from ego3d_ros.mcp.states import alert_row
 from ego3d_ros.mcp.tool import Call, Name, Robot, Sentence, Tool
 from ego3d_ros.memory.place_editor import MAX_CORNERS
-
-_naming = threading.Lock()
 
 
 class AddNote(Tool):
@@ -24,9 +19,7 @@ class AddNote(Tool):
 
     def run(self, call: Call) -> Reply:
         """See `Tool`."""
-        if place_named_by(self.text):  # A robot would do so, and replace one of that name.
-            raise InputError('that names a place: use name_place, or word the note differently')
-        return _done(call.backend.note(self.text, call.robot(self.robot)))
+        return _done(add_note(call.backend, self.text, call.robot(self.robot)))
 
 
 class NamePlace(Tool):
@@ -42,10 +35,7 @@ class NamePlace(Tool):
 
     def run(self, call: Call) -> Reply:
         """See `Tool`."""
-        with _naming:
-            if name_key(self.name) in map(name_key, call.backend.memory.contents().places):
-                raise InputError(f"a place is already called '{self.name}': give another name")
-            return _done(call.backend.name_place(self.name, self.outline, ('', self.map_id, '')))
+        return _done(add_place(call.backend, self.name, self.outline, ('', self.map_id, '')))
 
 
 class AddWatch(Tool):

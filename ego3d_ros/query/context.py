@@ -55,7 +55,7 @@ from ego3d_ros.query.units import Estimate
 
 _NEEDS_A_MAP = (
     "A memory cannot tell how things stand around a robot now. That needs the robot's own map: "
-    'ask it, or at the base give it alone in agents.'
+    'ask the robot while it runs. At the base, name it, or make it the only one of the agents.'
 )
 _T = TypeVar('_T')
 _CLEARLY_NEARER_M = 3.0

@@ -57,7 +57,7 @@ class Moment:
 
     def with_map(self, world: CognitiveMap, route: Sequence[Vector] = ()) -> 'Moment':
         """Return the moment with a map, and its picture."""
-        range_m = reach_m(world)
+        range_m = float(reach_m(world))
         drawn = draw_birds_eye(world, size_px=_ABOVE_PX, range_m=range_m, route=route)
         return replace(self, world=world, above=jpeg_of(drawn), range_m=range_m)
 

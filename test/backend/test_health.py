@@ -33,8 +33,9 @@ def test_a_node_that_stops_or_never_starts_is_a_fault():
 def test_a_base_comes_first_and_tells_of_robots_that_are_not_heard():
     late = Notice(NoticeCode.AGENT_OUT_OF_DATE, 'last copied 3 min ago')
     fleet = [Part('agent a', 'warn', late.text, causes([late]))]
-    stored = [StoredRobot(name='a', down=['rear'], notices=[late]), StoredRobot(name='b')]
+    stored = [StoredRobot(name='a', down=['left', 'rear'], notices=[late]), StoredRobot(name='b')]
     base, a, b = health_of(stored, reports('hq', fleet=fleet, reasoner=WELL), expect_nodes=True)
     assert (base.name, base.is_base, base.level) == ('hq', True, 'ok')
     assert [each.code for each in a.faults] == ['agent_out_of_date', 'camera_missing']
+    assert a.faults[1].cause.endswith('left, rear.')
     assert (b.is_live, b.faults) == (False, [])

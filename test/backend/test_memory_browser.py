@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 from PIL import Image
-from pydantic_core import to_json
+from pydantic_core import to_jsonable_python
 
 from ego3d_ros.backend.memory_browser import MemoryBrowser
 from ego3d_ros.backend.rpc import remote, respond
@@ -50,7 +50,8 @@ def test_a_remote_reply_is_the_same_as_a_local_one(own, memory):
         lambda m: m.history(truck.id),
         lambda m: m.moment('robot_a'),
     ):
-        assert to_json(call(memory), bytes_mode='hex') == to_json(call(own), bytes_mode='hex')
+        there, here = (to_jsonable_python(call(e), bytes_mode='hex') for e in (memory, own))
+        assert there == here
 
 
 def test_lists_are_filtered_and_paged(memory):

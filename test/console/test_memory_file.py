@@ -52,7 +52,7 @@ def test_an_answer_leads_to_its_spot_and_its_pictures_and_only_reads(operate, ya
     page.canvas_has(lit=1, shown=3)
     assert '08:00:00' in page.ask('When did you first see it?')
 
-    page.find('.evidence', '08:00:00').click()
+    until(lambda: page.all('.answer:last-child .evidence')[0].click() or True)
     page.find('.stamp', '2026-03-03 08:00:00')
     page.find('.above .ring')
     assert patrols.shows_truck(jpeg(page.find('.large-view img')))
@@ -69,21 +69,22 @@ def test_an_answer_leads_to_its_spot_and_its_pictures_and_only_reads(operate, ya
 def test_the_site_at_any_time_and_an_objects_history(operate, yard):
     page = operate('--memory', yard)
     page.open('Site')
-    page.canvas_has(shown=3, robots=1)
+    page.canvas_has(shown=3, robots=1, hollow=0)
     page.find('.legend', 'not looked at from 2026-03-03 11:30')
     assert 'truck' not in page.find('.things').text
 
-    page.type('.when', '2026-03-03 09:00')
+    page.type('.when', '9:00')
     page.find('.things', 'red truck')
     assert 'barrier' not in page.find('.things').text
     page.find('.legend', '08:30:00 to 09:00:00')
+    page.canvas_has(shown=3, hollow=3)
     page.find('.q-slider [tabindex="0"]').send_keys(*[Keys.PAGE_UP] * 12)
     page.find('.things', 'barrier')
     page.type('.when', '2026-03-03 07:00')
     page.canvas_has(shown=0, robots=0)
     page.press('Latest')
 
-    page.find('.side input').send_keys('TRUCK')
+    page.find('.side input').send_keys('LORRIES')
     page.find('.things .item', 'gone').click()
     history = page.find('.history', 'Went from loading bay').text
     assert {'robot_a saw it', 'robot_a did not see it'} <= set(history.splitlines())
@@ -118,7 +119,7 @@ def test_places_are_drawn_renamed_and_deleted_and_reach_a_base(operate, yard, tm
     page = operate('--memory', yard)
     page.open('Site')
     draw(page, 'The Loading Bay')
-    page.find('.dialog .refusal', 'Another place has that name')
+    page.find('.dialog .refusal', 'already called')
     page.type('.dialog', 'fire lane')
     page.press('Rename fire lane')
     page.find('.dialog', 'Rename fire lane')
@@ -152,6 +153,9 @@ def test_names_notes_and_questions_stay_text(operate, tmp_path):
     page.find('.history', HOSTILE)
     page.press('Close')
     page.open('Alerts')
+    page.type('.note-form', 'This is the kitchen')
+    page.find('.refusal', 'would name a place')
+    until(lambda: page.find('.note-form input').get_property('value'))
     page.type('.note-form', HOSTILE)
     page.find('.notes', HOSTILE)
     page.open('Robots')
@@ -165,7 +169,9 @@ def test_a_watch_raises_an_alert_when_the_file_grows(operate, tmp_path):
     page.open('Alerts')
     page.type('.watch-form', 'How far is the wug?')
     page.find('.refusal')
-    page.type('.watch-form', 'Tell me when anything goes missing from the loading bay')
+    until(lambda: page.find('.watch-form input').get_property('value') == 'How far is the wug?')
+    page.ask('Tell me when anything goes missing from the loading bay')
+    page.press('Watch for this')
     page.find('.watches', 'loading bay')
     page.open('Robots')
     patrols.record(memory, patrols.patrol(patrols.NOON, patrols.START_S + patrols.HOUR_S))
@@ -173,8 +179,23 @@ def test_a_watch_raises_an_alert_when_the_file_grows(operate, tmp_path):
     page.find('.q-tab', 'Alerts\n1').click()
     page.find('.alerts .card', 'truck')
     page.shot('alerts')
-    page.find('.watches button').click()
+    page.press('Stop watching: Tell me when anything goes missing from the loading bay')
     page.find('.watches', 'Nothing is being watched')
+
+
+def test_typing_ahead_of_a_slow_link_loses_nothing_and_a_reload_keeps_the_screen(operate, yard):
+    page = operate('--memory', yard)
+    page.open('Alerts')
+    page.find('.notes', 'No note')
+    slow = 'const send = socket.emit.bind(socket); socket.emit = (...all) => setTimeout(send, 400, ...all)'  # noqa: E501
+    page.browser.execute_script(slow)
+    page.find('.note-form input').send_keys(
+        'first note', Keys.ENTER, 'second note', Keys.ENTER, 'th'
+    )
+    page.find('.notes', 'second note')
+    assert page.find('.note-form input').get_property('value') == 'th'
+    page.browser.refresh()
+    page.find('.notes', 'first note')
 
 
 def test_it_works_by_keyboard_alone(operate, yard):

@@ -79,7 +79,7 @@ def test_it_writes_when_allowed_and_replaces_nothing(yard):
         tools = agent.tools()
         assert {k for k, v in tools.items() if not v.annotations.read_only_hint} == WRITING
         agent.fields('add_note', text='The gate code changed.', robot='robot_b')
-        assert 'name_place' in agent.error('add_note', text='This is the dock.', robot='robot_b')
+        assert 'name a place' in agent.error('add_note', text='This is the dock.', robot='robot_b')
 
         agent.fields('name_place', name='car park', outline=SQUARE)
         for taken in ('The Car Park', 'loading bay'):

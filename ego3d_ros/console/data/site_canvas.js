@@ -170,17 +170,18 @@ class Plan {
       const [left, up] = this.toPixels(...top);
       this.name(name, left - 4, up + 12, PLACE);
     }
-    for (const spot of this.lit) this.disc(this.toPixels(...spot), 15, { line: HIGHLIGHT, width: 3 });
+    for (const spot of this.lit) this.drawLit(spot);
     if (shown.length <= MOST_NAMES) for (const [mark, at] of shown) this.name(mark.name, ...at, mark.colour);
     this.drawDraft();
     this.drawScale();
-    Object.assign(canvas.dataset, { shown: shown.length, lit: this.lit.length, robots: this.trails.length });
+    Object.assign(canvas.dataset, { shown: shown.length, hollow: this.hollow, lit: this.lit.length, robots: this.trails.length });
   }
 
   placeView() {
     if (this.isFitted) {
       this.fit([
         ...this.marks.map(({ x, y }) => [x, y]),
+        ...this.lit,
         ...this.places.flatMap(([, corners]) => corners),
         ...this.trails.flatMap(([, stretches]) => stretches.flat()),
       ]);
@@ -213,8 +214,11 @@ class Plan {
       if (at && this.isInView(at)) shown.push([mark, at]);
     }
     let last = null;
-    for (const [{ colour, seenS }, at] of shown) {
-      const isOld = this.latelyS !== null && seenS < this.latelyS;
+    this.hollow = 0;
+    for (const [mark, at] of shown) {
+      const { colour } = mark;
+      const isOld = !this.wasLookedAt(mark);
+      this.hollow += isOld;
       if (shown.length <= FEW_THINGS) {
         this.disc(at, 5, isOld ? { line: colour } : { fill: colour });
       } else {
@@ -223,6 +227,24 @@ class Plan {
       }
     }
     return shown;
+  }
+
+  drawLit(spot) {
+    const [left, top] = this.toPixels(...spot);
+    this.disc([left, top], 15, { line: HIGHLIGHT, width: 3 });
+    const here = this.marks.filter(({ x, y }) => Math.abs(x - spot[0]) < 0.05 && Math.abs(y - spot[1]) < 0.05);
+    if (here.length && !here.some((each) => this.isThere(each))) {
+      this.name(`${here[0].name}, not here at this time`, left + 10, top, HIGHLIGHT);
+    }
+  }
+
+  wasLookedAt({ x, y, seenS }) {
+    if (this.latelyS === null || (this.latelyS <= seenS && seenS <= (this.timeS ?? Infinity))) return true;
+    if (!this.inSight) return false;
+    const { bounds: [west, south, east, north], pixels: { width, height, data } } = this.inSight;
+    const column = Math.floor((width * (x - west)) / (east - west));
+    const row = Math.floor((height * (north - y)) / (north - south));
+    return column >= 0 && column < width && data[4 * (row * width + column) + 3] > 0;
   }
 
   drawRobot(name, stretches, yawRad, isOut) {
@@ -259,14 +281,14 @@ class Plan {
   // A name goes on whichever side of its spot has room, or is left out.
   name(words, left, top, colour) {
     const { pen } = this;
-    const text = words.slice(0, 40);
+    const text = words.slice(0, 50);
     const { width } = pen.measureText(text);
     const isFree = (start) =>
       start + width < this.width &&
       !this.names.some(([x, y, wide]) => Math.abs(y - top) < 15 && start < x + wide + 6 && x < start + width + 6);
     const start = this.isInView([left, top]) && [left + 10, left - 10 - width].find(isFree);
-    if (!start) return;
-    this.names.push([start, top, width]);
+    if (!start || this.names.some(([, y, , said]) => said === text && y === top)) return;
+    this.names.push([start, top, width, text]);
     Object.assign(pen, { strokeStyle: INK, lineWidth: 3, fillStyle: colour });
     pen.strokeText(text, start, top);
     pen.fillText(text, start, top);
@@ -303,7 +325,7 @@ async function tinted(source) {
   pen.drawImage(mask, 0, 0);
   Object.assign(pen, { globalCompositeOperation: 'source-in', fillStyle: IN_SIGHT });
   pen.fillRect(0, 0, mask.width, mask.height);
-  return canvas;
+  return { image: canvas, pixels: pen.getImageData(0, 0, mask.width, mask.height) };
 }
 
 export default {
@@ -328,7 +350,7 @@ export default {
     },
     async setPatrols(trails, source, bounds, latelyS) {
       const turn = (this.turn = {});
-      const inSight = source ? { image: await tinted(source), bounds } : null;
+      const inSight = source ? { ...(await tinted(source)), bounds } : null;
       if (turn === this.turn) this.set({ trails, inSight, latelyS });
     },
     setTime(timeS) {

@@ -6,9 +6,10 @@ from typing import Any
 
 from nicegui import ui
 
+from ego3d_ros.backend.edits import add_note
 from ego3d_ros.console.browser_tab import BrowserTab, Follower
 from ego3d_ros.console.feed import Outcome
-from ego3d_ros.console.widgets import box, button, chooser, field, offer, text
+from ego3d_ros.console.widgets import Entry, box, button, chooser, offer, text
 from ego3d_ros.core.alert import Alert
 from ego3d_ros.core.records import Note
 from ego3d_ros.memory.store.codec import MAX_TEXT_CHARS
@@ -33,15 +34,16 @@ class AlertsScreen:
         with box('columns'):
             with box('side'):
                 text('Watches', tag='h2')
-                example = 'Tell me when a person is within 3 m'
-                self._form(example, MAX_QUESTION_CHARACTERS, 'Watch', self._watch)
+                self._entry = Entry(
+                    'What to watch for', MAX_QUESTION_CHARACTERS, 'Watch', self.watch
+                )
                 self._watches = box('list watches')
                 text('Alerts', tag='h2')
                 self._log = box('list alerts')
             with box('side'):
                 text('Notes', tag='h2')
                 self._robot = chooser('Whose note', lambda _: None)
-                self._form('Something to remember', MAX_TEXT_CHARS, 'Note', self._note)
+                Entry('Something to remember', MAX_TEXT_CHARS, 'Note', self._note)
                 self._note_list = box('list notes')
         Follower(tab, self._show_watches).follow(tab.feeds.watches)
         Follower(tab, self._show_alerts).follow(tab.feeds.alerts)
@@ -53,27 +55,25 @@ class AlertsScreen:
     def update(self) -> None:
         """Follow the robots."""
         offer(self._robot, {name: f'Tell {name}' for name in self._tab.robot_names})
+        when = (
+            'a person is within 3 m' if self._tab.backend.own_robot() else 'anything goes missing'
+        )
+        if self._entry.line.props['placeholder'] != (example := f'Tell me when {when}'):
+            self._entry.line.props['placeholder'] = example
 
-    def _form(self, label: str, most: int, verb: str, carry_out: Callable[[str], str]) -> None:
-        async def submit() -> None:
-            if line.value.strip() and go.enabled and line.validate():
-                go.disable()
-                refusal.text = await self._tab.edit(partial(carry_out, line.value))
-                go.enable()
-                line.value = line.value if refusal.text else ''
+    async def watch(self, question: str) -> str:
+        """Add a watch, or return why not."""
 
-        with box(f'bar {verb.lower()}-form'):
-            line = field(label, most).classes('grow').on('keydown.enter', submit, [])
-            go = button(verb, submit, 'main')
-        refusal = text('', 'refusal').props('role=alert')
+        def add() -> str:
+            first = self._tab.backend.watch(question)
+            self._known_ns[first.id] = first.time_ns
+            return f'Watching. For now: {first.answer.text}'
 
-    def _watch(self, question: str) -> str:
-        first = self._tab.backend.watch(question)
-        self._known_ns[first.id] = first.time_ns
-        return f'Watching. For now: {first.answer.text}'
+        return await self._tab.edit(add)
 
-    def _note(self, words: str) -> str:
-        return self._tab.backend.note(words, self._robot.value or 'ego')
+    async def _note(self, words: str) -> str:
+        robot = self._robot.value or 'ego'
+        return await self._tab.edit(partial(add_note, self._tab.backend, words, robot))
 
     async def _remove(self, watch_id: str) -> None:
         def remove() -> str:
@@ -105,8 +105,10 @@ class AlertsScreen:
             if is_new and each.state != 'removed':
                 self._tab.notify(f'{each.question}: {each.answer.text}', _LEVELS[each.state])
         self._tab.feeds.watches.refresh()
-        with _refilled(self._log, outcome, 'No alert has come.'):
-            for each in list(alerts.values())[::-1][:_MOST_SHOWN]:
+        # A watch's first state is no news, unless its condition already holds.
+        events = [each for each in alerts.values() if each.previous or each.state == 'true']
+        with _refilled(self._log, Outcome(events, outcome.problem), 'No alert has come.'):
+            for each in events[::-1][:_MOST_SHOWN]:
                 with box('card'):
                     with box('bar'):
                         text(_STATES[each.state], f'badge {_LEVELS[each.state]}', 'span')

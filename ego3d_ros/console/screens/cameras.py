@@ -1,7 +1,6 @@
 """A robot's cameras and its map from above: live, or as they were stored."""
 
 import io
-import math
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,6 +8,7 @@ from typing import Literal
 
 from PIL import Image
 
+from ego3d_ros.backend.evidence import ids_in, seen_at_ns
 from ego3d_ros.console.browser_tab import BrowserTab, Follower
 from ego3d_ros.console.feed import Outcome
 from ego3d_ros.console.widgets import (
@@ -23,11 +23,12 @@ from ego3d_ros.console.widgets import (
 )
 from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.cognitive_map import CognitiveMap
+from ego3d_ros.core.stamps import to_seconds
+from ego3d_ros.query.calendar import say_duration
 from ego3d_ros.viz.birds_eye import spot_in_birds_eye
 from ego3d_ros.viz.moment import CameraPicture, Moment, data_uri
 
-_QUIET_S = 10.0
-_SAME_SPOT_M = 3.0
+_ROUNDED_S, _QUIET_S, _OLD_S = 5.0, 15.0, 30.0
 
 
 class CamerasScreen:
@@ -85,12 +86,13 @@ class CamerasScreen:
         is_following = is_open and self.robot and not self._is_pinned
         self._above.follow(self._tab.feeds.above(self.robot) if is_following else None)
         self._cameras.follow(self._tab.feeds.cameras(self.robot) if is_following else None)
-        self._mapped_s = time.monotonic()
+        self._mapped_s = time.monotonic()  # Nothing was being waited for.
 
     def update(self) -> None:
         """Follow the robots and the clock."""
         tab, player = self._tab, self._tab.backend.player
-        live_first = sorted(tab.robots, key=lambda each: not each.is_live)
+        own = tab.backend.own_robot()
+        live_first = sorted(tab.robots, key=lambda each: (each.name != own, not each.is_live))
         offer(self._robot, {each.name: each.name for each in live_first if not each.is_base})
         if not self.robot:
             self._placeholder.say('No robot yet', 'Its cameras appear here when it starts.')
@@ -110,16 +112,17 @@ class CamerasScreen:
             tab.start(self._recall(None, 0))
         self._show_badge()
 
-    def light(self, evidence: Sequence[Evidence], *, go_there: bool) -> None:
-        """Mark some evidence. With `go_there`, change to the first one's robot and time."""
+    def light(self, evidence: Sequence[Evidence], *, is_picked: bool) -> None:
+        """Mark some evidence. Go to it if it is in view now, or was picked."""
         self._evidence, self._large = evidence, '' if evidence else self._large
-        if evidence and go_there:
+        if evidence and (is_picked or evidence[0].kind == 'object'):
             first = evidence[0]
             if first.agent in self._robot.options:
                 self._robot.value = first.agent
-            if first.kind == 'episode':
+            is_tracked = self.world and any(each.id == first.id for each in self.world.objects)
+            if is_picked and not is_tracked:
                 self._pin()
-                self._tab.start(self._recall(first.time_ns, 0))
+                self._tab.start(self._recall(seen_at_ns(first), 0))
             elif self._is_pinned:
                 self._restart()
         self._draw_above()
@@ -129,6 +132,7 @@ class CamerasScreen:
         self.world = self._mapped = self._pictured = None
         self._views.visible, self._has_no_map = False, False
         self._placeholder.say('Loading', busy=True)
+        self._draw_cameras()
         self._restart()
         self._on_change()
 
@@ -169,6 +173,8 @@ class CamerasScreen:
         else:
             side = {-1: 'earlier', 0: 'of that time', 1: 'later'}[step]
             self._tab.notify(outcome.problem or f'Nothing {side} is stored.', 'warn')
+            if not step:
+                self._restart()
 
     def _on_above(self, outcome: Outcome[Moment]) -> None:
         self._has_no_map = outcome.value is None
@@ -188,40 +194,28 @@ class CamerasScreen:
             self._draw_cameras(outcome.problem)
 
     def _show_badge(self) -> None:
-        moment, player = self._mapped, self._tab.backend.player
+        moment = self._mapped
         self._newest.visible = self._is_pinned
-        quiet_s = time.monotonic() - self._mapped_s
-        if moment is None:
-            words, level = '', ''
-        elif moment.record:
-            words, level = 'Stored', ''
-        elif player or not any(each.is_live for each in self._tab.robots):
-            words, level = 'Recording', ''
-        elif quiet_s > _QUIET_S:
-            words, level = f'Nothing new for {quiet_s:.0f} s', 'warn'
-        else:
-            words, level = 'Live', 'ok'
-        self._badge.text = words
+        self._badge.text, level = self._currency(moment) if moment else ('', '')
         restyle(self._badge, f'badge {level}')
         self._time.text = self._tab.span(moment.start_ns, moment.end_ns) if moment else ''
 
+    def _currency(self, moment: Moment) -> tuple[str, str]:
+        """Say how current a moment is. Its robot's clock tells even of one that has just come."""
+        clock_ns = next((e.clock_ns for e in self._tab.robots if e.name == self.robot), None)
+        if moment.record or moment.world is None:
+            return 'Stored', ''
+        if clock_ns is None:
+            return 'Recorded' if self._tab.backend.is_recorded else 'Robot not heard', ''
+        age_s = to_seconds(clock_ns - moment.world.observed_at_ns)
+        quiet_s = time.monotonic() - self._mapped_s
+        said = say_duration(_ROUNDED_S * round(max(age_s, quiet_s) / _ROUNDED_S))
+        if age_s > _OLD_S or quiet_s > _QUIET_S:
+            return f'Not current: {said} old', 'warn'
+        return 'Live' + f', {said} behind' * (age_s > _ROUNDED_S), 'ok'
+
     def _lit(self) -> set[str]:
-        """Return the ids of the evidence. A memory cites a thing by its spot, and not its track."""
-        moment, ids = self._mapped, set()
-        for item in self._evidence if moment and moment.world else ():
-            assert moment is not None
-            assert moment.world is not None
-            if item.agent != moment.agent:
-                continue
-            ids.add(item.id)
-            if item.pose and moment.record and moment.start_ns <= item.time_ns <= moment.end_ns:
-                near = [
-                    (math.dist(each.position[:2], item.pose.pose.position[:2]), each.id)
-                    for each in moment.world.objects
-                    if each.label in item.text
-                ]
-                ids.update(key for off_m, key in sorted(near)[:1] if off_m < _SAME_SPOT_M)
-        return ids
+        return ids_in(self._mapped, self._evidence) if self._mapped else set()
 
     def _draw_above(self) -> None:
         if (moment := self._mapped) is None:

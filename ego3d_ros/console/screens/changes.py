@@ -49,7 +49,7 @@ class ChangesScreen:
         self._changes.follow(self._tab.feeds.changes(self._page) if is_open else None)
 
     def _table(self) -> bytes:
-        return changes_csv(self._tab.backend.memory.changes().items, self._tab.zone)
+        return changes_csv(self._tab.backend.memory.changes().whole(), self._tab.zone)
 
     def _turn(self, pages: int) -> None:
         self._page = max(self._page + pages, 0)
@@ -65,9 +65,11 @@ class ChangesScreen:
             self._placeholder.say('The changes cannot be read', outcome.problem)
         else:
             advice = 'One shows only where a robot has looked twice.'
+            advice = advice if page.is_whole else 'Older records are still being taken in.'
             self._placeholder.say('' if page.items else 'No change has been found', advice)
         pages = math.ceil(page.total / CHANGES_A_PAGE)
         self._count.text = f'{page.total:,} change{"s" * (page.total != 1)}'
+        self._count.text += '' if page.is_whole else ' so far'
         self._pager.visible, self._pages.text = pages > 1, f'{self._page + 1} of {pages}'
         self._newer.enabled, self._older.enabled = self._page > 0, self._page + 1 < pages
         if list(self._rows) != list(page.items):

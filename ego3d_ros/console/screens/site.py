@@ -23,6 +23,7 @@ from ego3d_ros.console.widgets import (
     row_button,
     text,
 )
+from ego3d_ros.core.nouns import is_a
 from ego3d_ros.core.stamps import MAX_STAMP_NS, to_seconds
 from ego3d_ros.core.text_labels import Point
 from ego3d_ros.memory.exchange.site_csv import objects_csv
@@ -100,7 +101,7 @@ class SiteScreen:
 
     def _inventory(self) -> bytes:
         found = self._tab.backend.memory.objects(at_ns=self._time.at_ns)
-        return objects_csv(found.items, self._tab.zone)
+        return objects_csv(found.whole(), self._tab.zone)
 
     def _on_site(self, site: SiteKey | None) -> None:
         self._plan, self._body.visible = None, False
@@ -162,7 +163,9 @@ class SiteScreen:
         there = [each for each in marks if each.is_there_at(at_s)]
         # A search also finds what has gone, or there would be no way to its history.
         among = {e.id: e for e in marks if e.since_s <= at_s}.values() if words else there
-        found = [e for e in among if all(word in _searched(e) for word in words)]
+        labels = {each.label for each in marks}
+        kinds = {word: {label for label in labels if is_a(label, word)} for word in words}
+        found = [e for e in among if all(e.label in kinds[w] or w in _searched(e) for w in words)]
         found.sort(key=lambda each: (not each.place, each.place, each.label))
         self._count.text = f'{len(there):,} object{"s" * (len(there) != 1)}'
         shown = [(*each[:6], each.is_there_at(at_s)) for each in found[:_MOST_LISTED]]
@@ -174,11 +177,13 @@ class SiteScreen:
                 with row_button(partial(self._pick, mark)):
                     box('dot').style(f'background: {css_colour(mark.label)}')
                     text(f'{mark.colour} {mark.label}', 'grow clamped')
-                    text(mark.place if mark.is_there_at(at_s) else 'gone', 'faint clamped')
+                    text(mark.place if mark.is_there_at(at_s) else 'gone', 'faint clamped aside')
             if more := len(found[_MOST_LISTED:]):
                 text(f'{more:,} more. Search to find one.', 'faint')
             elif not found:
-                text('Nothing fits.' if words else 'Nothing had been seen.', 'faint')
+                text(
+                    'Nothing fits.' if words else 'Nothing had been seen for long enough.', 'faint'
+                )
 
     async def _pick(self, mark: Mark) -> None:
         self._canvas.light([(mark.x, mark.y)])

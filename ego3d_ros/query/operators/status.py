@@ -55,9 +55,11 @@ def _state(memory: Memory, agent: str, time: Time) -> tuple[facts.RobotState, Re
         return state._replace(stamp_ns=last.end_ns, place=last.place) if last else state, last
     scope = memory.scope(Span(last.end_ns - 1, last.end_ns), [agent])
     then = memory.recall.records(Visit, Activity, scope=scope)
+    # A place that was entered with the last map has no visit yet.
+    entered = memory.places.at(last.path[-1][1:4], last.space) if last.path else ''
     return state._replace(
         stamp_ns=last.end_ns,
-        place=next((each.place for each in then if isinstance(each, Visit)), ''),
+        place=next((each.place for each in then if isinstance(each, Visit)), entered),
         doing=[*dict.fromkeys(each.label for each in then if each.label in STATES)],
         battery=last.battery,
         down=last.down,

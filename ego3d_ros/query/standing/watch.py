@@ -27,7 +27,8 @@ _NOT_A_CONDITION = (
     "'Tell me when a person is within 3 m' or 'Tell me when anything is left in the fire lane'."
 )
 _NEEDS_A_MAP = (
-    "That is about what is around a robot, which only the robot's own reasoner can watch."
+    'That is about what is around a robot, which only that robot can watch, while it runs. Here a '
+    "change can be watched, such as 'Tell me when anything goes missing'."
 )
 _MEMORY_PERIOD_S = 0.5
 _MEMORY_TIMEOUT_S = 5.0

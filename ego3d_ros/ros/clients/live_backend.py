@@ -7,6 +7,7 @@ from array import array
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -33,6 +34,7 @@ from ego3d_ros.ros import names
 from ego3d_ros.ros.background_node import BackgroundNode
 from ego3d_ros.ros.clients.node_link import NodeLink
 from ego3d_ros.ros.conversions.answers import alert_from_msg, answer_to_error
+from ego3d_ros.ros.conversions.basic import time_from_msg
 from ego3d_ros.ros.conversions.maps import map_from_msg
 from ego3d_ros.ros.launch_arguments import resolve_namespace
 from ego3d_ros.ros.process import agent_name
@@ -50,7 +52,7 @@ _LEVELS: dict[bytes, Level] = {DiagnosticStatus.OK: 'ok', DiagnosticStatus.WARN:
 class LiveBackend:
     """See `Backend`. It subscribes to a topic only while that is being asked for."""
 
-    player = None
+    player, is_recorded = None, False
 
     def __init__(self, namespace: str) -> None:
         self._link = link = NodeLink('ego3d_console', namespace, _DISCOVERY_S, _TIMEOUT_S)
@@ -58,7 +60,8 @@ class LiveBackend:
         self.memory = remote(MemoryBrowser, partial(self._call, names.BROWSE, None))
         self._lock = threading.Lock()
         self._maps: dict[str, _Maps] = {}
-        self._heard: dict[tuple[str, str], tuple[float, list[Part]]] = {}
+        self._heard: dict[tuple[str, str], tuple[float, NodeReport]] = {}
+        self._stored: Sequence[StoredRobot] = ()
         self._diagnostics = Listener(
             link.background,
             DiagnosticArray,
@@ -84,16 +87,20 @@ class LiveBackend:
         why = self._link.why_unserved(names.ASK)
         return Connection('error', 'Waiting for the robot', f'No robot answers yet ({why})')
 
+    def own_robot(self) -> str:
+        """See `Backend`."""
+        is_robot = any(map(self._link.is_served, (names.LOCATE, names.REMEMBER)))
+        return self._agent if is_robot else ''
+
     def robots(self) -> Sequence[RobotHealth]:
         """See `Backend`. The first call waits until every node has had its turn to report."""
-        time.sleep(max(_REPORTS_DUE_S - self._diagnostics.renew(), 0.0))
-        stored: Sequence[StoredRobot] = ()
+        self._diagnostics.renew()
         if self._link.is_served(names.BROWSE):
             with suppress(Ego3dError):  # Its node reports why.
-                stored = self.memory.robots()
-        self._diagnostics.renew()
-        now_s, heard = time.monotonic(), self._heard.copy()
-        reports = [NodeReport(*key, now_s - at_s, parts) for key, (at_s, parts) in heard.items()]
+                self._stored = self.memory.robots()
+        time.sleep(max(_REPORTS_DUE_S - self._diagnostics.renew(), 0.0))
+        now_s, heard, stored = time.monotonic(), self._heard.copy(), self._stored
+        reports = [replace(each, age_s=now_s - at_s) for at_s, each in heard.values()]
         is_base = any(each.is_of_base for each in reports if each.agent == self._agent)
         ours = {self._agent, *(each.name for each in stored if is_base)}
         reports = [each for each in reports if each.agent in ours]
@@ -135,9 +142,9 @@ class LiveBackend:
         """See `Backend`."""
         return str(self._link.request(names.REMEMBER, _namespace(robot), text=text).text)
 
-    def name_place(self, name: str, outline: Corners, site: SiteKey | None = None) -> str:
+    def name_place(self, name: str, outline: Corners, site: SiteKey) -> str:
         """See `Backend`."""
-        frame, map_id, _ = site or ('', '', '')
+        frame, map_id, _ = site
         return str(self._link.add_place(name, outline, map_id=map_id, frame_id=frame).text)
 
     def rename_place(self, name: str, new_name: str, map_id: str = '') -> str:
@@ -183,7 +190,9 @@ class LiveBackend:
                 values = {each.key: each.value for each in status.values}
                 part = Part(named[2], _LEVELS.get(status.level, 'error'), status.message, values)
                 parts.setdefault((status.hardware_id, named[1]), []).append(part)
-        self._heard.update((key, (time.monotonic(), own)) for key, own in parts.items())
+        for key, own in parts.items():
+            stamp_ns = time_from_msg(message.header.stamp)
+            self._heard[key] = time.monotonic(), NodeReport(*key, 0.0, own, stamp_ns)
 
 
 class _Maps:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import ego3d_ros.srv as srv
-from ego3d_ros.backend.health import causes
+from ego3d_ros.backend.health import NOT_COPIED, causes
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.settings.memory import FleetSettings
@@ -124,7 +124,8 @@ class FleetNode(StoreNode):
                 if peer.synced_ns is not None:
                     values['lag_s'] = round(to_seconds(now_ns - peer.synced_ns), 1)
             if follower and follower.problem:
-                problems.append(f'{agent} cannot be copied: {follower.problem}.')
+                values[NOT_COPIED] = why = f'{agent} cannot be copied: {follower.problem}.'
+                problems.append(why)
                 if names.SYNC in follower.problem:
                     problems.append('Is it running, with join_fleet:=true?')
             text = ' '.join(problems) or ('Up to date' if peer else 'Connecting')

@@ -29,6 +29,7 @@ from ego3d_ros.viz.overlays import draw_view
 _log = logging.getLogger(__name__)
 
 _VIEW_PX = 960
+_STALE_S = 15.0
 
 
 class Displays:
@@ -40,7 +41,7 @@ class Displays:
             _log.warning('vision_msgs is not installed, so there is no %s', names.DETECTIONS_TOPIC)
         self.objects = OnDemand(node, self._objects)
         self._pictures = OnDemand(node, _pictures)
-        self._viewfinder = Viewfinder()
+        self._viewfinder = Viewfinder(_STALE_S)
         serve_methods(node, names.VIEWFINDER, lambda: nullcontext(self._viewfinder))
 
     def show_pictures(self, newest: tuple[FrameSet, CognitiveMap] | None) -> None:

@@ -67,8 +67,10 @@ class Lexicon:
 
     @cached_property
     def place_keys(self) -> dict[str, str]:
-        """Each place by its `squeezed` name."""
-        return {squeezed(name.lower().removeprefix('the ')): name for name in self.places}
+        """Each place by its `squeezed` name, also as the tokeniser reads it: "R&D" has an "and"."""
+        bare = {name: name.lower().removeprefix('the ') for name in self.places}
+        read = {squeezed(''.join(tokenise(f'at {said}')[1:])): name for name, said in bare.items()}
+        return read | {squeezed(said): name for name, said in bare.items()}
 
 
 @lru_cache(maxsize=4096)

@@ -181,7 +181,7 @@ class Memory:
     def resolved(self, agents: Sequence[str]) -> tuple[str, ...]:
         """Return agents' names with the asker's own filled in."""
         if ME in agents and not self.asker:
-            raise InputError('"I" could be any of the agents: name one, or give one in `agents`')
+            raise InputError('that depends on which robot is meant: name one, or ask only one')
         return tuple(dict.fromkeys(self.asker if agent == ME else agent for agent in agents))
 
     def places_called(self, name: str) -> tuple[str, ...]:

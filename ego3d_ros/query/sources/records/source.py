@@ -32,6 +32,7 @@ from ego3d_ros.query.sources.records.poses import (
     comparable,
     fixed_from,
     object_at,
+    pose_at,
 )
 from ego3d_ros.query.sources.records.reads import Grain, note_unread
 from ego3d_ros.query.sources.records.retrieval import paraphrased
@@ -300,7 +301,10 @@ class RecordSource:
         ):  # It has only its main place.
             at_ns = max(min(stamp_ns, piece.record.end_ns - 1), piece.record.start_ns)
             visit = self.memory.newest(piece.agent, Span(at_ns, at_ns + 1), Visit)
-            piece = replace(piece, place=visit.place if visit else '')
+            # A place that was entered with the last map, or named since, has no such visit.
+            pose, space = pose_at(piece.record, stamp_ns), piece.record.space
+            outlined = self.memory.places.at(pose.position, space) if pose else ''
+            piece = replace(piece, place=visit.place if visit else outlined)
         return Happening(subject, row, piece, stamp_ns)
 
     def spot_of(self, happening: Happening) -> Record:
