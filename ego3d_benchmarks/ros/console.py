@@ -19,7 +19,7 @@ _BROWSERS = 3
 _START_S, _MAP_S = 900.0, 300.0
 _LAPSE_S = 10.0
 _NOTE_PAINTS = """
-window.painted = { above: [], 'large-view': [] };
+window.painted = { above: [], strip: [] };
 document.addEventListener('load', ({ target }) => {
   const kind = Object.keys(painted).find((each) => target.closest?.(`.${each}`));
   if (kind) requestAnimationFrame(() => painted[kind].push(Date.now() / 1000));
@@ -44,7 +44,7 @@ def measure_live_console(
         browsers = [stack.enter_context(chromium()) for _ in range(_BROWSERS)]
         maps.wait(_START_S)
         windows: dict[str, list[Figures]] = {'no_browser': [], 'three_browsers': []}
-        delays_s: dict[str, list[float]] = {'above': [], 'large-view': []}
+        delays_s: dict[str, list[float]] = {'above': [], 'strip': []}
         for _ in range(rounds):
             time.sleep(_LAPSE_S)
             windows['no_browser'].append(_window(maps, window_s, perception, console))
@@ -68,7 +68,7 @@ def measure_live_console(
         'perception_slowed_by': 1 - beside / without,
         **figures,
         'map_on_screen': spread(delays_s['above']),
-        'pictures_on_screen': spread(delays_s['large-view']),
+        'pictures_on_screen': spread(delays_s['strip']),
     }
 
 

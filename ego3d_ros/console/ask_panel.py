@@ -1,7 +1,6 @@
 """Where questions are typed, and their answers shown."""
 
 import asyncio
-import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -11,7 +10,7 @@ from nicegui import ui
 
 from ego3d_ros.backend.edits import add_place
 from ego3d_ros.console.browser_tab import BrowserTab
-from ego3d_ros.console.suggestions import suggestions
+from ego3d_ros.console.suggestions import is_standing, suggestions
 from ego3d_ros.console.widgets import (
     Entry,
     box,
@@ -34,7 +33,6 @@ _MOST_CARDS = 30
 _EVIDENCE_SHOWN = 4
 _SLOW_S = 3.0
 _SHOW_TOP = 'requestAnimationFrame(() => getHtmlElement(%d).scrollIntoView())'
-_ABOUT_THE_FUTURE = re.compile(r'\w+ (me|us) (know )?(when|whenever|if)\b', re.IGNORECASE)
 _STATUSES = {
     'ambiguous': 'Several things fit', 'not_found': 'Not found', 'no_data': 'Cannot tell',
     'unsupported': 'Not understood', 'invalid': 'Cannot be asked', 'busy': 'Busy',
@@ -122,6 +120,11 @@ class AskPanel:
             old.delete()
         with self._log, box('card answer', 'article') as card:
             text(words, tag='h3')
+            if await self._tab.call(is_standing, words, self._tab.contents):
+                text('A watch', 'badge', 'span')
+                text('That is about what has yet to happen. A watch raises an alert when it does.')
+                button('Watch for this', partial(self._keep_watching, words), icon='notifications')
+                return
             with box('pending') as pending, box('bar'):
                 ui.spinner(size='18px', color='primary')
                 stage = text(_STAGES['reasoning'], 'faint grow')
@@ -154,8 +157,6 @@ class AskPanel:
             answer = job.result().value or Answer(status='no_data', text=job.result().problem)
             self._last = self._conversation.note(answer)
             self._show(answer)
-            if _ABOUT_THE_FUTURE.match(words):
-                button('Watch for this', partial(self._keep_watching, words), icon='notifications')
         self.update(self._world)
         ui.run_javascript(_SHOW_TOP % card.id)
         self._light((*answer.evidence, *answer.candidates), False)

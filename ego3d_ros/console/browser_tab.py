@@ -115,7 +115,7 @@ class BrowserTab:
         """Show a sentence for a few seconds."""
         with self._client:
             lasts_ms = 5000 if level == 'ok' else 12_000
-            ui.notify(text, position='top', timeout=lasts_ms, classes=f'toast {level}')
+            ui.notify(text, position='bottom-left', timeout=lasts_ms, classes=f'toast {level}')
 
     async def painted(self) -> None:
         """Wait until the browser has shown all that was sent. A hidden page shows nothing."""

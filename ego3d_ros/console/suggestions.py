@@ -1,12 +1,19 @@
-"""Questions to offer, made of the names that there are. The grammar reads every one."""
+"""What to offer: questions made of the names that there are, or a watch in place of an answer."""
+
+import re
 
 from ego3d_ros.backend.memory_browser import Contents
 from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.nouns import plural
+from ego3d_ros.query.frontends.english import Parser
+from ego3d_ros.query.frontends.grammar.lexicon import Lexicon
+from ego3d_ros.query.ir import Changes
+from ego3d_ros.query.subjects import subjects_in
 from ego3d_ros.viz.shapes import range_m
 
 _MOST = 4
+_TELL_ME_WHEN = re.compile(r'\w+ (me|us) (know )?when(ever)?\b', re.IGNORECASE)
 
 
 def suggestions(
@@ -34,3 +41,11 @@ def suggestions(
     fresh = ([each for each in own if each not in asked] for own in (now, past))
     now, past = fresh
     return [*(e for e in follow_ups if e not in asked), *now[:2], *past, *now[2:]][:_MOST]
+
+
+def is_standing(words: str, contents: Contents | None) -> bool:
+    """Whether some words ask to be told of something, as in "Tell me when a truck comes"."""
+    if not _TELL_ME_WHEN.match(words):
+        return False
+    query = Parser(Lexicon(places=tuple(contents.places if contents else ()))).condition(words)
+    return isinstance(query, Changes) or bool(query and not any(e.time for e in subjects_in(query)))

@@ -1,16 +1,14 @@
 """A robot's cameras and its map from above: live, or as they were stored."""
 
-import io
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal
 
-from PIL import Image
-
 from ego3d_ros.backend.evidence import ids_in, seen_at_ns
 from ego3d_ros.console.browser_tab import BrowserTab, Follower
 from ego3d_ros.console.feed import Outcome
+from ego3d_ros.console.figure import Figure, Tile, lit_boxes
 from ego3d_ros.console.widgets import (
     Placeholder,
     box,
@@ -26,7 +24,7 @@ from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.query.calendar import say_duration
 from ego3d_ros.viz.birds_eye import spot_in_birds_eye
-from ego3d_ros.viz.moment import CameraPicture, Moment, data_uri
+from ego3d_ros.viz.moment import CameraPicture, Moment
 
 _ROUNDED_S, _QUIET_S, _OLD_S = 5.0, 15.0, 30.0
 
@@ -52,7 +50,7 @@ class CamerasScreen:
         self._mapped_s = 0.0
         self._large = ''
         self._evidence: Sequence[Evidence] = ()
-        self._tiles: dict[str, _Tile] = {}
+        self._tiles: dict[str, Tile] = {}
         with box('bar'):
             self._robot = chooser('Robot', self._on_robot)
             self._badge = text('', 'badge', 'span')
@@ -67,11 +65,11 @@ class CamerasScreen:
         with box('views') as self._views:
             with row_button(partial(self._widen, 'camera-first'), 'stage large-view') as large:
                 large.props['title'] = 'Make the picture larger or smaller'
-                self._main = _Figure()
+                self._main = Figure()
                 self._unpictured = text('', 'no-picture')
             with row_button(partial(self._widen, 'map-first'), 'stage above') as plan:
                 plan.props['title'] = 'Make the map larger or smaller'
-                self._plan = _Figure()
+                self._plan = Figure()
             self._strip = box('strip')
         self._views.visible = self._newest.visible = False
 
@@ -239,7 +237,7 @@ class CamerasScreen:
         pictures = {each.camera: each for each in moment.pictures} if moment else {}
         if list(pictures) != list(self._tiles):
             with self._strip.clear():
-                self._tiles = {name: _Tile(name, partial(self._enlarge, name)) for name in pictures}
+                self._tiles = {name: Tile(name, partial(self._enlarge, name)) for name in pictures}
         sizes = {
             name: sum((b[2] - b[0]) * (b[3] - b[1]) for key, b in each.boxes.items() if key in lit)
             for name, each in pictures.items()
@@ -251,7 +249,7 @@ class CamerasScreen:
             self._tiles[name].show(each, lit, is_chosen=each is large)
         self._strip.visible = len(pictures) > 1
         shown = large or CameraPicture('')
-        self._main.show(shown.jpeg, shown.camera, _boxes(shown, lit), 'lit')
+        self._main.show(shown.jpeg, shown.camera, lit_boxes(shown, lit), 'lit')
         self._unpictured.visible = not shown.jpeg
         absence = f'{large.camera} is down' if large else 'No picture was kept' if moment else ''
         self._unpictured.text = problem or absence or 'Waiting for the pictures'
@@ -262,47 +260,3 @@ class CamerasScreen:
     def _enlarge(self, camera: str) -> None:
         self._large = camera
         self._draw_cameras()
-
-
-class _Figure:
-    """A picture that fills what it is in as far as its shape allows, with marks on it."""
-
-    def __init__(self) -> None:
-        self._shown: tuple[bytes, object] = b'', None
-        with box('framed', 'figure') as self._frame:
-            self._image = box(tag='img')
-            self._marks = box()
-        self._frame.visible = False
-
-    def show(self, jpeg: bytes, words: str, marks: Sequence[Sequence[float]], kind: str) -> None:
-        self._frame.visible = bool(jpeg)
-        if jpeg and jpeg != self._shown[0]:
-            width, height = Image.open(io.BytesIO(jpeg)).size
-            self._frame.style(f'--aspect: {width / height:.4f}')
-            self._image.props.update(src=data_uri(jpeg), alt=words)
-        if marks != self._shown[1]:
-            with self._marks.clear():
-                for left, top, right, bottom in marks:
-                    box(kind).style(f'inset: {top:.2%} {1 - right:.2%} {1 - bottom:.2%} {left:.2%}')
-        self._shown = jpeg, marks
-
-
-class _Tile:
-    """A camera in the strip."""
-
-    def __init__(self, camera: str, on_press: Callable[[], object]) -> None:
-        with row_button(on_press, 'tile') as self._button:
-            with box('stage'):
-                self._figure = _Figure()
-                self._down = text('Down', 'no-picture refusal')
-            text(camera, 'name')
-
-    def show(self, shown: CameraPicture, lit: set[str], *, is_chosen: bool) -> None:
-        self._figure.show(shown.jpeg, '', _boxes(shown, lit), 'lit')
-        self._down.visible = not shown.jpeg
-        if self._button.props.get('aria-pressed') != is_chosen:
-            self._button.props['aria-pressed'] = is_chosen
-
-
-def _boxes(shown: CameraPicture, lit: set[str]) -> list[Sequence[float]]:
-    return [edges for key, edges in shown.boxes.items() if key in lit]
