@@ -6,6 +6,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
 from functools import partial
+from itertools import count
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import anyio
@@ -25,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 _T = TypeVar('_T')
 _P = ParamSpec('_P')
-_PAINT_S = 30.0
+_PAINT_S = 2.0
 _IN_VIEW_S = 3.0
 _PAINTED = 'new Promise((done) => requestAnimationFrame(() => done(true)))'
 _MOST_THREADS = 32
@@ -120,9 +121,9 @@ class BrowserTab:
     async def painted(self) -> None:
         """Wait until the browser has shown all that was sent. A hidden page shows nothing."""
         await self._client.connected()
-        while True:
+        for tries in count(1):  # A reply is lost if the link breaks just then.
             with suppress(TimeoutError, asyncio.TimeoutError):
-                await self._client.run_javascript(_PAINTED, timeout=_PAINT_S)
+                await self._client.run_javascript(_PAINTED, timeout=tries * _PAINT_S)
                 self._in_view = Deadline(_IN_VIEW_S)
                 return
 

@@ -9,11 +9,16 @@ pytestmark = pytest.mark.slow
 
 
 def test_it_plays_pauses_and_lights_up_evidence(operate, tmp_path):
-    bag = yolo_bag(tmp_path / 'bag', seconds=40)
+    bag = yolo_bag(tmp_path / 'bag', seconds=60)
     page = operate('--source', bag, '--params-file', params_file(tmp_path))
     page.find('.large-view img')
     first = page.find('.stamp').text
     until(lambda: page.find('.stamp').text != first)
+    page.browser.execute_script('socket.io.engine.close()')  # The link drops for a moment.
+    page.find('#popup[aria-hidden=false]')
+    page.find('body:has(#popup[aria-hidden=true])')
+    later = page.find('.stamp').text
+    until(lambda: page.find('.stamp').text != later)
     page.press('Pause')
     page.find('header .badge', 'Paused at')
 

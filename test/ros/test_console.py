@@ -1,5 +1,7 @@
 """The console in Chromium, against real nodes."""
 
+import os
+import signal
 import threading
 import time
 
@@ -88,6 +90,12 @@ def test_an_operator_watches_asks_is_alerted_and_is_told_of_faults(ros, robot, b
     page.find('.above .ring')
     assert 'the person' in page.ask('Where is it?')
     page.shot('live')
+    os.kill(robot.nodes['reasoner'].pid, signal.SIGSTOP)
+    page.type('.ask-form', 'Is there a car?')
+    page.find('.pending', 's so far')
+    page.press('Stop')
+    page.find('.answer', 'Stopped')
+    os.kill(robot.nodes['reasoner'].pid, signal.SIGCONT)
 
     page.open('Alerts')
     page.type('.watch-form', 'Tell me when a person is within 3 m')

@@ -46,11 +46,14 @@ class AlertsScreen:
                 Entry('Something to remember', MAX_TEXT_CHARS, 'Note', self._note)
                 self._note_list = box('list notes')
         Follower(tab, self._show_watches).follow(tab.feeds.watches)
-        Follower(tab, self._show_alerts).follow(tab.feeds.alerts)
+        self._alerts = Follower(tab, self._show_alerts)
 
     def open(self, is_open: bool) -> None:
         """Be shown or hidden."""
         self._notes.follow(self._tab.feeds.notes if is_open else None)
+        if is_open:  # Draw them afresh: the site's time zone may not have been known.
+            self._alerts.follow(None)
+        self._alerts.follow(self._tab.feeds.alerts)
 
     def update(self) -> None:
         """Follow the robots."""
