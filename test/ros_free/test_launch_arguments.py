@@ -20,6 +20,7 @@ from ego3d_ros.ros.launch_arguments import (
 ROOT = Path(__file__).parents[2]
 LAUNCH_FILES = sorted(ROOT.glob('launch/*.launch.py'))
 NOT_PARAMETERS = {'params_file', 'namespace', 'namespaced_tf', 'rviz', 'dataroot'}
+NOT_PARAMETERS |= {'console', 'console_port'}
 
 
 def calls(file, function):
