@@ -101,7 +101,7 @@ def test_the_ground_is_a_number_or_auto_and_is_read_at_the_start(ros, given, hel
 def test_a_model_that_cannot_load_is_diagnosed(ros):
     node = ros.start('perception', autostart=True, profile='cpu', detector_model='/absent')
     ros.wait(lambda: 'perception cannot start' in node.log)
-    assert '/absent' in ros.wait(lambda: ros.diagnostics().get('perception: state')).message
+    ros.wait(lambda: '/absent' in str(ros.diagnostics().get('perception: state')))
     assert ros.call(GetState, '/perception/get_state').current_state.label == 'unconfigured'
     assert '/absent' in locate(ros, 'car').text
 
