@@ -73,6 +73,10 @@ def soak(ros, folder, *, minutes, rest_s=0.0, crashes=tuple(CRASHES), parameters
                 break
             inject(name, fault)
     elapsed_s = time.monotonic() - started_s
+    # One round may be over before the first episode has reached the base.
+    site.expect(
+        "the base's answer", lambda: getattr(site.ask('Who saw a car?', BASE), 'status', '') == 'ok'
+    )
     site.drivers.close()
     _check_notes(site, notes)
     memory = {

@@ -13,4 +13,4 @@ def test_every_fault_is_named_and_heals_and_every_request_gets_a_reply(ros, tmp_
     assert not figures['failures']
     assert figures['faults'].keys() >= FAULTS.keys()
     assert figures['notes'] >= len(FAULTS)
-    assert all(statuses['ok'] for statuses in figures['replies'].values())
+    assert {name: each for name, each in figures['replies'].items() if 'ok' not in each} == {}
