@@ -14,7 +14,7 @@ from ego3d_ros.core.nouns import is_a
 from ego3d_ros.core.records import Episode, Note
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.site import SiteChange, changes_of
-from ego3d_ros.core.stamps import MAX_STAMP_NS
+from ego3d_ros.core.stamps import MAX_STAMP_NS, to_seconds
 from ego3d_ros.memory.place_store import stored_places
 from ego3d_ros.memory.places import Places
 from ego3d_ros.memory.site.entries import (
@@ -121,7 +121,7 @@ class MemoryBrowser:
         """Return the sites, the times and the names that there are."""
         index, span = self._latest(), self._reader.believable_span()
         looked_s = {site: max(e.seen_s for e in marks) for site, marks in index.marks.items()}
-        looked_s |= {e.site: e.heard_ns / 1e9 for e in self.robots() if e.site and e.heard_ns}
+        looked_s |= {e.site: to_seconds(e.heard_ns) for e in self.robots() if e.site and e.heard_ns}
         for place in index.places.records:
             if place.space.map_id:
                 looked_s.setdefault(site_key(place.space, ''), 0.0)

@@ -6,12 +6,13 @@ from ego3d_ros.backend.memory_browser import ThingHistory
 from ego3d_ros.console.browser_tab import BrowserTab
 from ego3d_ros.console.widgets import Placeholder, box, button, open_dialog, picture, text
 from ego3d_ros.memory.site.entries import ChangeEntry, SiteEntry
+from ego3d_ros.query.phrases import capitalised
 
 
 def name_of(entry: SiteEntry) -> str:
     """Return a heading such as `Red truck`."""
     name = f'{entry.colour} {entry.label}'.strip()
-    return name[:1].upper() + name[1:]
+    return capitalised(name)
 
 
 def where(entry: SiteEntry) -> str:

@@ -6,6 +6,7 @@ from nicegui import ui
 
 from ego3d_ros.backend.patrols import Patrols
 from ego3d_ros.backend.site_index import SitePlan
+from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.core.text_labels import Point
 from ego3d_ros.viz.moment import data_uri
 from ego3d_ros.viz.overlays import css_colour
@@ -32,7 +33,9 @@ class SiteCanvas(ui.element, component='data/site_canvas.js'):
             (e.robot, e.stretches, e.yaw_rad, e.end_ns >= patrols.start_ns) for e in patrols.trails
         ]
         in_sight = data_uri(patrols.in_sight, 'png') if patrols.in_sight else ''
-        self.run_method('setPatrols', trails, in_sight, patrols.bounds, patrols.start_ns / 1e9)
+        self.run_method(
+            'setPatrols', trails, in_sight, patrols.bounds, to_seconds(patrols.start_ns)
+        )
 
     def show_time(self, time_s: float | None) -> None:
         """Show what stood there at a time, or now."""

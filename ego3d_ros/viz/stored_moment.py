@@ -20,14 +20,6 @@ _MOST_REVISITED = 100
 
 def stored_moment(reader: MemoryReader, record: Record, width_px: int = VIEW_PX) -> Moment:
     """Return a record with the best pictures that are kept of it, and an episode with its map."""
-    found = reader.records(
-        Thumbnail,
-        Sighting,
-        Keyframe,
-        agents=[record.agent],
-        start_ns=record.start_ns,
-        end_ns=record.end_ns,
-    )
     moment = Moment(
         agent=record.agent,
         start_ns=record.start_ns,
@@ -37,6 +29,14 @@ def stored_moment(reader: MemoryReader, record: Record, width_px: int = VIEW_PX)
     )
     if not isinstance(record, Episode):
         return moment
+    found = reader.records(
+        Thumbnail,
+        Sighting,
+        Keyframe,
+        agents=[record.agent],
+        start_ns=record.start_ns,
+        end_ns=record.end_ns,
+    )
     details = [each for each in found if each.episode == record.id]
     sightings = {each.object_id: each for each in details if isinstance(each, Sighting)}
     pictures = {

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ego3d_ros.backend.health import Fault, RobotHealth
 from ego3d_ros.console.browser_tab import BrowserTab
 from ego3d_ros.console.widgets import Placeholder, box, restyle, text
+from ego3d_ros.query.phrases import capitalised
 
 _ORDER = ('error', 'warn', 'ok')
 
@@ -59,5 +60,5 @@ class _Card:
             with self._faults.clear():
                 for fault in robot.faults:
                     with box(f'fault {fault.level}'):
-                        text(fault.cause[:1].upper() + fault.cause[1:], 'cause')
+                        text(capitalised(fault.cause), 'cause')
                         text(fault.fix, 'fix')
