@@ -1,25 +1,19 @@
-"""Adds places and notes so that nothing is replaced. The nodes' own services would replace."""
-
-import threading
+"""Refuses the edits that a backend would carry out, but that nobody means."""
 
 from ego3d_ros.backend.evidence import site_of_map
 from ego3d_ros.backend.protocol import Backend
 from ego3d_ros.core.errors import InputError
-from ego3d_ros.core.place_names import name_key, place_named_by, plain_name
+from ego3d_ros.core.place_names import place_named_by
 from ego3d_ros.memory.boundary import Corners
 from ego3d_ros.memory.site.entries import SiteKey
 
 _MAP_WAIT_S = 2.0
-_naming = threading.Lock()
 
 
 def add_place(backend: Backend, name: str, outline: Corners, site: SiteKey) -> str:
     """Name an outline or, with none, the robot's spot. An empty part of `site` is the default."""
     require_lasting(backend, site)
-    with _naming:
-        if name_key(plain_name(name)) in map(name_key, backend.memory.place_names(site[1])):
-            raise InputError(f"a place is already called '{name}': give another name")
-        return backend.name_place(name, outline, site)
+    return backend.name_place(name, outline, site)
 
 
 def require_lasting(backend: Backend, site: SiteKey) -> None:

@@ -170,8 +170,10 @@ class LocalBackend:
             )
         with self._editing() as editor:
             if outline:
-                return self._kept(editor.name_outline(name, outline, frame, map_id).text)
-            return self._kept(editor.name_spot(name).text)
+                report = editor.name_outline(name, outline, frame, map_id, only_new=True)
+            else:
+                report = editor.name_spot(name, only_new=True)
+        return self._kept(report.text)
 
     def rename_place(self, name: str, new_name: str, map_id: str = '') -> str:
         """See `Backend`."""

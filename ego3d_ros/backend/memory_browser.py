@@ -135,11 +135,6 @@ class MemoryBrowser:
             is_whole=index.site.is_whole,
         )
 
-    def place_names(self, map_id: str = '') -> Sequence[str]:
-        """Return those that hold on a site, or on any."""
-        held = stored_places(self._reader).records
-        return [each.place for each in held if not map_id or each.space.map_id in ('', map_id)]
-
     def plan(self, site: SiteKey, known_version: str = '') -> SitePlan | None:
         """Return a site's things and places, unless that version of them still holds."""
         index = self._latest()

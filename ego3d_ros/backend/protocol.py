@@ -75,7 +75,7 @@ class Backend(Protocol):
         """Add to a robot's memory. Go through `edits.add_note`."""
 
     def name_place(self, name: str, outline: Corners, site: SiteKey) -> str:
-        """Name an outline or, with none, the robot's spot. Go through `edits.add_place`."""
+        """Give a free name to an outline, or the robot's spot. Go through `edits.add_place`."""
 
     def rename_place(self, name: str, new_name: str, map_id: str = '') -> str:
         """Give a place another name."""

@@ -59,8 +59,8 @@ class PlaceEditor:
     robot: str = ''
     world: CognitiveMap | None = None
 
-    def name_spot(self, name: str, radius_m: float = 0.0) -> PlaceReport:
-        """Name the ground around the robot."""
+    def name_spot(self, name: str, radius_m: float = 0.0, *, only_new: bool = False) -> PlaceReport:
+        """Name the ground around the robot. It replaces a place of that name, unless `only_new`."""
         name, radius_m = _checked_name(name), radius_m or RADIUS_M
         if not _LEAST_RADIUS_M <= radius_m <= _MOST_RADIUS_M:
             raise InputError(f'radius_m must be from {_LEAST_RADIUS_M:g} to {_MOST_RADIUS_M:g}')
@@ -78,19 +78,26 @@ class PlaceEditor:
         place = replace(
             self._record(name, space), outline=outline, position=ego.position, yaw_rad=ego.yaw_rad
         )
-        return self._add(place, f"Named this place '{name}', out to {radius_m:g} m from here.")
+        text = f"Named this place '{name}', out to {radius_m:g} m from here."
+        return self._add(place, text, only_new)
 
     def name_outline(
-        self, name: str, corners: Corners, frame_id: str = '', map_id: str = ''
+        self,
+        name: str,
+        corners: Corners,
+        frame_id: str = '',
+        map_id: str = '',
+        *,
+        only_new: bool = False,
     ) -> PlaceReport:
-        """Name a polygon. By default it is on the robot's site, or the only one the base knows."""
+        """Likewise a polygon, by default on the robot's site or the only one the base knows."""
         name, outline = _checked_name(name), _checked_outline(corners)
         space = self._space_of_outline(frame_id.strip().lstrip('/'), map_id.strip())
         text = (
             f"Named '{name}': {Boundary(outline).area_m2:.4g} square metres in '{space.frame_id}'"
         )
         text += f" of site '{space.map_id}'." if space.map_id else '.'
-        return self._add(replace(self._record(name, space), outline=outline), text)
+        return self._add(replace(self._record(name, space), outline=outline), text, only_new)
 
     def remove(self, name: str, map_id: str = '') -> PlaceReport:
         """Take a name away, here and from the fleet."""
@@ -204,10 +211,14 @@ class PlaceEditor:
             revision=0 if self.robot else revision_at(self.now_ns),
         )
 
-    def _add(self, place: Place, text: str) -> PlaceReport:
+    def _add(self, place: Place, text: str, only_new: bool) -> PlaceReport:
         with self.store.transaction():
             held = stored_places(self.store)
             if earlier := held.called(place.place, place.space):
+                if only_new:
+                    raise InputError(
+                        f"a place is already called '{earlier[0].place}': give another name"
+                    )
                 is_drawn = earlier[0].from_file
                 text += f' It replaces the {"one in places_file" if is_drawn else "earlier one"}.'
             elif sum(not each.from_file for each in held.records) >= MAX_NAMED:

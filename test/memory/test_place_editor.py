@@ -128,6 +128,14 @@ def test_a_refusal_says_why_and_stores_nothing(store, edit, status, reason):
     assert (refusal.value.status, store.head) == (status, 0)
 
 
+def test_a_name_that_must_be_new_is_taken_only_on_its_own_site(store):
+    robot(store).name_spot('dock')
+    with pytest.raises(Ego3dError, match="already called 'dock'"):
+        robot(store, 1).name_outline('The Dock', SQUARE, only_new=True)
+    robot(store, 2, site='south').name_spot('dock', only_new=True)
+    assert [len(each.outline) for each in stored_places(store).records] == [16, 16]
+
+
 def test_at_the_limit_a_place_can_still_be_moved(store, monkeypatch):
     monkeypatch.setattr(place_editor, 'MAX_NAMED', 1)
     robot(store).name_spot('dock')

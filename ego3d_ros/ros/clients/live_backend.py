@@ -145,7 +145,8 @@ class LiveBackend:
     def name_place(self, name: str, outline: Corners, site: SiteKey) -> str:
         """See `Backend`."""
         frame, map_id, _ = site
-        return str(self._link.add_place(name, outline, map_id=map_id, frame_id=frame).text)
+        added = self._link.add_place(name, outline, map_id=map_id, frame_id=frame, only_new=True)
+        return str(added.text)
 
     def rename_place(self, name: str, new_name: str, map_id: str = '') -> str:
         """See `Backend`."""

@@ -62,8 +62,10 @@ def _carry_out(request: srv.Place.Request, editor: PlaceEditor) -> PlaceReport:
     if not request.outline:
         if editor.robot and (request.map_id or request.frame_id):
             raise InputError('map_id and frame_id go with an outline; a spot is where the robot is')
-        return editor.name_spot(request.name, request.radius_m)
+        return editor.name_spot(request.name, request.radius_m, only_new=request.only_new)
     if request.radius_m:
         raise InputError('give an outline or radius_m, not both')
     corners = [(point.x, point.y) for point in request.outline]
-    return editor.name_outline(request.name, corners, request.frame_id, request.map_id)
+    return editor.name_outline(
+        request.name, corners, request.frame_id, request.map_id, only_new=request.only_new
+    )
