@@ -1,12 +1,11 @@
 """Each robot's health, from its nodes' reports and its memory, with the fix for each fault."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from ego3d_ros.core.arrays import Vector
+from ego3d_ros.core.health import NOT_COPIED, Health, Level, causes
 from ego3d_ros.core.notice import Notice, NoticeCode
-from ego3d_ros.core.records import Episode
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.doctor.fixes import FIXES
 from ego3d_ros.memory.place_store import stored_places
@@ -14,10 +13,6 @@ from ego3d_ros.memory.site.entries import SiteKey, site_key
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.sync import peers
 
-Level = Literal['ok', 'warn', 'error']
-
-NOT_COPIED = 'not_copied'
-"""The code of why the base cannot copy a robot's memory."""
 _CODES = {NOT_COPIED, *(each.value for each in NoticeCode)}
 _SILENT_S = 5.0
 _ROBOT_NODES, _BASE_NODES = ('perception', 'memory', 'reasoner'), ('fleet', 'reasoner')
@@ -59,23 +54,13 @@ class StoredRobot:
 
 
 @dataclass(frozen=True)
-class Part:
-    """One line of a node's diagnostics. A value under a warning's code is one of its causes."""
-
-    name: str
-    level: Level
-    message: str
-    values: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class NodeReport:
     """What a node last said of itself, `age_s` ago and at `stamp_ns` on its own clock."""
 
     agent: str
     node: str
     age_s: float
-    parts: Sequence[Part]
+    parts: Sequence[Health]
     stamp_ns: int = 0
 
     @property
@@ -116,7 +101,7 @@ def stored_robots(reader: MemoryReader, now_ns: int, out_of_date_s: float) -> li
     for name in sorted({*reader.agents(), *copies}):
         notices = peers.notices_of(copies[name], now_ns, out_of_date_s) if name in copies else []
         robot = StoredRobot(name=name, notices=notices)
-        for last in reader.records(Episode, agents=[name], newest_first=True, limit=1):
+        if last := reader.last_episode(name):
             position = last.path[-1][1:4] if last.path and last.space.epoch else None
             robot = StoredRobot(
                 name=name,
@@ -175,17 +160,9 @@ def health_of(
     return sorted(found, key=lambda each: (not each.is_base, each.name))
 
 
-def causes(notices: Iterable[Notice]) -> dict[str, str]:
-    """Return the values of a diagnostic that stands for some warnings: their texts, by code."""
-    texts: dict[str, list[str]] = {}
-    for notice in notices:
-        texts.setdefault(str(notice.code), []).append(notice.text)
-    return {code: '; '.join(sorted(own)) for code, own in texts.items()}
-
-
-def _faults_of(part: Part) -> Iterator[Fault]:
+def _faults_of(part: Health) -> Iterator[Fault]:
     if part.level != 'ok':
-        coded = {code: text for code, text in part.values.items() if code in _CODES}
+        coded = {code: str(text) for code, text in part.values.items() if code in _CODES}
         for code, text in (coded or {part.name: part.message}).items():
             yield _fault(code, text, part.level)
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ego3d_ros.backend.health import NodeReport, Part, RobotHealth, causes, health_of
+from ego3d_ros.backend.health import NodeReport, RobotHealth, health_of
 from ego3d_ros.backend.memory_browser import MemoryBrowser
 from ego3d_ros.backend.player import PlayedScene, Player
 from ego3d_ros.backend.protocol import Connection
@@ -18,6 +18,7 @@ from ego3d_ros.core.alert import Alert
 from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.errors import InputError, UnavailableError
+from ego3d_ros.core.health import Health, causes
 from ego3d_ros.core.latest import Latest
 from ego3d_ros.core.records import Note, Space, record_id
 from ego3d_ros.core.scene import Found, Scene
@@ -116,7 +117,7 @@ class LocalBackend:
         reports, parts = [], []
         if world := self._maps.value:
             if texts := causes(world.warnings):
-                parts = [Part('map', 'warn', '', texts)]
+                parts = [Health('map', 'warn', '', texts)]
             reports = [NodeReport(world.agent, 'perception', 0.0, parts)]
         found = health_of(self.memory.robots(), reports)
         return [replace(each, is_live=False, working=(), clock_ns=None) for each in found]

@@ -120,15 +120,17 @@ class MemoryBrowser:
     def contents(self) -> Contents:
         """Return the sites, the times and the names that there are."""
         index, span = self._latest(), self._reader.believable_span()
+        now_ns = self._now_after(span)
         looked_s = {site: max(e.seen_s for e in marks) for site, marks in index.marks.items()}
-        looked_s |= {e.site: to_seconds(e.heard_ns) for e in self.robots() if e.site and e.heard_ns}
+        robots = stored_robots(self._reader, now_ns, self._settings.out_of_date_s)
+        looked_s |= {e.site: to_seconds(e.heard_ns) for e in robots if e.site and e.heard_ns}
         for place in index.places.records:
             if place.space.map_id:
                 looked_s.setdefault(site_key(place.space, ''), 0.0)
         labels = Counter(e.label for own in index.marks.values() for e in own if not e.until_s)
         return Contents(
             time_zone=self._settings.time_zone,
-            span_ns=span and (span[0], self._now_ns()),
+            span_ns=span and (span[0], now_ns),
             sites=sorted(looked_s, key=looked_s.__getitem__, reverse=True)[:_MOST_SITES],
             labels=[label for label, _ in labels.most_common()],
             places=sorted({each.place for each in index.places.records}),
@@ -216,12 +218,12 @@ class MemoryBrowser:
             later = self._reader.records(Episode, agents=[robot], start_ns=at_ns, limit=3)
             episode = next((each for each in later if each.start_ns > _bounded(at_ns)), None)
         else:
-            episode = self._episode_at(robot, _bounded(at_ns) + step)
+            episode = self._reader.last_episode(robot, _bounded(at_ns) + step)
         return stored_moment(self._reader, episode) if episode else None
 
     def sites_at(self, moments: Sequence[tuple[str, int]]) -> Sequence[SiteKey | None]:
         """Return the site that each robot was on at a time."""
-        episodes = (self._episode_at(robot, _bounded(at_ns)) for robot, at_ns in moments)
+        episodes = (self._reader.last_episode(robot, _bounded(at_ns)) for robot, at_ns in moments)
         return [site_key(each.space, each.agent) if each else None for each in episodes]
 
     def notes(self) -> Sequence[Note]:
@@ -229,14 +231,10 @@ class MemoryBrowser:
         return self._reader.records(Note, newest_first=True, limit=_MOST_NOTES)
 
     def _now_ns(self) -> int:
-        span = self._reader.believable_span()
-        return max(self._clock_ns() if self._clock_ns else 0, span[1] if span else 0)
+        return self._now_after(self._reader.believable_span())
 
-    def _episode_at(self, robot: str, at_ns: int) -> Episode | None:
-        found = self._reader.records(
-            Episode, agents=[robot], end_ns=at_ns, newest_first=True, limit=1
-        )
-        return found[0] if found else None
+    def _now_after(self, span: tuple[int, int] | None) -> int:
+        return max(self._clock_ns() if self._clock_ns else 0, span[1] if span else 0)
 
     def _changes_of(self, thing_id: str) -> list[SiteChange]:
         return changes_of(self._latest().things.get(thing_id, ()))

@@ -71,9 +71,8 @@ class PatrolReader:
         for episode in reversed(recent):
             by_robot.setdefault(episode.agent, []).append(episode)
         for robot in set(self._reader.agents()) - set(by_robot):
-            by_robot[robot] = self._reader.records(
-                Episode, agents=[robot], end_ns=end_ns, newest_first=True, limit=1
-            )
+            if last := self._reader.last_episode(robot, end_ns):
+                by_robot[robot] = [last]
         here = {
             robot: [each for each in own if each.path and site_key(each.space, robot) == site]
             for robot, own in sorted(by_robot.items())

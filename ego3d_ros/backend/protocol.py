@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ego3d_ros.backend.health import Level, RobotHealth
+from ego3d_ros.backend.health import RobotHealth
 from ego3d_ros.backend.memory_browser import MemoryBrowser
 from ego3d_ros.backend.player import Player
 from ego3d_ros.core.alert import Alert
 from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
+from ego3d_ros.core.health import Level
 from ego3d_ros.core.scene import Found
 from ego3d_ros.memory.boundary import Corners
 from ego3d_ros.memory.site.entries import SiteKey

@@ -93,11 +93,7 @@ def stored_places(reader: MemoryReader) -> Places:
             places = Places.of(_holding(place_records(reader)))
         held = (*places.records, *places.lapsed)
         runs = {each.agent for each in held if not each.space.map_id and each.space.epoch}
-        latest = {
-            episode.agent: episode
-            for agent in runs
-            for episode in reader.records(Episode, agents=[agent], newest_first=True, limit=1)
-        }
+        latest = {agent: reader.last_episode(agent) for agent in runs}
         lapsed = {each.id for each in held if _has_lapsed(each, latest.get(each.agent))}
         if lapsed != {each.id for each in places.lapsed}:
             places = Places.of(

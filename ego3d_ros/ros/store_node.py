@@ -7,6 +7,7 @@ from rclpy.node import Node
 
 import ego3d_ros.srv as srv
 from ego3d_ros.core.errors import Ego3dError
+from ego3d_ros.core.health import Health
 from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.vlm import Vlm
@@ -18,7 +19,6 @@ from ego3d_ros.ros import names
 from ego3d_ros.ros.conversions.basic import optional_time_from_msg
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name, now_ns
-from ego3d_ros.ros.publishers.diagnostics import Health
 from ego3d_ros.ros.publishers.site_topics import SiteTopics
 from ego3d_ros.ros.servers.browse import BrowseServer
 from ego3d_ros.ros.services import Workers, serve

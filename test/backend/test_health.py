@@ -1,8 +1,9 @@
-from ego3d_ros.backend.health import NodeReport, Part, StoredRobot, causes, health_of
+from ego3d_ros.backend.health import NodeReport, StoredRobot, health_of
+from ego3d_ros.core.health import Health, causes
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.doctor.fixes import FIXES
 
-WELL = [Part('state', 'ok', 'active')]
+WELL = [Health('state', 'ok', 'active')]
 
 
 def reports(agent, age_s=0.5, **parts):
@@ -12,8 +13,8 @@ def reports(agent, age_s=0.5, **parts):
 def test_each_cause_of_a_report_has_the_doctors_fix():
     found = causes([Notice(NoticeCode.GROUND_HEIGHT, 'low'), Notice(NoticeCode.DEPTH_UNIT, 'mm')])
     parts = [
-        Part('map', 'warn', 'low; mm', found),
-        Part('topic_silent', 'warn', '/front is silent'),
+        Health('map', 'warn', 'low; mm', found),
+        Health('topic_silent', 'warn', '/front is silent'),
     ]
     [robot] = health_of([], reports('a', perception=parts))
     assert [(each.cause, each.fix) for each in robot.faults] == [
@@ -32,7 +33,7 @@ def test_a_node_that_stops_or_never_starts_is_a_fault():
 
 def test_a_base_comes_first_and_tells_of_robots_that_are_not_heard():
     late = Notice(NoticeCode.AGENT_OUT_OF_DATE, 'last copied 3 min ago')
-    fleet = [Part('agent a', 'warn', late.text, causes([late]))]
+    fleet = [Health('agent a', 'warn', late.text, causes([late]))]
     stored = [StoredRobot(name='a', down=['left', 'rear'], notices=[late]), StoredRobot(name='b')]
     base, a, b = health_of(stored, reports('hq', fleet=fleet, reasoner=WELL), expect_nodes=True)
     assert (base.name, base.is_base, base.level) == ('hq', True, 'ok')

@@ -185,6 +185,11 @@ class MemoryReader:
             found = found[:limit]
         return cast('list[_R]', found)
 
+    def last_episode(self, agent: str, by_ns: int | None = None) -> Episode | None:
+        """Return an agent's last episode, be it a draft, or the last to have begun by a time."""
+        found = self.records(Episode, agents=[agent], end_ns=by_ns, newest_first=True, limit=1)
+        return found[0] if found else None
+
     def count(
         self, *types: type[Record], scope: Scope, labels: Sequence[str] = (), most: int
     ) -> int:

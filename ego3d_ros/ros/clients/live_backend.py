@@ -15,7 +15,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.serialization import deserialize_message
 
 import ego3d_ros.msg as msg
-from ego3d_ros.backend.health import Level, NodeReport, Part, RobotHealth, StoredRobot, health_of
+from ego3d_ros.backend.health import NodeReport, RobotHealth, StoredRobot, health_of
 from ego3d_ros.backend.memory_browser import MemoryBrowser
 from ego3d_ros.backend.protocol import Connection
 from ego3d_ros.backend.rpc import remote
@@ -24,6 +24,7 @@ from ego3d_ros.core.alert import Alert
 from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.errors import Ego3dError, InputError
+from ego3d_ros.core.health import Health, Level
 from ego3d_ros.core.latest import Latest
 from ego3d_ros.core.scene import Found
 from ego3d_ros.memory.boundary import Corners
@@ -185,11 +186,11 @@ class LiveBackend:
         return bytes(self._link.request(service, where, payload=array('B', payload)).payload)
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        parts: dict[tuple[str, str], list[Part]] = {}
+        parts: dict[tuple[str, str], list[Health]] = {}
         for status in message.status:
             if named := _OUR_STATUS.fullmatch(status.name):
                 values = {each.key: each.value for each in status.values}
-                part = Part(named[2], _LEVELS.get(status.level, 'error'), status.message, values)
+                part = Health(named[2], _LEVELS.get(status.level, 'error'), status.message, values)
                 parts.setdefault((status.hardware_id, named[1]), []).append(part)
         for key, own in parts.items():
             stamp_ns = time_from_msg(message.header.stamp)

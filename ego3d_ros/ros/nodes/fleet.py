@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import ego3d_ros.srv as srv
-from ego3d_ros.backend.health import NOT_COPIED, causes
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
+from ego3d_ros.core.health import NOT_COPIED, Health, causes
 from ego3d_ros.core.settings.memory import FleetSettings
 from ego3d_ros.core.stamps import MAX_STAMP_NS, to_seconds
 from ego3d_ros.core.worker import BackgroundWorker
@@ -21,7 +21,7 @@ from ego3d_ros.ros.clients.vlm import connect_vlm
 from ego3d_ros.ros.conversions.basic import raise_if_error
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import every, run_node
-from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
+from ego3d_ros.ros.publishers.diagnostics import Diagnostics
 from ego3d_ros.ros.servers.place import running_clock_ns, serve_places
 from ego3d_ros.ros.services import Caller
 from ego3d_ros.ros.store_node import StoreNode, store_health

@@ -11,6 +11,7 @@ import ego3d_ros.srv as srv
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError, InputError, StoreError
+from ego3d_ros.core.health import Health
 from ego3d_ros.core.place_names import place_named_by
 from ego3d_ros.core.records import Record, Space
 from ego3d_ros.core.settings.memory import MemorySettings
@@ -31,7 +32,7 @@ from ego3d_ros.ros.clients.vlm import connect_vlm
 from ego3d_ros.ros.conversions.basic import error_to_msg, time_to_msg
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name, run_node
-from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
+from ego3d_ros.ros.publishers.diagnostics import Diagnostics
 from ego3d_ros.ros.servers.place import running_clock_ns, serve_places
 from ego3d_ros.ros.services import Workers, serve
 from ego3d_ros.ros.store_node import StoreNode, store_health

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
-from ego3d_ros.backend.health import Level, causes
 from ego3d_ros.core.errors import Ego3dError, UnavailableError
 from ego3d_ros.core.frames import FrameSet
+from ego3d_ros.core.health import Health, Level, causes
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.settings.nodes import PerceptionNodeSettings
@@ -24,7 +24,7 @@ from ego3d_ros.ros.inference_thread import InferenceThread
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name, run_node
 from ego3d_ros.ros.publishers.bond import offer_bond
-from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
+from ego3d_ros.ros.publishers.diagnostics import Diagnostics
 from ego3d_ros.ros.publishers.displays import Displays
 from ego3d_ros.ros.publishers.map_output import MapOutput, MappedFrames
 from ego3d_ros.ros.publishers.upright_frames import UprightFrames

@@ -17,6 +17,7 @@ from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import StoreError
+from ego3d_ros.core.health import Health
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.place_names import place_named_by
 from ego3d_ros.core.scene import Scene
@@ -50,7 +51,7 @@ from ego3d_ros.ros.conversions.answers import (
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name, every, now_ns, run_node
 from ego3d_ros.ros.publishers.answer_markers import AnswerMarkers
-from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
+from ego3d_ros.ros.publishers.diagnostics import Diagnostics
 from ego3d_ros.ros.servers.forward import FleetLink, RobotLinks, read_forwarded
 from ego3d_ros.ros.servers.query_action import QueryServer
 from ego3d_ros.ros.servers.watch import Watching

@@ -23,6 +23,7 @@ import ego3d_ros.msg as msg
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError, InputError
 from ego3d_ros.core.frames import FrameSet
+from ego3d_ros.core.health import Health
 from ego3d_ros.core.settings.inputs import InputSettings
 from ego3d_ros.core.settings.memory import MemorySettings
 from ego3d_ros.core.settings.nodes import ReplaySettings
@@ -39,7 +40,7 @@ from ego3d_ros.ros.graph import is_served, message_class
 from ego3d_ros.ros.logs import Throttle
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import every, run_node
-from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
+from ego3d_ros.ros.publishers.diagnostics import Diagnostics
 from ego3d_ros.sensors.class_names import with_class_names
 from ego3d_ros.sensors.rig import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, POINT_CLOUD, TRANSFORMS, Rig
 

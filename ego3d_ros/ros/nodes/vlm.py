@@ -16,6 +16,7 @@ import ego3d_ros.msg as msg
 import ego3d_ros.srv as srv
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError, ModelError, UnavailableError
+from ego3d_ros.core.health import Health
 from ego3d_ros.core.settings.nodes import VlmClientSettings
 from ego3d_ros.core.settings.vlm import VlmSettings
 from ego3d_ros.core.vlm import WeakModelError
@@ -26,7 +27,7 @@ from ego3d_ros.ros.conversions.basic import error_to_msg, notices_to_msg
 from ego3d_ros.ros.conversions.prompts import prompt_from_msg
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import every, run_node
-from ego3d_ros.ros.publishers.diagnostics import Diagnostics, Health
+from ego3d_ros.ros.publishers.diagnostics import Diagnostics
 from ego3d_ros.ros.services import outcome, timeout_or
 
 _log = logging.getLogger(__name__)

@@ -2,13 +2,12 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable, Iterable
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from ego3d_ros.core.health import Health
 from ego3d_ros.ros.logs import Throttle
 from ego3d_ros.ros.process import agent_name, every
 
@@ -20,16 +19,6 @@ _LEVELS = {
     'warn': DiagnosticStatus.WARN,
     'error': DiagnosticStatus.ERROR,
 }
-
-
-@dataclass(frozen=True)
-class Health:
-    """The state of one part of a node."""
-
-    name: str
-    level: Literal['ok', 'warn', 'error']
-    message: str
-    values: Mapping[str, object] = field(default_factory=dict)
 
 
 def health_topic(node_name: str) -> str:

@@ -8,6 +8,7 @@ from rclpy.node import Node
 import ego3d_ros.msg as msg
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.errors import TransformError
+from ego3d_ros.core.health import Health
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
 from ego3d_ros.core.settings.nodes import PerceptionNodeSettings
@@ -16,7 +17,6 @@ from ego3d_ros.perception.perceiver import Perceiver
 from ego3d_ros.ros import names
 from ego3d_ros.ros.conversions.maps import map_to_msg
 from ego3d_ros.ros.process import every, now_ns
-from ego3d_ros.ros.publishers.diagnostics import Health
 from ego3d_ros.ros.subscribers.tf_poses import TfPoses
 
 # A localiser's correction changes slowly, and is often stamped late or in the future.

@@ -16,6 +16,7 @@ from ego3d_ros.core.answer import Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, Ego3dError, InputError
+from ego3d_ros.core.health import Health
 from ego3d_ros.core.scene import Scene
 from ego3d_ros.core.settings.nodes import WatchSettings
 from ego3d_ros.query.reasoner import Reasoner
@@ -26,7 +27,6 @@ from ego3d_ros.ros import names
 from ego3d_ros.ros.conversions.answers import alert_to_msg
 from ego3d_ros.ros.parameters import declare
 from ego3d_ros.ros.process import agent_name, every, now_ns
-from ego3d_ros.ros.publishers.diagnostics import Health
 from ego3d_ros.ros.services import Workers, serve
 
 _log = logging.getLogger(__name__)

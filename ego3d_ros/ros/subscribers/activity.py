@@ -13,13 +13,13 @@ from sensor_msgs.msg import BatteryState
 from std_msgs.msg import String
 
 from ego3d_ros.core.errors import InputError
+from ego3d_ros.core.health import Health
 from ego3d_ros.core.settings.memory import MemorySettings
 from ego3d_ros.core.stamps import NS_PER_S
 from ego3d_ros.memory.recording.background_recorder import Job
 from ego3d_ros.memory.recording.recorder import Recorder
 from ego3d_ros.ros.conversions.basic import time_from_msg
 from ego3d_ros.ros.process import agent_name, every
-from ego3d_ros.ros.publishers.diagnostics import Health
 
 # A best-effort subscription matches a publisher of either kind.
 _ANY_PUBLISHER = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -15,11 +15,11 @@ from tf2_ros import TransformListener
 
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.frames import FrameSet
+from ego3d_ros.core.health import Health, causes
 from ego3d_ros.core.settings.inputs import MAX_CAMERAS, InputSettings
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.ros.graph import message_class, sensor_topics
 from ego3d_ros.ros.process import every
-from ego3d_ros.ros.publishers.diagnostics import Health
 from ego3d_ros.ros.rclpy_workarounds import qos_overriding_options
 from ego3d_ros.ros.subscribers.tf_poses import TfPoses
 from ego3d_ros.sensors.assembler import Assembler
@@ -102,9 +102,7 @@ class SensorInput:
         counts = {t: f'{received[t]} received, {dropped[t]} dropped' for t in self.rig.topics}
         problems = (*self.assembler.problems(self._clock.now_ns()), *self.poses.problems())
         yield Health('input', 'ok', _summary(self.rig), counts)
-        for code in dict.fromkeys(problem.code for problem in problems):
-            texts = dict.fromkeys(problem.text for problem in problems if problem.code == code)
-            yield Health(code, 'warn', '; '.join(texts))
+        yield from (Health(code, 'warn', text) for code, text in causes(problems).items())
 
     def _discover(self) -> None:
         # A topic is never forgotten, so that a camera that dies is missing, not gone.
