@@ -1,30 +1,20 @@
-"""A robot's cameras and its map from above: live, or as they were stored."""
+"""Chooses the robot and the moment on show: live, or as it was stored."""
 
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal
 
-from ego3d_ros.backend.evidence import ids_in, seen_at_ns
+from ego3d_ros.backend.evidence import seen_at_ns
 from ego3d_ros.console.browser_tab import BrowserTab, Follower
 from ego3d_ros.console.feed import Outcome
-from ego3d_ros.console.figure import Figure, Tile, lit_boxes
-from ego3d_ros.console.widgets import (
-    Placeholder,
-    box,
-    button,
-    chooser,
-    offer,
-    restyle,
-    row_button,
-    text,
-)
+from ego3d_ros.console.moment_view import MomentView
+from ego3d_ros.console.widgets import box, button, chooser, offer, restyle, text
 from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.query.calendar import say_duration
-from ego3d_ros.viz.birds_eye import spot_in_birds_eye
-from ego3d_ros.viz.moment import CameraPicture, Moment
+from ego3d_ros.viz.moment import Moment
 
 _ROUNDED_S, _QUIET_S, _OLD_S = 5.0, 15.0, 30.0
 
@@ -44,13 +34,8 @@ class CamerasScreen:
         self._above = Follower(tab, self._on_above)
         self._cameras = Follower(tab, self._on_cameras)
         self._is_open = self._is_pinned = self._has_no_map = False
-        self._mapped: Moment | None = None
-        self._pictured: Moment | None = None
         self._stored_for: object = None
         self._mapped_s = 0.0
-        self._large = ''
-        self._evidence: Sequence[Evidence] = ()
-        self._tiles: dict[str, Tile] = {}
         with box('bar'):
             self._robot = chooser('Robot', self._on_robot)
             self._badge = text('', 'badge', 'span')
@@ -60,18 +45,8 @@ class CamerasScreen:
             button('', partial(self._step, -1), icon='chevron_left', label='Earlier')
             button('', partial(self._step, 1), icon='chevron_right', label='Later')
             self._newest = button('Newest', self._restart)
-        self._warnings = text('', 'warning clamped')
-        self._placeholder = Placeholder()
-        with box('views') as self._views:
-            with row_button(partial(self._widen, 'camera-first'), 'stage large-view') as large:
-                large.props['title'] = 'Make the picture larger or smaller'
-                self._main = Figure()
-                self._unpictured = text('', 'no-picture')
-            with row_button(partial(self._widen, 'map-first'), 'stage above') as plan:
-                plan.props['title'] = 'Make the map larger or smaller'
-                self._plan = Figure()
-            self._strip = box('strip')
-        self._views.visible = self._newest.visible = False
+        self._newest.visible = False
+        self._view = MomentView()
 
     @property
     def robot(self) -> str:
@@ -93,7 +68,7 @@ class CamerasScreen:
         live_first = sorted(tab.robots, key=lambda each: (each.name != own, not each.is_live))
         offer(self._robot, {each.name: each.name for each in live_first if not each.is_base})
         if not self.robot:
-            self._placeholder.say('No robot yet', 'Its cameras appear here when it starts.')
+            self._view.say('No robot yet', 'Its cameras appear here when it starts.')
         if player:
             self._pause.visible = not player.ended.is_set()
             self._pause.text, self._pause.icon = (
@@ -112,7 +87,6 @@ class CamerasScreen:
 
     def light(self, evidence: Sequence[Evidence], *, is_picked: bool) -> None:
         """Mark some evidence. Go to it if it is in view now, or was picked."""
-        self._evidence, self._large = evidence, '' if evidence else self._large
         if evidence and (is_picked or evidence[0].kind == 'object'):
             first = evidence[0]
             if first.agent in self._robot.options:
@@ -123,14 +97,13 @@ class CamerasScreen:
                 self._tab.start(self._recall(seen_at_ns(first), 0))
             elif self._is_pinned:
                 self._restart()
-        self._draw_above()
-        self._draw_cameras()
+        self._view.light(evidence)
+        self._show_badge()
 
     def _on_robot(self, _: object) -> None:
-        self.world = self._mapped = self._pictured = None
-        self._views.visible, self._has_no_map = False, False
-        self._placeholder.say('Loading', busy=True)
-        self._draw_cameras()
+        self.world, self._has_no_map = None, False
+        self._view.say('Loading', busy=True)
+        self._view.show_cameras(None)
         self._restart()
         self._on_change()
 
@@ -149,8 +122,8 @@ class CamerasScreen:
         self.update()
 
     async def _step(self, step: Literal[-1, 1]) -> None:
-        if self._mapped:
-            await self._recall(self._mapped.start_ns, step)
+        if shown := self._view.mapped:
+            await self._recall(shown.start_ns, step)
 
     async def _recall(self, at_ns: int | None, step: Literal[-1, 0, 1]) -> None:
         robot = self.robot
@@ -161,13 +134,12 @@ class CamerasScreen:
         if outcome.value:
             if not is_newest:
                 self._pin()
-            self._mapped = self._pictured = outcome.value
-            self._draw_above()
-            self._draw_cameras()
+            self._view.show_map(outcome.value)
+            self._view.show_cameras(outcome.value)
+            self._show_badge()
         elif is_newest:
-            self._views.visible, self._mapped = False, None
             advice = outcome.problem or 'The Robots tab says why, if something is wrong.'
-            self._placeholder.say(f'Nothing from the cameras of {robot} yet', advice)
+            self._view.say(f'Nothing from the cameras of {robot} yet', advice)
         else:
             side = {-1: 'earlier', 0: 'of that time', 1: 'later'}[step]
             self._tab.notify(outcome.problem or f'Nothing {side} is stored.', 'warn')
@@ -178,21 +150,19 @@ class CamerasScreen:
         self._has_no_map = outcome.value is None
         self.world = outcome.value.world if outcome.value else None
         if outcome.value:
-            if self._pictured and self._pictured.record:
-                self._pictured = None
-                self._draw_cameras()
-            self._mapped, self._mapped_s, self._stored_for = outcome.value, time.monotonic(), None
-            self._draw_above()
+            if self._view.pictured and self._view.pictured.record:
+                self._view.show_cameras(None)
+            self._mapped_s, self._stored_for = time.monotonic(), None
+            self._view.show_map(outcome.value)
         self.update()
         self._on_change()
 
     def _on_cameras(self, outcome: Outcome[Moment]) -> None:
         if outcome.value or outcome.problem:
-            self._pictured = outcome.value
-            self._draw_cameras(outcome.problem)
+            self._view.show_cameras(outcome.value, outcome.problem)
 
     def _show_badge(self) -> None:
-        moment = self._mapped
+        moment = self._view.mapped
         self._newest.visible = self._is_pinned
         self._badge.text, level = self._currency(moment) if moment else ('', '')
         restyle(self._badge, f'badge {level}')
@@ -211,52 +181,3 @@ class CamerasScreen:
         if age_s > _OLD_S or quiet_s > _QUIET_S:
             return f'Not current: {said} old', 'warn'
         return 'Live' + f', {said} behind' * (age_s > _ROUNDED_S), 'ok'
-
-    def _lit(self) -> set[str]:
-        return ids_in(self._mapped, self._evidence) if self._mapped else set()
-
-    def _draw_above(self) -> None:
-        if (moment := self._mapped) is None:
-            return
-        self._placeholder.say('')
-        self._views.visible = True
-        world, lit = moment.world, self._lit()
-        spots = [
-            spot_in_birds_eye(world.ego, moment.range_m, each.position)
-            for each in (world.objects if world else ())
-            if world and each.id in lit
-        ]
-        self._plan.show(
-            moment.above, 'The map from above', [(x, y, x, y) for x, y in spots], 'ring'
-        )
-        self._warnings.text = ' '.join(each.text for each in world.warnings) if world else ''
-        self._show_badge()
-
-    def _draw_cameras(self, problem: str = '') -> None:
-        moment, lit = self._pictured, self._lit()
-        pictures = {each.camera: each for each in moment.pictures} if moment else {}
-        if list(pictures) != list(self._tiles):
-            with self._strip.clear():
-                self._tiles = {name: Tile(name, partial(self._enlarge, name)) for name in pictures}
-        sizes = {
-            name: sum((b[2] - b[0]) * (b[3] - b[1]) for key, b in each.boxes.items() if key in lit)
-            for name, each in pictures.items()
-        }
-        if self._large not in pictures and any(sizes.values()):
-            self._large = max(sizes, key=sizes.__getitem__)
-        large = pictures.get(self._large) or pictures.get(moment.ahead if moment else '')
-        for name, each in pictures.items():
-            self._tiles[name].show(each, lit, is_chosen=each is large)
-        self._strip.visible = len(pictures) > 1
-        shown = large or CameraPicture('')
-        self._main.show(shown.jpeg, shown.camera, lit_boxes(shown, lit), 'lit')
-        self._unpictured.visible = not shown.jpeg
-        absence = f'{large.camera} is down' if large else 'No picture was kept' if moment else ''
-        self._unpictured.text = problem or absence or 'Waiting for the pictures'
-
-    def _widen(self, layout: str) -> None:
-        restyle(self._views, 'views' if layout in self._views.classes else f'views {layout}')
-
-    def _enlarge(self, camera: str) -> None:
-        self._large = camera
-        self._draw_cameras()
