@@ -1,5 +1,6 @@
 """Headless Chromium, for measuring and testing pages."""
 
+import os
 import re
 import shutil
 import time
@@ -19,7 +20,6 @@ from ego3d_ros.core.errors import DeadlineError, UnavailableError
 _T = TypeVar('_T')
 _FLAGS = (
     'headless=new',
-    'no-sandbox',
     'disable-dev-shm-usage',
     'host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
 )
@@ -37,6 +37,8 @@ def chromium() -> webdriver.Chrome:
     options = webdriver.ChromeOptions()
     for flag in _FLAGS:
         options.add_argument(f'--{flag}')
+    if os.geteuid() == 0:  # Its sandbox refuses to start as root.
+        options.add_argument('--no-sandbox')
     options.set_capability('goog:loggingPrefs', {'browser': 'WARNING'})
     browser = webdriver.Chrome(options, webdriver.ChromeService(driver))
     resize(browser, 1366, 768)
