@@ -34,6 +34,7 @@ from ego3d_ros.query.sources.map.source import MapSource
 from ego3d_ros.query.sources.map.surroundings import Surroundings, reference_pose
 from ego3d_ros.query.sources.records.absence import Absent
 from ego3d_ros.query.sources.records.memory import Memory
+from ego3d_ros.query.sources.records.moments import moment_of
 from ego3d_ros.query.sources.records.poses import map_at
 from ego3d_ros.query.sources.records.source import RecordSource
 from ego3d_ros.query.sources.rows import Body, Happening, Source
@@ -250,7 +251,9 @@ class Context:
             return []
 
         def nearer(source: RecordSource) -> list[Body]:
-            bodies = (source.body_of(source.moment_of(thing, row)) for row in source.rows(thing))
+            bodies = (
+                source.body_of(moment_of(source.memory, thing, row)) for row in source.rows(thing)
+            )
             limit_m = np.linalg.norm(seen.position) - _CLEARLY_NEARER_M
             return [b for b in bodies if b.source and np.linalg.norm(b.position) < limit_m]
 

@@ -20,6 +20,7 @@ from ego3d_ros.query.phrases import name_and_range
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result, about, nothing
 from ego3d_ros.query.sources.map.surroundings import distance
+from ego3d_ros.query.sources.records.members import members_of
 from ego3d_ros.query.sources.records.mentions import number_said
 from ego3d_ros.query.sources.records.sightings import is_plain
 from ego3d_ros.query.sources.records.stretches import chosen_row
@@ -75,7 +76,7 @@ def _members(context: Context, subject: Subject, rows: list[Row]) -> tuple[float
         )
     if isinstance(subject, Events) and not (subject.object or subject.event == 'text'):
         return len(rows), occasion(context, subject, rows)
-    members = context.records.members(rows)
+    members = members_of(context.records.memory, rows)
     if isinstance(members[0].latest.record, Sighting):
         latest = [row.latest.record for row in members]
         is_of_site = subject.time is None or getattr(subject, 'site', False)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ego3d_ros.core.recall import Span
-from ego3d_ros.core.records import Activity, Episode, Imported, Note, Record, Visit
+from ego3d_ros.core.records import Activity, Episode, Imported, Note, Record
 from ego3d_ros.core.runs import STATES
 from ego3d_ros.query import facts, ir
 from ego3d_ros.query.context import Context
@@ -12,6 +12,7 @@ from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.records.absence import Absent
 from ego3d_ros.query.sources.records.memory import Memory
+from ego3d_ros.query.sources.records.moments import place_during
 from ego3d_ros.query.subjects import EGO, Events, Time
 
 
@@ -54,12 +55,10 @@ def _state(memory: Memory, agent: str, time: Time) -> tuple[facts.RobotState, Re
     if not isinstance(last, Episode):
         return state._replace(stamp_ns=last.end_ns, place=last.place) if last else state, last
     scope = memory.scope(Span(last.end_ns - 1, last.end_ns), [agent])
-    then = memory.recall.records(Visit, Activity, scope=scope)
-    # A place that was entered with the last map has no visit yet.
-    entered = memory.places.at(last.path[-1][1:4], last.space) if last.path else ''
+    then = memory.recall.records(Activity, scope=scope)
     return state._replace(
         stamp_ns=last.end_ns,
-        place=next((each.place for each in then if isinstance(each, Visit)), entered),
+        place=place_during(memory, last, last.end_ns),
         doing=[*dict.fromkeys(each.label for each in then if each.label in STATES)],
         battery=last.battery,
         down=last.down,

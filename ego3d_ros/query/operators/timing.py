@@ -19,6 +19,8 @@ from ego3d_ros.query.phrases import listed
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result, nothing
 from ego3d_ros.query.sources.records.absence import Absent
+from ego3d_ros.query.sources.records.members import members_of
+from ego3d_ros.query.sources.records.moments import moment_of, spot_of
 from ego3d_ros.query.sources.records.reads import Grain, note_lost
 from ego3d_ros.query.sources.records.retrieval import paraphrased
 from ego3d_ros.query.sources.records.stays import between_looks
@@ -70,14 +72,14 @@ def occasion(context: Context, subject: Subject, rows: Sequence[Row]) -> Result:
     """Return the result of the row that a subject picks, which is cited before the others."""
     source, row = context.records, chosen_row(subject, rows)
     warn_if_text(context, subject, rows)
-    moment = source.moment_of(subject, row)
+    moment = moment_of(source.memory, subject, row)
     is_moment = isinstance(subject, Selector) and subject.pick in ('first', 'last')
     others = rows if subject.pick == 'first' else rows[::-1]
     has_left = isinstance(moment.piece.record, Sighting) and getattr(subject, 'edge', '') == 'end'
     return Result(
         facts=(moment if is_moment else replace(moment, stamp_ns=None),),
         time_ns=moment.stamp_ns,
-        pose=None if has_left else source.memory.pose_of(source.spot_of(moment)),
+        pose=None if has_left else source.memory.pose_of(spot_of(source.memory, moment)),
         records=[moment.piece.record, *records_of(others)],
     )
 
@@ -227,7 +229,7 @@ def _amount(context: Context, subject: Subject, rows: list[Row]) -> tuple[float,
     if any(row.latest.quote for row in rows):
         return sum(len(row.pieces) for row in rows), 'records'
     if isinstance(subject, Selector) and (by == 'objects' or (subject.plural and not by)):
-        return len(context.records.members(rows)), 'count'
+        return len(members_of(context.records.memory, rows)), 'count'
     return len(rows), 'times'
 
 

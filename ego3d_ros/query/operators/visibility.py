@@ -14,6 +14,7 @@ from ego3d_ros.query.context import Context
 from ego3d_ros.query.phrases import listed
 from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.records.memory import Memory
+from ego3d_ros.query.sources.records.moments import moment_of
 from ego3d_ros.query.sources.records.poses import camera_facing, comparable, pose_at
 from ego3d_ros.query.sources.records.reads import read_at
 from ego3d_ros.query.sources.records.source import RecordSource
@@ -43,7 +44,7 @@ def could_see(context: Context, query: ir.Visible) -> Result:
         targets = [row for row in whole if part.span.touches(row.start_ns, row.end_ns)][:1] or [
             part
         ]
-        told = source.moment_of(event, targets[0])
+        told = moment_of(source.memory, event, targets[0])
         pieces = [
             p
             for row in source.rows(replace(seen, time=Time()), targets[0].span)
@@ -51,7 +52,7 @@ def could_see(context: Context, query: ir.Visible) -> Result:
         ]
     else:
         targets = source.located(seen)
-        told = source.moment_of(seen, targets[-1])
+        told = moment_of(source.memory, seen, targets[-1])
         pieces = [piece for row in targets for piece in row.pieces]
     sightings = [piece.record for piece in pieces if isinstance(piece.record, Sighting)]
     others = [

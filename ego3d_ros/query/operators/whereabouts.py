@@ -20,6 +20,8 @@ from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.result import Result, about
 from ego3d_ros.query.sources.map.age import OldMapError
 from ego3d_ros.query.sources.map.surroundings import bearing, distance, is_traffic
+from ego3d_ros.query.sources.records.members import members_of
+from ego3d_ros.query.sources.records.moments import moment_of, spot_of
 from ego3d_ros.query.sources.records.poses import NO_FRAME, fixed_from
 from ego3d_ros.query.sources.rows import Body, Happening, Row, records_of
 from ego3d_ros.query.subjects import EGO, HERE, Events, Selector, Subject, is_from_robot, is_robots
@@ -106,10 +108,12 @@ def _at(context: Context, happenings: list[Happening]) -> Result:
     subject = first.subject
     warn_if_text(context, subject, [first.row])
     if isinstance(subject, Selector) and subject.plural and subject.time is None:
-        rows = source.members(source.rows(subject)) if not is_robots(subject) else []
-        happenings = [source.moment_of(subject, r, is_last=True) for r in rows[::-1]] or happenings
+        rows = members_of(source.memory, source.rows(subject)) if not is_robots(subject) else []
+        happenings = [
+            moment_of(source.memory, subject, r, is_last=True) for r in rows[::-1]
+        ] or happenings
         first = happenings[0]
-    spot = source.spot_of(first)
+    spot = spot_of(source.memory, first)
     pose = source.memory.pose_of(spot)
     told: list[object] = [*happenings[: None if is_robots(subject) else _MOST_TOLD]]
     if gone := source.departures.gone(first):

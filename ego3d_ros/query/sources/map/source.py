@@ -1,24 +1,21 @@
 """The pinned map as a source: the one object, or all the objects, that a selector means."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from ego3d_ros.core.arrays import Floats
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.nouns import KNOWN_NOUNS, PART_OF, SCENERY, head_of, plural
-from ego3d_ros.query.directions import wrapped
 from ego3d_ros.query.phrases import listed, name_and_range, name_of, noun_phrase, relation_phrase
 from ego3d_ros.query.refusal import NotLookedFor, Refusal, unchecked_refusal
-from ego3d_ros.query.sources.map import chances
 from ego3d_ros.query.sources.map.candidates import Pool, look_alikes, pool_for, warn_not_tracked
-from ego3d_ros.query.sources.map.chances import Presence, Rival
 from ego3d_ros.query.sources.map.coverage import CameraCoverage
 from ego3d_ros.query.sources.map.fitter import Fit, Fitter
 from ego3d_ros.query.sources.map.images import Images
-from ego3d_ros.query.sources.map.surroundings import Surroundings, bearing
+from ego3d_ros.query.sources.map.ranking import AS_GOOD, Ranking, named
+from ego3d_ros.query.sources.map.surroundings import Surroundings
 from ego3d_ros.query.sources.rows import Absence, Body, Row, bodies_of
 from ego3d_ros.query.subjects import (
     EGO,
@@ -31,23 +28,18 @@ from ego3d_ros.query.subjects import (
     Towards,
     is_the_point,
 )
-from ego3d_ros.query.units import Estimate, spoken
+from ego3d_ros.query.units import spoken
 
-_AS_GOOD = 0.75
-"""A fit of at least this share of the best one is a tie."""
 _ABSENT = 0.4
 """What a test counts for when the map cannot run it: less than a similar colour does."""
 _CLEARLY_FARTHER = 1.5
-_EXACT_TIE = 0.01
-_DOUBTFUL = 0.7
-"""Of the chance that the surest candidate is there."""
 
 
 class MapSource:
     """Resolves the selectors of one question. Each is worked out once.
 
     Attributes:
-        rivals: What else each selector of one object may well mean, the likeliest first.
+        rivals: See `Ranking`.
     """
 
     def __init__(
@@ -67,8 +59,10 @@ class MapSource:
         self._ties: dict[Subject, list[Body]] = {EGO: [around.robot]}
         self._sets: dict[Subject, list[Body]] = {}
         self._glimpsed: list[str] = []
-        self._presence = Presence(around)
-        self.rivals: dict[Subject, list[Rival]] = {}
+        self._ranking = Ranking(
+            around, self.coverage, self._anchors, lambda thing: self._not_found(thing, Pool([]))
+        )
+        self.rivals = self._ranking.rivals
 
     def rows(self, subject: Subject) -> list[Row]:
         """See `Source`."""
@@ -105,13 +99,13 @@ class MapSource:
         """See `Source`."""
         if not self.is_complete():
             bodies = bodies_of(rows)
-            found = f' I found {_named(bodies)}.' if bodies else ''
+            found = f' I found {named(bodies)}.' if bodies else ''
             text = f'I cannot tell.{found} To have it tracked, add it to the vocabulary.'
             raise Refusal('no_data', text, self._around.evidence(*bodies))
 
     def ambiguous(self, subject: Subject, bodies: list[Body]) -> Refusal:
         """Return the refusal for a tie."""
-        text = f"'{name_of(subject)}' could mean {_named(bodies, 'or')}."
+        text = f"'{name_of(subject)}' could mean {named(bodies, 'or')}."
         return Refusal('ambiguous', text, self._around.evidence(*bodies))
 
     def _any_of(self, subject: Subject) -> list[Body]:
@@ -146,13 +140,13 @@ class MapSource:
             text = f'The {unknown[0]} of {len(unknown)} more is not known, so they are left out.'
             self._around.warn(NoticeCode.UNVERIFIED, text)
         if similar := [body for body, fit in fits.items() if fit.off_colour and not fit.absent]:
-            text = f'Not {thing.colour}, but close to it: {_named(similar)}.'
+            text = f'Not {thing.colour}, but close to it: {named(similar)}.'
             self._around.warn(NoticeCode.SIMILAR_COLOUR, text)
         self._say_how_near(thing, pool)
         if thing.rank is None:
-            return self._ordered(sure, thing, Rank('distance'))
+            return self._ranking.ordered(sure, thing, Rank('distance'))
         first = max(thing.rank.nth - 1, 0)
-        return self._ordered(sure, thing, thing.rank)[first : first + (thing.number or 1)]
+        return self._ranking.ordered(sure, thing, thing.rank)[first : first + (thing.number or 1)]
 
     def _say_how_near(self, thing: Selector, pool: Pool) -> None:
         for near in thing.relations:
@@ -185,7 +179,7 @@ class MapSource:
             unchecked and thing.rank and len(fits) > 1
         ):
             raise self._unconfirmed(thing, list(fits), unchecked)
-        bodies = self._best(thing, self._believable(thing, fits))
+        bodies = self._best(thing, self._ranking.believable(thing, fits))
         if thing.number:
             bodies = self._group(thing, bodies)
         elif len(bodies) > 1 and not thing.rank:
@@ -243,31 +237,6 @@ class MapSource:
                 )
         return thing
 
-    def _presences(self, thing: Selector, bodies: Iterable[Body]) -> Floats:
-        return np.array([self._presence.of(body, in_view=bool(thing.view)) for body in bodies])
-
-    def _believable(self, thing: Selector, fits: dict[Body, Fit]) -> dict[Body, Fit]:
-        """Pass over what is doubtful beside a surer one. An order weighs that by itself."""
-        if thing.number and thing.view and any(body.item.views for body in fits):
-            return {body: fit for body, fit in fits.items() if body.item.views}
-        if thing.number or thing.rank:
-            return fits
-        presences = dict(zip(fits, self._presences(thing, fits), strict=True))
-        best = max(fit.score for fit in fits.values())
-        surest = max(presences[body] for body, fit in fits.items() if fit.score == best)
-        faint = [body for body in fits if presences[body] < _DOUBTFUL * surest]
-        self._say_passed_over(thing, faint)
-        alike = [body for body, fit in fits.items() if fit.score >= _AS_GOOD * best]
-        shares = chances.of_being_alone(self._presences(thing, alike))
-        rivals = map(Rival, alike, shares.tolist())
-        self.rivals[thing] = _likely(each for each in rivals if each.body in faint)
-        return {body: fit for body, fit in fits.items() if body not in faint}
-
-    def _say_passed_over(self, thing: Selector, bodies: list[Body]) -> None:
-        if faint := [body for body in bodies if body.item.views or not thing.view]:
-            text = f'I passed over {_named(faint)}: less surely detected.'
-            self._around.warn(NoticeCode.PASSED_OVER, text)
-
     def _best(self, thing: Selector, fits: dict[Body, Fit]) -> list[Body]:
         if thing.rank:
             sure = [body for body, fit in fits.items() if fit.holds and not fit.marginal]
@@ -276,73 +245,17 @@ class MapSource:
                 self._around.warn(
                     NoticeCode.UNVERIFIED, f"Not all could be tested for '{noun_phrase(thing)}'."
                 )
-            bodies = self._ranked(known, thing, thing.rank) if known else list(fits)
+            bodies = self._ranking.ranked(known, thing, thing.rank) if known else list(fits)
         else:
             scores = {body: fit.score * _ABSENT ** len(fit.absent) for body, fit in fits.items()}
-            floor = _AS_GOOD * sorted(scores.values())[-min(thing.number or 1, len(scores))]
+            floor = AS_GOOD * sorted(scores.values())[-min(thing.number or 1, len(scores))]
             best = [body for body, score in scores.items() if score >= floor]
-            bodies = self._ordered(best, thing, Rank('distance'))
+            bodies = self._ranking.ordered(best, thing, Rank('distance'))
         for absent in (name for body in bodies for name in fits[body].absent):
             if thing.rank or not (thing.view or (absent == 'motion' and thing.colour)):
                 text = f"The map does not give the {absent} that '{noun_phrase(thing)}' depends on."
                 raise Refusal('no_data', text, self._around.evidence(*bodies))
         return bodies
-
-    def _ranked(self, bodies: list[Body], thing: Selector, rank: Rank) -> list[Body]:
-        ordered = self._ordered(bodies, thing, rank)
-        first = max(rank.nth - 1, 0)
-        if first >= len(ordered):
-            text = f'I found no {noun_phrase(thing)}: I know of only {len(ordered)}.'
-            self.coverage.check(thing, found=True)
-            raise Refusal('not_found', text)
-        if thing.number:
-            return ordered[first : first + thing.number]
-        values = {body: self._measure(body, thing, rank) for body in ordered}
-        shares = chances.of_place(self._presences(thing, ordered), [*values.values()], first)
-        at = int(shares.argmax())
-        if rank.measure in ('distance', None):  # The nearest is no less near for being faint.
-            seen = [n for n, body in enumerate(ordered) if body.item.views or not thing.view]
-            at = seen[first] if first < len(seen) else first
-        self._say_passed_over(thing, ordered[first:at])
-        wanted = values[ordered[at]]
-        tied = [body for body in ordered if abs(values[body].value - wanted.value) < _EXACT_TIE]
-        rivals = [each for each in map(Rival, ordered, shares.tolist()) if each.body not in tied]
-        self.rivals[thing] = _likely([*rivals, *self._undetected(thing, rank, ordered[at], wanted)])
-        if close := [b for b in ordered if b not in tied and values[b].is_close_to(wanted)]:
-            self._around.warn(
-                NoticeCode.CLOSE_CALL,
-                f'The {noun_phrase(thing)} could also be {name_and_range(close[0])}.',
-            )
-        self.coverage.check(thing, found=True)
-        return tied
-
-    def _undetected(self, thing: Selector, rank: Rank, taken: Body, at: Estimate) -> list[Rival]:
-        """The farther right the leftmost of a view is, the likelier that one was missed."""
-        if rank.measure != 'leftness' or rank.nth > 1 or thing.view in ('', 'any') or not at.stddev:
-            return []
-        half_rad, sign = self.coverage.half_view_rad(thing.view), 1 if rank.more else -1
-        edge_rad = max(half_rad - sign * math.radians(at.value), 0.0)
-        room = edge_rad / (2 * half_rad)
-        return [chances.undetected_beside(taken, sign * edge_rad, room, self._around)]
-
-    def _ordered(self, bodies: list[Body], thing: Selector, rank: Rank) -> list[Body]:
-        if rank.origin and bodies:
-            origins = {origin.item.id for origin in self._anchors(rank.origin)}
-            bodies = [body for body in bodies if body.item.id not in origins]
-        return sorted(bodies, key=lambda b: self._measure(b, thing, rank).value, reverse=rank.more)
-
-    def _measure(self, body: Body, thing: Selector, rank: Rank) -> Estimate:
-        if rank.measure == 'leftness' and thing.view not in ('', 'any'):
-            seen_at = bearing(body, self._around.robot)
-            across = wrapped(seen_at.value - self.coverage.view_bearing(thing.view))
-            return Estimate(math.degrees(across), seen_at.stddev and math.degrees(seen_at.stddev))
-        origins = self._anchors(rank.origin) if rank.origin else [self._around.robot]
-        if isinstance(rank.origin, Selector) and not origins:
-            raise self._not_found(rank.origin, Pool([]))
-        values = [self._around.measure(body, rank.measure or 'distance', o) for o in origins]
-        if None in values:
-            raise Refusal('no_data', f'The map does not give the {rank.measure} of {body.name}.')
-        return min(filter(None, values), key=lambda estimate: estimate.value)
 
     def _nearest_if_meant(self, thing: Selector, bodies: list[Body]) -> list[Body]:
         """The car "in front" is the first one there, and "by the door" the one closest to it."""
@@ -403,8 +316,8 @@ class MapSource:
         self, thing: Selector, bodies: list[Body], unchecked: tuple[str, ...]
     ) -> Refusal:
         words = listed([f"'{word}'" for word in unchecked], 'or')
-        bodies = self._ordered(bodies, thing, Rank('distance'))
-        text = f'I cannot check {words}. The candidates are {_named(bodies)}.'
+        bodies = self._ranking.ordered(bodies, thing, Rank('distance'))
+        text = f'I cannot check {words}. The candidates are {named(bodies)}.'
         return unchecked_refusal(unchecked, text, self._around.evidence(*bodies))
 
     def _refuse_if_only_possible(self, thing: Selector, pool: Pool, fits: dict[Body, Fit]) -> None:
@@ -426,15 +339,6 @@ class MapSource:
         if not pool.searched:
             return NotLookedFor(subject.noun)
         return Refusal('not_found', f'I see no {said}.')
-
-
-def _likely(rivals: Iterable[Rival]) -> list[Rival]:
-    likely = (each for each in rivals if each.chance >= chances.LIKELY)
-    return sorted(likely, key=lambda each: -each.chance)
-
-
-def _named(bodies: list[Body], conjunction: str = 'and') -> str:
-    return listed([*map(name_and_range, bodies)], conjunction)
 
 
 def _told_apart(thing: Selector) -> Selector:

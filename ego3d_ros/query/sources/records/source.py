@@ -1,7 +1,6 @@
 """A memory as a source: the rows of any subject, and the one that a subject singles out."""
 
-import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,7 +11,7 @@ from ego3d_ros.core.arrays import as_vector
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.nouns import DESCRIPTIVE, head_of, is_a, wanders
 from ego3d_ros.core.recall import ALWAYS, Span
-from ego3d_ros.core.records import Episode, Place, Record, Sighting, Visit
+from ego3d_ros.core.records import Place, Sighting
 from ego3d_ros.core.stamps import NS_PER_S, to_seconds
 from ego3d_ros.query import ir
 from ego3d_ros.query.phrases import listed, name_of
@@ -22,21 +21,20 @@ from ego3d_ros.query.sources.records.absence import Absent, absence_of
 from ego3d_ros.query.sources.records.departures import Departures
 from ego3d_ros.query.sources.records.ends import is_long_read, nearest_end
 from ego3d_ros.query.sources.records.finder import RowFinder
+from ego3d_ros.query.sources.records.members import members_of
 from ego3d_ros.query.sources.records.memory import PRESENT_NS, Memory
 from ego3d_ros.query.sources.records.mentions import is_hearsay
+from ego3d_ros.query.sources.records.moments import moment_meant, moment_of, spot_of
 from ego3d_ros.query.sources.records.named_places import has_looked_at, named_place
 from ego3d_ros.query.sources.records.outages import Outages
 from ego3d_ros.query.sources.records.poses import (
     NO_FRAME,
     by_range,
-    comparable,
     fixed_from,
     object_at,
-    pose_at,
 )
 from ego3d_ros.query.sources.records.reads import Grain, note_unread
 from ego3d_ros.query.sources.records.retrieval import paraphrased
-from ego3d_ros.query.sources.records.stays import Stay, journeys, stays_of
 from ego3d_ros.query.sources.records.stretches import chosen_row, overlaps
 from ego3d_ros.query.sources.records.windows import Windows, windows_of
 from ego3d_ros.query.sources.rows import (
@@ -62,12 +60,9 @@ from ego3d_ros.query.subjects import (
 )
 
 _MINUTE_NS = 60 * NS_PER_S
-_APART_M = 10.0
-"""Text gives only where its writer was. Mentions this far apart are of two things."""
-_MOST_FOLLOWED = 50
+_MOST_MEASURED = 50
 _MOST_SKIMMED = 100_000
 _LOOSELY = 3.0
-_ROUGHLY_S = 1800
 
 
 class RecordSource:
@@ -175,38 +170,9 @@ class RecordSource:
             return chosen_row(subject, near) if near else row
         return row
 
-    def members(self, rows: list[Row]) -> list[Row]:
-        """Return one row for each distinct object among some."""
-        pieces = [piece for row in rows for piece in row.pieces]
-        stays = stays_of(self.memory, pieces)
-        if 1 < len(stays) <= _MOST_FOLLOWED:
-            chains = journeys(stays, is_one=False)
-            stays = [Stay([seen for stay in chain for seen in stay.pieces]) for chain in chains]
-        if len({s.last.space.map_id or (s.last.agent, s.last.space.epoch) for s in stays}) > 1:
-            text = 'Without one shared frame, an object may count twice.'
-            self.memory.notices.warn(NoticeCode.NO_SHARED_FRAME, text)
-        if stays:
-            return [stay.row for stay in stays]
-        distinct: dict[Hashable, Row] = {}
-        for row in rows:
-            distinct[self._identity(row, distinct)] = row
-        return list(distinct.values())
-
-    def _identity(self, row: Row, known: dict[Hashable, Row]) -> Hashable:
-        record = row.latest.record
-        if not row.latest.quote:
-            return row.agent, getattr(record, 'object_id', '')
-        for key, other in known.items():
-            there = other.latest.record
-            if not (record.position and there.position and comparable(record, there)):
-                return key
-            if math.dist(record.position, there.position) < _APART_M:
-                return key
-        return record.id
-
     def happenings(self, subject: Subject) -> list[Happening]:
         """Return the occasion that a subject means, or one for each robot, or raise `Absent`."""
-        if moment := _moment_meant(subject):
+        if moment := moment_meant(subject):
             with suppress(Absent):
                 return [replace(each, subject=subject) for each in self.happenings(moment)]
         if place := named_place(self.memory, subject):
@@ -221,7 +187,7 @@ class RecordSource:
         if not rows:
             raise Absent(subject)
         self.require_checked(strictly=False)
-        return [self.moment_of(subject, row, is_last=True) for row in rows]
+        return [moment_of(self.memory, subject, row, is_last=True) for row in rows]
 
     def _spot_in(self, place: Place, subject: Subject) -> Happening:
         """Return the spot that was named, or one that a robot has stood on, or else the middle."""
@@ -230,7 +196,9 @@ class RecordSource:
         if row:
             middle_ns = (row.start_ns + row.end_ns) // 2
             middle = row.clipped(Span(middle_ns, middle_ns + 1)) or row
-            spot = self.spot_of(visit := self.moment_of(subject, middle, is_last=True))
+            spot = spot_of(
+                self.memory, visit := moment_of(self.memory, subject, middle, is_last=True)
+            )
             is_usable = spot.position and spot.space.matches(place.space)
             if is_usable and self.memory.is_in(place.place, spot.position, spot.space, ''):
                 return visit
@@ -281,37 +249,6 @@ class RecordSource:
             self.memory.notices.warn(NoticeCode.UNVERIFIED, text)
         return rows
 
-    def moment_of(self, subject: Subject, row: Row, *, is_last: bool = False) -> Happening:
-        """Date a row: by when a thing was last seen if that is asked, or else by its start."""
-        is_first = subject.pick == 'first'
-        piece, stamp_ns = row.pieces[0] if is_first else row.latest, row.start_ns
-        lasts = isinstance(subject, Selector) or subject.event == 'any'
-        if lasts and not is_first and piece.quote:
-            stamp_ns = max(piece.record.start_ns, stamp_ns)
-        elif lasts and not is_first and (is_last or subject.pick):
-            stamp_ns = row.end_ns
-        elif not lasts:
-            piece = row.pieces[len(row.pieces) // 2 if is_last and not is_first else 0]
-            stamp_ns = max(piece.record.start_ns, stamp_ns)
-        if piece.record.seq == STAND_IN:
-            record = self.memory.exact(piece.record, stamp_ns)
-            piece = replace(piece, record=record, place=piece.place or record.place)
-        if (
-            isinstance(piece.record, Episode) and piece.record.seq != STAND_IN
-        ):  # It has only its main place.
-            at_ns = max(min(stamp_ns, piece.record.end_ns - 1), piece.record.start_ns)
-            visit = self.memory.newest(piece.agent, Span(at_ns, at_ns + 1), Visit)
-            # A place that was entered with the last map, or named since, has no such visit.
-            pose, space = pose_at(piece.record, stamp_ns), piece.record.space
-            outlined = self.memory.places.at(pose.position, space) if pose else ''
-            piece = replace(piece, place=visit.place if visit else outlined)
-        return Happening(subject, row, piece, stamp_ns)
-
-    def spot_of(self, happening: Happening) -> Record:
-        """Return a happening's record with the position of its moment."""
-        stamp_ns = happening.stamp_ns or happening.row.start_ns
-        return self.memory.located(happening.piece.record, stamp_ns)
-
     def ties(self, subject: Subject) -> list[Body]:
         """See `Source`."""
         return [self.body_of(each) for each in self.happenings(subject)]
@@ -321,7 +258,7 @@ class RecordSource:
         around, piece, subject = self._around(), happening.piece, happening.subject
         noun = getattr(subject, 'noun', '') or 'place'
         item = object_at(piece, happening.stamp_ns or 0, noun)
-        spot = self.spot_of(happening)
+        spot = spot_of(self.memory, happening)
         fixed_from_space = fixed_from(spot, around.world)
         if not self._needs_position and (spot.position is None or fixed_from_space is None):
             unplaced = replace(piece, record=replace(spot, position=(0.0, 0.0, 0.0)))
@@ -418,16 +355,16 @@ class RecordSource:
         rank = thing.rank
         if rank is None or not rows:
             return rows
-        rows = rows if is_robots(thing) else self.members(rows)
+        rows = rows if is_robots(thing) else members_of(self.memory, rows)
         if rank.measure:
             origins = self._origins(rank.origin or EGO) if rank.measure == 'distance' else [None]
-            most = _MOST_FOLLOWED + rank.nth + thing.number
+            most = _MOST_MEASURED + rank.nth + thing.number
             if len(rows) > most and len(origins) == 1 and origins[0]:
                 spot = self._around().pose_at(origins[0].position).pose.position
                 rows = by_range(rows, spot, self._around().world)[:: -1 if rank.more else 1][:most]
             values = {}
             for at, row in enumerate(self.memory.in_time(rows)):
-                body = self.body_of(self.moment_of(thing, row, is_last=True))
+                body = self.body_of(moment_of(self.memory, thing, row, is_last=True))
                 others = [each for each in origins if not each or each.item.id != body.item.id]
                 measured = [self._around().measure(body, rank.measure, each) for each in others]
                 if None in measured:
@@ -441,14 +378,3 @@ class RecordSource:
         if origin == EGO and self.memory.current:
             return [self._around().robot]
         return [*self.ties(origin)]
-
-
-def _moment_meant(subject: Subject) -> Selector | None:
-    """Return a thing at the very moment that "at 10:02" or "around 9" names."""
-    time = subject.time
-    if not (isinstance(subject, Selector) and time and time.start and time.end) or time.pick:
-        return None
-    length_s = time.end - time.start
-    at = time.start if length_s <= 60 else time.start + length_s / 2
-    is_rough = 1 < length_s <= _ROUGHLY_S
-    return replace(subject, time=replace(time, start=at, end=at + 1e-3)) if is_rough else None
