@@ -2,9 +2,11 @@
 
 import ctypes
 import json
+import multiprocessing
 import resource
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -236,21 +238,38 @@ def test_a_damaged_gguf_is_named(tmp_path, damaged):
         load_vlm(VlmSettings(profile='cpu', vlm_model=str(tmp_path)))
 
 
-@pytest.mark.llama
-def test_llama_cpp_says_that_it_is_out_of_memory_and_makes_do_with_less(caplog):
-    values = {'profile': 'cpu', 'vlm_model': str(smolvlm_gguf()), 'vlm_context_tokens': 256}
-    vlm = load_vlm(VlmSettings(**values))
-    vlm.generate(STORY, Deadline())
+def reply_short_of_memory(model):
+    """Leave no room for the first cache that a long prompt wants, and return its warnings.
+
+    The limit is far below that cache's 180 MB, and is lifted for the next attempt: if a cache only
+    just fits, llama.cpp aborts on what it allocates after that.
+    """
+    vlm = load_vlm(VlmSettings(profile='cpu', vlm_model=model, vlm_context_tokens=256))
+    from ego3d_ros.models.vlm.llama_backend import llama_cpp
+
+    create, limits = llama_cpp.llama_init_from_model, resource.getrlimit(resource.RLIMIT_AS)
+
+    def create_in_little_room(*arguments):
+        llama_cpp.llama_init_from_model = create
+        used = int(Path('/proc/self/statm').read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (32 << 20), limits[1]))
+        try:
+            return create(*arguments)
+        finally:
+            resource.setrlimit(resource.RLIMIT_AS, limits)
+
+    llama_cpp.llama_init_from_model = create_in_little_room
     prompt = replace(STORY, context=('A cone.',) * 1900, as_published=True, max_tokens=1)
-    used = int(Path('/proc/self/statm').read_text().split()[0]) * resource.getpagesize()
-    limits = resource.getrlimit(resource.RLIMIT_AS)
-    resource.setrlimit(resource.RLIMIT_AS, (used + (100 << 20), limits[1]))
-    try:
-        (warning,) = vlm.generate(prompt, Deadline()).warnings
-    finally:
-        resource.setrlimit(resource.RLIMIT_AS, limits)
-    assert warning.code == 'vlm_prompt_cut'
-    assert any(r.levelname == 'ERROR' and 'failed to allocate' in r.message for r in caplog.records)
+    return vlm.generate(prompt, Deadline()).warnings
+
+
+@pytest.mark.llama
+def test_llama_cpp_says_that_it_is_out_of_memory_and_makes_do_with_less(capfd):
+    # In a new process, whose heap has no room that earlier tests left.
+    with ProcessPoolExecutor(1, multiprocessing.get_context('spawn')) as pool:
+        (warning,) = pool.submit(reply_short_of_memory, str(smolvlm_gguf())).result()
+    assert (warning.code, "the model's context" in warning.text) == ('vlm_prompt_cut', True)
+    assert 'failed to allocate buffer for kv cache' in capfd.readouterr().err
 
 
 @pytest.mark.llama
