@@ -16,11 +16,7 @@ from ego3d_ros.query.sources.map.coverage import CameraCoverage
 from ego3d_ros.query.sources.map.fitter import Fit
 from ego3d_ros.query.sources.map.surroundings import Surroundings, bearing
 from ego3d_ros.query.sources.rows import Body
-from ego3d_ros.query.subjects import (
-    Rank,
-    Selector,
-    Subject,
-)
+from ego3d_ros.query.subjects import Rank, Selector, Subject
 from ego3d_ros.query.units import Estimate
 
 AS_GOOD = 0.75

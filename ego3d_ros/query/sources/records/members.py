@@ -5,13 +5,9 @@ from collections.abc import Hashable
 
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.query.sources.records.memory import Memory
-from ego3d_ros.query.sources.records.poses import (
-    comparable,
-)
+from ego3d_ros.query.sources.records.poses import comparable
 from ego3d_ros.query.sources.records.stays import Stay, journeys, stays_of
-from ego3d_ros.query.sources.rows import (
-    Row,
-)
+from ego3d_ros.query.sources.rows import Row
 
 _APART_M = 10.0
 """Text gives only where its writer was. Mentions this far apart are of two things."""

@@ -5,18 +5,9 @@ from dataclasses import replace
 from ego3d_ros.core.recall import Span
 from ego3d_ros.core.records import Episode, Record, Visit
 from ego3d_ros.query.sources.records.memory import Memory
-from ego3d_ros.query.sources.records.poses import (
-    pose_at,
-)
-from ego3d_ros.query.sources.rows import (
-    STAND_IN,
-    Happening,
-    Row,
-)
-from ego3d_ros.query.subjects import (
-    Selector,
-    Subject,
-)
+from ego3d_ros.query.sources.records.poses import pose_at
+from ego3d_ros.query.sources.rows import STAND_IN, Happening, Row
+from ego3d_ros.query.subjects import Selector, Subject
 
 _ROUGHLY_S = 1800
 

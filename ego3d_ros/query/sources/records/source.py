@@ -27,25 +27,12 @@ from ego3d_ros.query.sources.records.mentions import is_hearsay
 from ego3d_ros.query.sources.records.moments import moment_meant, moment_of, spot_of
 from ego3d_ros.query.sources.records.named_places import has_looked_at, named_place
 from ego3d_ros.query.sources.records.outages import Outages
-from ego3d_ros.query.sources.records.poses import (
-    NO_FRAME,
-    by_range,
-    fixed_from,
-    object_at,
-)
+from ego3d_ros.query.sources.records.poses import NO_FRAME, by_range, fixed_from, object_at
 from ego3d_ros.query.sources.records.reads import Grain, note_unread
 from ego3d_ros.query.sources.records.retrieval import paraphrased
 from ego3d_ros.query.sources.records.stretches import chosen_row, overlaps
 from ego3d_ros.query.sources.records.windows import Windows, windows_of
-from ego3d_ros.query.sources.rows import (
-    STAND_IN,
-    Absence,
-    Body,
-    Happening,
-    Piece,
-    Row,
-    records_of,
-)
+from ego3d_ros.query.sources.rows import STAND_IN, Absence, Body, Happening, Piece, Row, records_of
 from ego3d_ros.query.subjects import (
     EGO,
     Events,
