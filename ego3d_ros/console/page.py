@@ -41,6 +41,7 @@ class ConsolePage:
         self._counts: dict[str, ui.badge] = {}
         self._panels: dict[str, ui.element] = {}
         self._addressed = ''
+        self._lighting: asyncio.Task[None] | None = None
         self._robots_problem: str | None = None
         with box('top', 'header'):
             text('ego3d', tag='h1')
@@ -141,7 +142,10 @@ class ConsolePage:
         self._cameras.light(evidence, is_picked=is_picked)
         if is_picked and evidence[0].pose:
             self._tabs.value = 'Cameras'
-        self._tab.start(self._light_site(evidence, go_there=not (is_in_view or is_picked)))
+        if self._lighting:  # An answer's must not arrive after what was picked from it.
+            self._lighting.cancel()
+        go_there = not (is_in_view or is_picked)
+        self._lighting = self._tab.start(self._light_site(evidence, go_there=go_there))
 
     async def _light_site(self, evidence: Sequence[Evidence], *, go_there: bool) -> None:
         spots = (await self._tab.attempt(spots_by_site, self._tab.backend, evidence)).value or {}
