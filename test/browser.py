@@ -57,6 +57,10 @@ class Operator:
 
         until(click, what=lambda: f'{words!r}, in:\n{self.all("body")[0].text}')
 
+    def click(self, selector, words=''):
+        """Click what `find` gives, again if it was covered or redrawn just then."""
+        until(lambda: self.find(selector, words).click() or True)
+
     def open(self, screen):
         self.press(screen, '.q-tab')
         self.find(f'section[aria-label={screen}]')

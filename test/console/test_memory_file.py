@@ -85,7 +85,7 @@ def test_the_site_at_any_time_and_an_objects_history(operate, yard):
     page.press('Latest')
 
     page.find('.side input').send_keys('LORRIES')
-    page.find('.things .item', 'gone').click()
+    page.click('.things .item', 'gone')
     history = page.find('.history', 'Went from loading bay').text
     assert {'robot_a saw it', 'robot_a did not see it'} <= set(history.splitlines())
     page.shot('history')
@@ -96,7 +96,7 @@ def test_changes_have_their_pictures_and_both_tables_download(operate, yard, tmp
     allowed = {'behavior': 'allow', 'downloadPath': str(tmp_path)}
     page.browser.execute_cdp_cmd('Browser.setDownloadBehavior', allowed)
     page.open('Changes')
-    page.find('.changes .item', 'Red truck').click()
+    page.click('.changes .item', 'Red truck')
     page.find('.detail', 'Went from loading bay')
     assert patrols.shows_truck(jpeg(page.find('img[alt=Before]')))
     assert not patrols.shows_truck(jpeg(page.find('img[alt=After]')))
@@ -149,7 +149,7 @@ def test_names_notes_and_questions_stay_text(operate, tmp_path):
     draw(page, HOSTILE)
     page.find('.places', HOSTILE)
     page.find('.toast', HOSTILE)
-    page.find('.things .item').click()
+    page.click('.things .item')
     page.find('.history', HOSTILE)
     page.press('Close')
     page.open('Alerts')
@@ -176,7 +176,7 @@ def test_a_watch_raises_an_alert_when_the_file_grows(operate, tmp_path):
     page.open('Robots')
     patrols.record(memory, patrols.patrol(patrols.NOON, patrols.START_S + patrols.HOUR_S))
     page.find('.toast.error', 'truck')
-    page.find('.q-tab', 'Alerts\n1').click()
+    page.click('.q-tab', 'Alerts\n1')
     page.find('.alerts .card', 'truck')
     page.shot('alerts')
     page.press('Stop watching: Tell me when anything goes missing from the loading bay')
@@ -226,6 +226,7 @@ def test_it_works_by_keyboard_alone(operate, yard):
 def test_every_screen_fits(operate, yard, size):
     page = operate('--memory', yard, size=size)
     page.ask('What has changed?')
+    page.find('section[aria-label=Site]')
     for screen in SCREENS:
         page.open(screen)
         until(lambda: not page.all('.placeholder'))

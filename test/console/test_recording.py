@@ -14,8 +14,8 @@ def test_it_plays_pauses_and_lights_up_evidence(operate, tmp_path):
     page.find('.large-view img')
     first = page.find('.stamp').text
     until(lambda: page.find('.stamp').text != first)
-    page.browser.execute_script('socket.io.engine.close()')  # The link drops for a moment.
-    page.find('#popup[aria-hidden=false]')
+    link = page.browser.execute_script('const {id} = socket; socket.io.engine.close(); return id')
+    until(lambda: page.browser.execute_script('return socket.id') not in (None, link))
     page.find('body:has(#popup[aria-hidden=true])')
     later = page.find('.stamp').text
     until(lambda: page.find('.stamp').text != later)

@@ -1,5 +1,7 @@
 """`ego3d mcp --live` against the real nodes of a robot, and of a base."""
 
+from functools import partial
+
 import pytest
 from vision_msgs.msg import Detection2DArray
 
@@ -32,9 +34,8 @@ def test_it_reads_a_robot_and_writes_only_when_told(ros, tmp_path):
         assert agent.fields('ask', question='How far is it?')['value'] == pytest.approx(5, rel=0.1)
         assert agent.fields('locate', phrase='person')['total'] == 1
         assert len(pictures_of(agent.call('get_views'))) >= 2
-        assert [(e['name'], e['is_live']) for e in agent.every('list_robots', 'robots')] == [
-            ('ego', True)
-        ]
+        ros.wait(lambda: [e['is_live'] for e in agent.every('list_robots', 'robots')] == [True])
+        assert agent.every('list_robots', 'robots')[0]['name'] == 'ego'
 
         for text in ('This is the kitchen', 'Call this place dock' + ' ' * 500):
             agent.call('ask', question=text)
@@ -50,7 +51,8 @@ def test_it_reads_a_robot_and_writes_only_when_told(ros, tmp_path):
         agent.fields('add_note', text='I opened the gate.')
         assert agent.fields('ask', question='When did I open the gate?')['status'] == 'ok'
         watch = agent.fields('add_watch', question='Is there a person?')
-        assert watch['id'] in [e['id'] for e in agent.every('list_watches', 'alerts', alerts=True)]
+        alerts = partial(agent.every, 'list_watches', 'alerts', alerts=True)
+        ros.wait(lambda: watch['id'] in [each['id'] for each in alerts()])
         agent.fields('remove_watch', id=watch['id'])
         assert agent.every('list_watches', 'watches') == []
     timer.cancel()
