@@ -23,11 +23,11 @@ _PICTURES = 3
 
 
 class Ask(Tool):
-    """Ask the robots one question in plain English, and get a measured answer. Try this first.
+    """Answer a question in plain English by measuring. Use it unless another tool fits exactly.
 
-    It knows distances, directions, counts, what was seen when and where, what the robots did, and
-    notes. Examples: "How far is the nearest car?", "When did you last see a ladder?", "How far is
-    it?" (a follow-up). "Go to the truck" only returns a goal pose: nothing moves.
+    For how far, how big, how fast, which way, how many; for anything in the past: what was seen
+    when, where a robot went and what it did; and for notes. Follow-ups work: "How far is it?".
+    "Go to the truck" only returns a goal pose: nothing moves.
     """
 
     question: Sentence
@@ -100,7 +100,7 @@ def _reply(answer: Answer, call: Call) -> Reply:
             fields[f'{name}_omitted'] = total - len(rows)
         lines += [row.line for row in rows[:_LINES_OF_EACH]]
         if more := total - len(rows[:_LINES_OF_EACH]):
-            lines.append(f'And {more} more: narrow the question, or use locate or list_objects.')
+            lines.append(f'And {more} more: ask more narrowly, or use get_inventory.')
     return Reply(lines, fields, _pictures((*answer.evidence, *answer.candidates), call))
 
 

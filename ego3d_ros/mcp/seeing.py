@@ -27,10 +27,10 @@ _ABOVE = 'above'
 _MAP_WAIT_S = 2.0
 
 
-class GetViews(Tool):
-    """Get pictures from a robot's cameras, with boxes and ranges drawn, and its map from above.
+class ShowCameras(Tool):
+    """Show pictures: a robot's cameras with boxes and ranges, and its bird's-eye map.
 
-    Use it to show or look at the scene yourself.
+    For when someone wants to see for themselves: a photo, image or view, now or at an earlier time.
     """
 
     robot: Robot = ''
@@ -82,11 +82,10 @@ class GetViews(Tool):
         return stored, f'This is from memory, and not the present. {why}'
 
 
-class Locate(Tool):
-    """Find things around a robot right now by a short phrase, and list their positions.
+class FindNearby(Tool):
+    """Look around a robot right now for people or things, and give their coordinates.
 
-    The nearest comes first. It also finds kinds that the map does not track. For a distance or a
-    direction, use ask.
+    For: find, spot or point out what is near it or in its sight, of any kind. Nearest first.
     """
 
     phrase: Sentence

@@ -20,8 +20,8 @@ _PICTURED = MOST_PICTURES // 2
 _BACKLOG = 'The site map is still taking in a backlog, so things may be missing.'
 
 
-class ListObjects(Tool):
-    """List the inventory: every standing object that the robots remember on the whole site.
+class GetInventory(Tool):
+    """List the inventory: the objects and equipment that stand on the site, or in one place.
 
     It also names the site's places.
     """
@@ -48,17 +48,17 @@ class ListObjects(Tool):
         contents = memory.contents()
         heading = f'Objects ({self.state}): {found.total}. '
         if contents.span_ns is None:
-            heading += 'The memory is empty, so this says nothing of the site; try locate. '
+            heading += 'The memory is empty, so this says nothing of the site; try find_nearby. '
         heading += f'Named places: {some(contents.places)}.'
         rows = (Row(_object(each, call), object_to_json(each)) for each in found.items)
         reply = page('objects', rows, self.offset, found.total, heading)
         return reply.not_final('' if found.is_whole else _BACKLOG)
 
 
-class ListChanges(Tool):
-    """List what has appeared, gone or moved on the site, with before and after pictures.
+class GetChanges(Tool):
+    """List what has changed or is different on the site: what is new, missing or moved.
 
-    The latest comes first.
+    The latest comes first, with before and after pictures.
     """
 
     since: Time = ''

@@ -9,8 +9,8 @@ from ego3d_ros.mcp.reply import Reply, Row, page
 from ego3d_ros.mcp.tool import PAGE_ROWS, Call, Offset, Tool, spot
 
 
-class ListRobots(Tool):
-    """List the robots: name, last position, battery, and faults with their fixes."""
+class GetRobotStatus(Tool):
+    """Check the robots' own health now: online or not, battery, position, faults and fixes."""
 
     offset: Offset = 0
 
@@ -23,8 +23,8 @@ class ListRobots(Tool):
         return page('robots', rows, self.offset, len(robots), heading.strip())
 
 
-class ListWatches(Tool):
-    """List the watches (standing questions), each true, false or unknown; or their alerts."""
+class GetWatches(Tool):
+    """List the watches (rules that raise alerts) and their states, or the alerts that fired."""
 
     alerts: bool = False
     """True for the last alerts, the latest first."""

@@ -41,7 +41,7 @@ class NamePlace(Tool):
 class AddWatch(Tool):
     """Keep checking a yes-or-no question, and raise an alert when its answer changes.
 
-    Read the alerts with list_watches.
+    Read the alerts with get_watches.
     """
 
     effect = 'adds'
@@ -63,7 +63,7 @@ class RemoveWatch(Tool):
     awaits_recording = False
 
     id: Name
-    """From list_watches."""
+    """From get_watches."""
 
     def run(self, call: Call) -> Reply:
         """See `Tool`."""

@@ -48,13 +48,13 @@ def agent():
         ('query', {'query': {'op': 'drive'}}, "one of 'exists'"),
         ('query', {'query': {'op': 'count'}}, "'subject'"),
         ('query', {'query': 'How many cars?'}, 'use ask'),
-        ('list_objects', {'time': 'yesterday'}, 'ISO 8601'),
-        ('list_objects', {'state': 'new'}, "'present', 'gone' or 'any'"),
-        ('list_objects', {'place': 'moon'}, 'the places are'),
-        ('list_changes', {'since': 1.7e18}, 'seconds'),
-        ('list_robots', {'offset': -1}, "Change 'offset'"),
-        ('locate', {'phrase': 'car', 'robot': 'hal'}, 'one of: ego'),
-        ('get_views', {'camera': 'top'}, 'one of: above'),
+        ('get_inventory', {'time': 'yesterday'}, 'ISO 8601'),
+        ('get_inventory', {'state': 'new'}, "'present', 'gone' or 'any'"),
+        ('get_inventory', {'place': 'moon'}, 'the places are'),
+        ('get_changes', {'since': 1.7e18}, 'seconds'),
+        ('get_robot_status', {'offset': -1}, "Change 'offset'"),
+        ('find_nearby', {'phrase': 'car', 'robot': 'hal'}, 'one of: ego'),
+        ('show_cameras', {'camera': 'top'}, 'one of: above'),
         ('name_place', {'name': 'dock', 'outline': [[0, 0], [1]]}, "Change 'outline'"),
         ('forget', {}, 'use one of ask, query'),
     ],
@@ -65,7 +65,7 @@ def test_a_bad_argument_gets_one_line_of_advice(agent, tool, arguments, advice):
 
 
 def test_a_null_is_an_argument_left_out(agent):
-    assert agent.fields('locate', phrase='bus', robot=None, offset=None)['total'] == 1
+    assert agent.fields('find_nearby', phrase='bus', robot=None, offset=None)['total'] == 1
 
 
 @given(st.text(st.characters(), max_size=400), st.integers(100, 600))
@@ -80,12 +80,14 @@ def test_a_crowded_map_is_paged_and_its_answers_say_what_they_leave_out():
     cars = [thing(str(i), 'red car', 3 + i % 100, i // 100) for i in range(10_000)]
     with serving(replace(STREET, objects=tuple(cars))) as agent:
         assert agent.fields('ask', question='How many cars are there?')['value'] == 10_000
-        first = agent.call('locate', phrase='car')
+        first = agent.call('find_nearby', phrase='car')
         assert f'offset={first.structured_content["next_offset"]}' in text_of(first)
-        assert agent.fields('locate', phrase='car', offset=10**6)['objects'] == []
+        assert agent.fields('find_nearby', phrase='car', offset=10**6)['objects'] == []
     wordy = [replace(each, id=f'{each.id}{"🚗" * 200}') for each in cars[:60]]
     with serving(replace(STREET, objects=tuple(wordy))) as agent:
-        assert len({each['id'] for each in agent.every('locate', 'objects', phrase='car')}) == 60
+        assert (
+            len({each['id'] for each in agent.every('find_nearby', 'objects', phrase='car')}) == 60
+        )
         answer = agent.fields('ask', question='How many cars are there?')
         assert answer['evidence_omitted'] > 0
 
@@ -95,8 +97,8 @@ def test_many_robots_with_long_notes(tmp_path):
     with MemoryStore(tmp_path / 'm.db') as store:
         store.add([note(text, i, f'robot_{i}') for i in range(50)], keep_out=())
     with serving(None, tmp_path / 'm.db') as agent:
-        assert len({each['name'] for each in agent.every('list_robots', 'robots')}) == 50
-        assert 'robot_49' in agent.error('get_views')
+        assert len({each['name'] for each in agent.every('get_robot_status', 'robots')}) == 50
+        assert 'robot_49' in agent.error('show_cameras')
         valve = {'event': 'text', 'text': 'valve'}
         found = agent.call('query', query={'op': 'search', 'subject': valve})
         assert 'valve leaks' in found.structured_content['evidence'][0]['text']
@@ -109,10 +111,10 @@ def test_many_cameras_with_noisy_pictures():
     views = [CameraPicture(f'cam_{i}', noise) for i in range(25)] + [CameraPicture('bad', b'?')]
     moment = replace(empty_moment(STREET), pictures=tuple(views))
     with serving(cameras=lambda _: moment) as agent:
-        assert len(agent.every('get_views', 'views')) == 27
-        [picture] = pictures_of(agent.call('get_views', camera='CAM_7'))
+        assert len(agent.every('show_cameras', 'views')) == 27
+        [picture] = pictures_of(agent.call('show_cameras', camera='CAM_7'))
         assert Image.open(io.BytesIO(picture)).width >= 400
-        assert pictures_of(agent.call('get_views', camera='bad')) == []
+        assert pictures_of(agent.call('show_cameras', camera='bad')) == []
 
 
 def test_a_part_of_a_recording_is_never_passed_off_as_the_whole(monkeypatch):
@@ -123,11 +125,11 @@ def test_a_part_of_a_recording_is_never_passed_off_as_the_whole(monkeypatch):
         result = agent.call('ask', question='How many cars are there?')
         assert text_of(result).startswith('NOT FINAL')
         assert '3 of 40' in result.structured_content['not_final']
-        assert '3 of 40' in agent.error('list_objects', label='truck')
+        assert '3 of 40' in agent.error('get_inventory', label='truck')
         player.ended.set()
-        assert 'not_final' not in agent.fields('list_objects')
+        assert 'not_final' not in agent.fields('get_inventory')
         player.problem = 'The bag is cut short.'
-        assert 'cut short' in agent.fields('list_objects')['not_final']
+        assert 'cut short' in agent.fields('get_inventory')['not_final']
 
 
 def test_a_slow_call_holds_up_no_other():
@@ -139,7 +141,7 @@ def test_a_slow_call_holds_up_no_other():
         return []
 
     with serving(watches=watches) as agent:
-        slow = threading.Thread(target=agent.call, args=['list_watches'])
+        slow = threading.Thread(target=agent.call, args=['get_watches'])
         slow.start()
         began.wait()
         assert agent.fields('ask', question='How far is the truck?')['value'] == 25

@@ -38,7 +38,7 @@ def test_a_memory_is_read_and_stays_as_it_was(yard):
         assert agent.fields('ask', question='This is the kitchen')['status'] == 'unsupported'
 
         def labels(**given):
-            return {each['label'] for each in agent.every('list_objects', 'objects', **given)}
+            return {each['label'] for each in agent.every('get_inventory', 'objects', **given)}
 
         assert labels() == {'car', 'bench', 'barrier'}
         assert labels(state='gone') == labels(place='loading bay', state='any') == {'truck'}
@@ -46,18 +46,21 @@ def test_a_memory_is_read_and_stays_as_it_was(yard):
             assert labels(time=then) == {'car', 'bench', 'truck'}
         assert labels(time='2026-03-03T08:30') == set()
 
-        gone = agent.call('list_changes', label='truck')
+        gone = agent.call('get_changes', label='truck')
         assert [each['kind'] for each in gone.structured_content['changes']] == ['gone']
         assert [*map(shows_truck, pictures_of(gone))] == [True, False]
-        assert agent.fields('list_changes', since='2027-01-01')['total'] == 0
+        assert agent.fields('get_changes', since='2027-01-01')['total'] == 0
 
-        assert [e['name'] for e in agent.every('list_robots', 'robots')] == ['robot_a', 'robot_b']
-        assert 'robot_a, robot_b' in agent.error('get_views')
-        views = agent.call('get_views', robot='robot_a')
+        assert [e['name'] for e in agent.every('get_robot_status', 'robots')] == [
+            'robot_a',
+            'robot_b',
+        ]
+        assert 'robot_a, robot_b' in agent.error('show_cameras')
+        views = agent.call('show_cameras', robot='robot_a')
         assert views.structured_content['remembered']
         assert 'not the present' in text_of(views)
         assert pictures_of(views)
-        assert 'no map' in agent.error('locate', phrase='car', robot='robot_a')
+        assert 'no map' in agent.error('find_nearby', phrase='car', robot='robot_a')
     assert yard.read_bytes() == before
 
 
@@ -70,8 +73,12 @@ def test_a_map_is_asked_with_follow_ups_by_a_client_of_the_older_protocol(street
         assert goal.structured_content['pose']['position'][0] < 0
         assert 'yaw' in text_of(goal)
         assert agent.fields('ask', question='Where is the car?')['status'] == 'ambiguous'
-        assert [e['id'] for e in agent.every('locate', 'objects', phrase='car')] == ['5', '1', '4']
-        assert len(pictures_of(agent.call('get_views'))) == 1
+        assert [e['id'] for e in agent.every('find_nearby', 'objects', phrase='car')] == [
+            '5',
+            '1',
+            '4',
+        ]
+        assert len(pictures_of(agent.call('show_cameras'))) == 1
 
 
 def test_it_writes_when_allowed_and_replaces_nothing(yard):
@@ -85,14 +92,14 @@ def test_it_writes_when_allowed_and_replaces_nothing(yard):
         for taken in ('The Car Park', 'loading bay'):
             assert 'already' in agent.error('name_place', name=taken, outline=[[0, 0], *SQUARE[1:]])
         assert 'outline' in agent.error('name_place', name='nowhere')
-        assert agent.fields('list_robots')['total'] == 2
-        assert agent.fields('list_objects', place='car park')['objects'][0]['label'] == 'car'
+        assert agent.fields('get_robot_status')['total'] == 2
+        assert agent.fields('get_inventory', place='car park')['objects'][0]['label'] == 'car'
 
         watch = agent.fields('add_watch', question='Is there a truck at the loading bay?')
-        assert agent.every('list_watches', 'watches') == [watch]
+        assert agent.every('get_watches', 'watches') == [watch]
         agent.fields('remove_watch', id=watch['id'])
-        assert agent.every('list_watches', 'watches') == []
-        assert agent.every('list_watches', 'alerts', alerts=True)[0]['state'] == 'removed'
+        assert agent.every('get_watches', 'watches') == []
+        assert agent.every('get_watches', 'alerts', alerts=True)[0]['state'] == 'removed'
         assert 'no standing question' in agent.error('remove_watch', id=watch['id'])
     assert 'gate code' in ego3d('memory', 'export', '--memory', yard).stdout
 
@@ -104,7 +111,7 @@ def test_a_recording_is_played_to_its_end_first(tmp_path):
         assert answer['value'] == pytest.approx(RANGE_M, rel=0.1)
         assert 'not_final' not in answer
         assert agent.fields('ask', question='How far is it?')['value'] == answer['value']
-        views = agent.call('get_views')
+        views = agent.call('show_cameras')
         assert len(pictures_of(views)) == 2
         assert views.structured_content['views'][0]['marked'] == ['1 person']
         assert agent.fields('ask', question='When did you first see a person?')['status'] == 'ok'

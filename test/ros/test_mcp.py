@@ -32,10 +32,12 @@ def test_it_reads_a_robot_and_writes_only_when_told(ros, tmp_path):
     with over_stdio('--live', '--allow-write', env=domain) as agent:
         ros.wait(lambda: agent.fields('ask', question='Where is the person?')['status'] == 'ok')
         assert agent.fields('ask', question='How far is it?')['value'] == pytest.approx(5, rel=0.1)
-        assert agent.fields('locate', phrase='person')['total'] == 1
-        assert len(pictures_of(agent.call('get_views'))) >= 2
-        ros.wait(lambda: [e['is_live'] for e in agent.every('list_robots', 'robots')] == [True])
-        assert agent.every('list_robots', 'robots')[0]['name'] == 'ego'
+        assert agent.fields('find_nearby', phrase='person')['total'] == 1
+        assert len(pictures_of(agent.call('show_cameras'))) >= 2
+        ros.wait(
+            lambda: [e['is_live'] for e in agent.every('get_robot_status', 'robots')] == [True]
+        )
+        assert agent.every('get_robot_status', 'robots')[0]['name'] == 'ego'
 
         for text in ('This is the kitchen', 'Call this place dock' + ' ' * 500):
             agent.call('ask', question=text)
@@ -45,16 +47,16 @@ def test_it_reads_a_robot_and_writes_only_when_told(ros, tmp_path):
         agent.fields('name_place', name='kitchen')
         assert 'already' in agent.error('name_place', name='the Kitchen')
         assert places() == ['kitchen']
-        assert 'kitchen' in agent.fields('list_objects')['text']
-        assert agent.fields('list_changes')['total'] == 0
+        assert 'kitchen' in agent.fields('get_inventory')['text']
+        assert agent.fields('get_changes')['total'] == 0
 
         agent.fields('add_note', text='I opened the gate.')
         assert agent.fields('ask', question='When did I open the gate?')['status'] == 'ok'
         watch = agent.fields('add_watch', question='Is there a person?')
-        alerts = partial(agent.every, 'list_watches', 'alerts', alerts=True)
+        alerts = partial(agent.every, 'get_watches', 'alerts', alerts=True)
         ros.wait(lambda: watch['id'] in [each['id'] for each in alerts()])
         agent.fields('remove_watch', id=watch['id'])
-        assert agent.every('list_watches', 'watches') == []
+        assert agent.every('get_watches', 'watches') == []
     timer.cancel()
 
 
@@ -67,7 +69,7 @@ def test_it_waits_for_a_base_and_reaches_its_robots(ros, tmp_path):
         values = {'memory_file': site.path('fleet'), 'vlm': 'none', 'embedding_model': 'none'}
         ros.start('reasoner', 'fleet', **values)
         roles = [True, False, False]
-        ros.wait(lambda: [e['is_base'] for e in agent.every('list_robots', 'robots')] == roles)
+        ros.wait(lambda: [e['is_base'] for e in agent.every('get_robot_status', 'robots')] == roles)
         assert 'robot_a, robot_b' in agent.error('add_note', text='I saw a forklift.')
         agent.fields('add_note', text='I saw a forklift.', robot='robot_b')
         ros.wait(lambda: 'robot_b' in agent.fields('ask', question='Who saw a forklift?')['text'])

@@ -1,0 +1,54 @@
+"""`ego3d eval tools`, with a scripted stand-in for a model's server."""
+
+import json
+
+import pytest
+
+from ego3d_benchmarks.accuracy.tool_choice import read_questions
+from ego3d_ros.mcp.server import tools_offered
+from test.cli.command import ego3d
+from test.mcp.chat_server import calling, chat_server, saying
+
+NAMES = {each.declaration().name for each in tools_offered(allow_write=False)}
+
+
+def test_the_sets_share_no_question_and_name_real_tools():
+    tuning, held_out = read_questions('tuning'), read_questions('held_out')
+    assert not {each.question for each in tuning} & {each.question for each in held_out}
+    for questions in (tuning, held_out):
+        assert {name for each in questions for name in each.tools} == NAMES - {'query'}
+
+
+def test_it_tells_a_wrong_tool_from_wrong_arguments_and_from_no_call():
+    questions = read_questions('held_out')
+    asks = [each.question for each in questions if each.tools == ('ask',)]
+    replies = {
+        asks[0]: calling('ask', json.dumps({'question': asks[0]})),
+        asks[1]: calling('ask', '{"question": '),
+        asks[2]: calling('ask', '{}'),
+        asks[3]: calling('drive', '{}'),
+    }
+
+    def script(requests):
+        return replies.get(requests[-1]['messages'][-1]['content'], saying('Five metres.'))
+
+    with chat_server(script) as (url, requests):
+        done = ego3d('eval', 'tools', '--without', 'query', '--json', '-p', f'vlm_url:={url}')
+    figures = json.loads(done.stdout)
+    assert (figures['right'], figures['right_with_valid_arguments']) == (3, 1)
+    assert figures['no_tool'] == len(questions) - len(replies)
+    assert figures['missed'][asks[3]] == 'drive, not ask'
+    assert {each['function']['name'] for each in requests[0]['tools']} == NAMES - {'query'}
+
+
+@pytest.mark.parametrize(
+    ('flags', 'advice'),
+    [([], "give the model's server"), (['--without', 'drive'], 'one of: ask'), ([], 'no chat')],
+)
+def test_what_goes_wrong_gets_one_line(flags, advice):
+    with chat_server(lambda _: None) as (url, _):
+        server = [] if 'server' in advice else ['-p', f'vlm_url:={url}']
+        done = ego3d('eval', 'tools', *flags, *server)
+    assert done.returncode
+    assert advice in done.stderr
+    assert 'Traceback' not in done.stderr
