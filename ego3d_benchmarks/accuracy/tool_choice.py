@@ -12,10 +12,12 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, ModelError
 from ego3d_ros.core.settings.vlm import VlmSettings
 from ego3d_ros.mcp.server import INSTRUCTIONS, tools_offered
+from ego3d_ros.models.vlm.backend import ContextOverflowError
 from ego3d_ros.models.vlm.server_link import LONGEST_LINE, ServerLink
 
 _NO_TOOL = 'none'
-_REPLY_TOKENS = 100
+_CUT_SHORT = 'a reply that was cut short'
+_REPLY_TOKENS = 300
 
 
 class ToolQuestion(BaseModel):
@@ -48,7 +50,7 @@ class ToolChooser:
         ]
 
     def first_call(self, question: str) -> tuple[str, bool]:
-        """Return the tool's name, and whether the server would take its arguments."""
+        """Return the tool's name, and whether its arguments have the right form."""
         request = {
             'model': self._model,
             'messages': [
@@ -60,12 +62,17 @@ class ToolChooser:
             'max_tokens': _REPLY_TOKENS,
             'temperature': 0,
         }
-        with self._link.sent(f'{self._link.path}/chat/completions', request, Deadline()) as reply:
-            body = reply.read(LONGEST_LINE)
+        path = f'{self._link.path}/chat/completions'
         try:
-            calls = json.loads(body)['choices'][0]['message'].get('tool_calls')
-            if not calls:
-                return _NO_TOOL, False
+            with self._link.sent(path, request, Deadline()) as reply:
+                body = reply.read(LONGEST_LINE)
+        except ContextOverflowError:
+            advice = "give the model's server a larger context, or add --without query"
+            raise InputError(f'the tools do not fit: {advice}') from None
+        try:
+            choice = json.loads(body)['choices'][0]
+            if not (calls := choice['message'].get('tool_calls')):
+                return _CUT_SHORT if choice.get('finish_reason') == 'length' else _NO_TOOL, False
             name, arguments = str(calls[0]['function']['name']), calls[0]['function']['arguments']
         except (ValueError, LookupError, TypeError, AttributeError):
             raise ModelError(f'{self._link.name} sent no chat completion') from None
@@ -78,7 +85,7 @@ class ToolChooser:
 
 def score_choices(questions: Iterable[ToolQuestion], chooser: ToolChooser) -> dict[str, Any]:
     """Count the right first calls, and list the others."""
-    counts = Counter({'questions': 0, 'right': 0, 'right_with_valid_arguments': 0, 'no_tool': 0})
+    counts = Counter[str]()
     missed = {}
     for each in questions:
         name, is_valid = chooser.first_call(each.question)
@@ -87,7 +94,9 @@ def score_choices(questions: Iterable[ToolQuestion], chooser: ToolChooser) -> di
             questions=1,
             right=int(is_right),
             right_with_valid_arguments=int(is_right and is_valid),
+            right_if_always_ask=int('ask' in each.tools),
             no_tool=int(name == _NO_TOOL),
+            cut_short=int(name == _CUT_SHORT),
         )
         if not is_right:
             missed[each.question] = f'{name}, not {" or ".join(each.tools)}'

@@ -20,13 +20,14 @@ _TEXT_BYTES, _PLAN_BYTES = 4000, 6000
 _SHORT_PLAN_CHARS = 250
 _LINES_OF_EACH = 6
 _PICTURES = 3
+_FOR_MORE = ' Ask more narrowly, or list things with find_nearby (in sight) or get_inventory.'
 
 
 class Ask(Tool):
     """Answer a question in plain English by measuring. Use it unless another tool fits exactly.
 
-    For how far, how big, how fast, which way, how many; for anything in the past: what was seen
-    when, where a robot went and what it did; and for notes. Follow-ups work: "How far is it?".
+    For how far, how big, how fast, which way, how many; for when a thing was seen, where a robot
+    went and what it did; and for notes. Follow-ups work: "How far is it?".
     "Go to the truck" only returns a goal pose: nothing moves.
     """
 
@@ -100,7 +101,7 @@ def _reply(answer: Answer, call: Call) -> Reply:
             fields[f'{name}_omitted'] = total - len(rows)
         lines += [row.line for row in rows[:_LINES_OF_EACH]]
         if more := total - len(rows[:_LINES_OF_EACH]):
-            lines.append(f'And {more} more: ask more narrowly, or use get_inventory.')
+            lines.append(f'And {more} more.' + _FOR_MORE * (name != 'warnings'))
     return Reply(lines, fields, _pictures((*answer.evidence, *answer.candidates), call))
 
 

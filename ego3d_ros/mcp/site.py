@@ -23,7 +23,7 @@ _BACKLOG = 'The site map is still taking in a backlog, so things may be missing.
 class GetInventory(Tool):
     """List the inventory: the objects and equipment that stand on the site, or in one place.
 
-    It also names the site's places.
+    It has what the robots remember, and no people. It also names the site's places.
     """
 
     label: _Label = ''

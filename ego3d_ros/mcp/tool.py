@@ -4,11 +4,18 @@ import inspect
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import datetime, timezone, tzinfo
 from typing import Annotated, Any, ClassVar, Literal
 
 from mcp import types
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
 from pydantic.alias_generators import to_snake
 
 from ego3d_ros.backend.protocol import Backend
@@ -25,9 +32,20 @@ Name = Annotated[str, StringConstraints(max_length=MAX_NAME_CHARS)]
 Sentence = Annotated[str, StringConstraints(min_length=1, max_length=MAX_QUESTION_CHARACTERS)]
 Robot = Annotated[Name, Field(description='Leave out unless there are several.')]
 Offset = Annotated[int, Field(ge=0, lt=2**31, description='For the next page, as a reply says.')]
-Time = Name | float
 PAGE_ROWS = 25
 _MOST_NAMES = 50
+
+
+def _readable(time: str | float) -> str | float:
+    try:
+        if time != '':
+            parse_time(time, timezone.utc)
+    except InputError as error:
+        raise ValueError(f'{error}; the tool ask takes times in words') from None
+    return time
+
+
+Time = Annotated[Name | float, AfterValidator(_readable)]
 
 
 @dataclass(frozen=True)
@@ -109,7 +127,8 @@ class Tool(BaseModel):
         if fault['type'] in ('missing', 'extra_forbidden') and len(fault['loc']) == 1:
             verb = 'give' if fault['type'] == 'missing' else 'leave out'
             raise InputError(f'{verb} {name!r}: the arguments are {", ".join(cls.model_fields)}')
-        raise InputError(f'change {name!r}: {fault["msg"][:1].lower()}{fault["msg"][1:]}')
+        cause = fault['msg'].removeprefix('Value error, ')
+        raise InputError(f'change {name!r}: {cause[:1].lower()}{cause[1:]}')
 
     @abstractmethod
     def run(self, call: Call) -> Reply:

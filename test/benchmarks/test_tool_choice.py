@@ -22,11 +22,14 @@ def test_the_sets_share_no_question_and_name_real_tools():
 def test_it_tells_a_wrong_tool_from_wrong_arguments_and_from_no_call():
     questions = read_questions('held_out')
     asks = [each.question for each in questions if each.tools == ('ask',)]
+    changes = next(each.question for each in questions if 'get_changes' in each.tools)
     replies = {
         asks[0]: calling('ask', json.dumps({'question': asks[0]})),
         asks[1]: calling('ask', '{"question": '),
         asks[2]: calling('ask', '{}'),
         asks[3]: calling('drive', '{}'),
+        asks[4]: saying('Let me think', finish_reason='length'),
+        changes: calling('get_changes', '{"since": "Friday"}'),
     }
 
     def script(requests):
@@ -35,20 +38,25 @@ def test_it_tells_a_wrong_tool_from_wrong_arguments_and_from_no_call():
     with chat_server(script) as (url, requests):
         done = ego3d('eval', 'tools', '--without', 'query', '--json', '-p', f'vlm_url:={url}')
     figures = json.loads(done.stdout)
-    assert (figures['right'], figures['right_with_valid_arguments']) == (3, 1)
+    assert (figures['right'], figures['right_with_valid_arguments']) == (4, 1)
+    assert figures['cut_short'] == 1
     assert figures['no_tool'] == len(questions) - len(replies)
     assert figures['missed'][asks[3]] == 'drive, not ask'
     assert {each['function']['name'] for each in requests[0]['tools']} == NAMES - {'query'}
 
 
 @pytest.mark.parametrize(
-    ('flags', 'advice'),
-    [([], "give the model's server"), (['--without', 'drive'], 'one of: ask'), ([], 'no chat')],
+    ('flags', 'reply', 'advice'),
+    [
+        (['-p', 'vlm_url:='], {}, "give the model's server"),
+        (['--without', 'drive'], {}, 'one of: ask'),
+        ([], {}, 'no chat completion'),
+        ([], {'error': 'the request exceeds the available context size'}, '--without query'),
+    ],
 )
-def test_what_goes_wrong_gets_one_line(flags, advice):
-    with chat_server(lambda _: None) as (url, _):
-        server = [] if 'server' in advice else ['-p', f'vlm_url:={url}']
-        done = ego3d('eval', 'tools', *flags, *server)
+def test_what_goes_wrong_gets_advice(flags, reply, advice):
+    with chat_server(lambda _: reply) as (url, _):
+        done = ego3d('eval', 'tools', '-p', f'vlm_url:={url}', *flags)
     assert done.returncode
     assert advice in done.stderr
     assert 'Traceback' not in done.stderr
