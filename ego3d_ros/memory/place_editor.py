@@ -183,13 +183,14 @@ class PlaceEditor:
         if self.robot and not map_id:
             spaces = {self._shared_space() or Space.of(self._present())[0]}
         else:
-            known = {self._shared_space(), *(site_of(self.store, a) for a in self.store.agents())}
-            known |= {lasting(place.space) for place in stored_places(self.store).records}
-            spaces = {s for s in known if s and s.map_id and map_id in ('', s.map_id)}
-        if not spaces:
-            if not map_id:
+            known = self._known_sites()
+            spaces = {each for each in known if map_id in ('', each.map_id)}
+            if not (spaces or map_id):
                 raise InputError("no robot has reported a site yet; give the site's map_id")
-            return Space(frame_id or 'map', '', map_id)
+            if not spaces and known and not frame_id:
+                names = listed(sorted({f"'{each.map_id}'" for each in known}))
+                raise InputError(f"no robot has reported the site '{map_id}', only {names}")
+            spaces = spaces or {Space(frame_id or 'map', '', map_id)}
         if len(sites := sorted({space.map_id for space in spaces})) > 1:
             raise InputError(f'the fleet is on several sites; give map_id: {listed(sites)}')
         fitting = [space for space in spaces if frame_id in ('', space.frame_id)]
@@ -197,6 +198,11 @@ class PlaceEditor:
             frames = ' or '.join(sorted(f"'{space.frame_id}'" for space in spaces))
             raise InputError(f'give the corners, and frame_id, in {frames}')
         return fitting[0]
+
+    def _known_sites(self) -> set[Space]:
+        known = {self._shared_space(), *(site_of(self.store, a) for a in self.store.agents())}
+        known |= {lasting(place.space) for place in stored_places(self.store).records}
+        return {each for each in known if each and each.map_id}
 
     def _record(self, name: str, space: Space) -> Place:
         return Place(

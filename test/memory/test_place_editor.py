@@ -79,6 +79,15 @@ def test_the_last_naming_holds_when_the_clock_has_gone_back_and_sites_are_apart(
     assert [p.space.map_id for p in stored_places(store).records] == ['south']
 
 
+def test_a_further_site_is_made_only_with_its_frame(store):
+    robot(store).name_spot('dock')
+    base = PlaceEditor(store, at(10))
+    with pytest.raises(Ego3dError, match="site 'nort', only 'north'"):
+        base.name_outline('bay', SQUARE, map_id='nort')
+    base.name_outline('bay', SQUARE, 'map', 'south')
+    assert {p.space.map_id for p in stored_places(store).records} == {'north', 'south'}
+
+
 def test_without_a_shared_frame_a_place_lasts_for_the_run(tmp_path):
     with MemoryStore(tmp_path / 'a.db') as store:
         assert 'shared_frame' in robot(store, site='').name_spot('dock').text
