@@ -268,6 +268,12 @@ class SiteChange:
     earliest_ns: int
     latest_ns: int
 
+    @property
+    def finder(self) -> str:
+        """The robot that looked at `latest_ns`."""
+        miss = self.object.found_gone if self.kind == 'gone' else None
+        return (miss or self.object.passes[0]).agent
+
 
 def changes_of(objects: Iterable[SiteObject]) -> list[SiteChange]:
     """Return what happened to some objects, in order of when it was found out."""

@@ -261,7 +261,7 @@ class RobotState(NamedTuple):
 
 
 class Matches(NamedTuple):
-    """How many records a search for some words found."""
+    """How many records a search for some words found; with none, how many notes."""
 
     text: str
     number: int

@@ -383,7 +383,7 @@ class RobotStatus(Query):
 
 @dataclass(frozen=True, kw_only=True)
 class Search(Query):
-    """Quote the notes, logs and captions that use some words."""
+    """Quote the notes, logs and captions that use some words; for the event `any`, all notes."""
 
     op: Literal['search'] = 'search'
     subject: Events

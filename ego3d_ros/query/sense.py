@@ -60,6 +60,8 @@ def _fault(part: Node) -> tuple[str, str] | None:
             faults['way'] = way and goal, 'give a way or a goal, not both'
         case ir.Exists(at_least=int(least), at_most=int(most)):
             faults['at_most'] = most < least - 1, 'it is less than `at_least`'
+        case ir.Search(subject=subject):
+            faults['event'] = subject.event not in ('text', 'any'), 'use text, or any for all notes'
         case ir.Clear(distance_m=distance_m):
             faults['distance_m'] = distance_m == 0, 'it must be more than zero'
     if isinstance(part, Time | ir.Query) and part.start is not None and part.end is not None:

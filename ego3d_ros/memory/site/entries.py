@@ -129,13 +129,12 @@ def change_entry(change: SiteChange, places: Places) -> ChangeEntry:
     """Return a change. A move is at the thing's new spot."""
     item = change.object
     origin = item.origin if change.kind == 'moved' else None
-    look = item.found_gone if change.kind == 'gone' else None
     return ChangeEntry(
         **vars(_entry(item, places)),
         kind=change.kind,
         earliest_ns=change.earliest_ns,
         latest_ns=change.latest_ns,
-        agent=(look or item.passes[0]).agent,
+        agent=change.finder,
         from_position=origin.position if origin else None,
         from_place=places.at(origin.position, item.space) if origin else '',
     )

@@ -16,7 +16,7 @@ from ego3d_ros.query.result import Result
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.records.named_places import has_looked_at, require_place
 from ego3d_ros.query.sources.records.poses import NO_FRAME
-from ego3d_ros.query.sources.records.site_objects import is_current
+from ego3d_ros.query.sources.records.site_objects import as_sighting, is_current
 from ego3d_ros.query.sources.rows import SiteSighting
 from ego3d_ros.query.subjects import Selector, Time
 
@@ -187,20 +187,35 @@ def _evidence(
     evidence = []
     for rank, change in enumerate(found[: max(memory.limit // 2, 1)]):
         stay = stays[change.object.key]
+        sides = {
+            'before': _before(memory, change, stay),
+            'after': replace(stay, agent=change.finder),
+        }
         pictures = memory.recall.change_pictures(change) if rank < _PICTURED else (b'', b'')
         stamps_ns = change.earliest_ns, change.latest_ns
-        for side, stamp_ns, jpeg in zip(('before', 'after'), stamps_ns, pictures, strict=True):
-            if stamp_ns:
+        for (side, seen), stamp_ns, jpeg in zip(sides.items(), stamps_ns, pictures, strict=True):
+            if stamp_ns and seen:
                 evidence.append(
                     Evidence(
                         kind='episode',
                         id=f'{stay.id} {change.kind} {side}',
-                        agent=stay.agent,
+                        agent=seen.agent,
                         time_ns=stamp_ns,
-                        text=f'{side.capitalize()}: {stay.text}, {change.kind}',
-                        place=stay.place,
-                        pose=memory.pose_of(stay),
+                        text=f'{side.capitalize()}: {seen.text}, {change.kind}',
+                        place=seen.place,
+                        pose=memory.pose_of(seen),
                         thumbnail=jpeg,
                     )
                 )
     return tuple(evidence)
+
+
+def _before(memory: Memory, change: SiteChange, stay: SiteSighting) -> SiteSighting | None:
+    """Return where the look at `earliest_ns` was, and whose."""
+    item = change.object
+    if change.kind == 'gone':
+        return stay
+    if item.origin:
+        earlier = memory.site.with_keys([item.origin.key])
+        return as_sighting(memory, earlier[0]) if earlier else None
+    return item.found_empty and replace(stay, agent=item.found_empty.agent)

@@ -298,6 +298,8 @@ def _robot_state(calendar: Calendar | None, fact: facts.RobotState) -> str:
 
 
 def _matches(_: Calendar, fact: facts.Matches) -> str:
+    if not fact.text:
+        return f'{fact.number or "No"} note{"s" * (fact.number != 1)} found.'
     return f'A search for {quoted(fact.text)} finds {_amount(fact.number, "records")}.'
 
 

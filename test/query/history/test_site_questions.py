@@ -11,7 +11,10 @@ from ego3d_ros.core.settings.nodes import WatchSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.memory.places import Places
 from ego3d_ros.memory.search import recall
+from ego3d_ros.memory.site.identity import as_moved
+from ego3d_ros.memory.site.site_map import SiteMap
 from ego3d_ros.memory.store.writer import MemoryStore
+from ego3d_ros.memory.summaries.consolidation import consolidate
 from ego3d_ros.pipeline.history import open_history
 from ego3d_ros.pipeline.reasoner import MapScene
 from ego3d_ros.query.frontends.conversation import last_query
@@ -105,6 +108,29 @@ def test_a_change_is_dated_between_two_looks_and_cited_from_both(file):
     assert 'between 2026-03-03 09:00' in ask(file, 'When did the pallet arrive?').text
 
 
+def test_each_side_of_a_change_is_cited_from_the_robot_and_the_spot_of_that_look(tmp_path):
+    file = patrol(
+        tmp_path / 'memory.db',
+        drive(0, [TRUCK, LADDER]),
+        drive(4, [replace(LADDER, x=8, y=4), PALLET], agent='b'),
+    )
+    with MemoryStore(file) as store:  # The lane has no appearances, by which a move would be told.
+        consolidate(store)
+        site_map = SiteMap(store)
+        with store.transaction():
+            for stay in as_moved(*site_map.objects(['ladder'])):
+                site_map.put(stay)
+            site_map.save()
+    cited = {each.text: each for each in ask(file, 'What has changed?').evidence}
+    assert {text.rpartition(' ')[2] for text in cited} == {'appeared', 'gone', 'moved'}
+    assert {(text[:5], each.agent) for text, each in cited.items()} == {
+        ('Befor', 'a'),
+        ('After', 'b'),
+    }
+    moved = [each.pose.pose.position[0] for text, each in cited.items() if 'moved' in text]
+    assert moved == [20, 8]
+
+
 def test_a_stay_lasts_through_the_time_between_patrols(file):
     assert ask(file, 'How long has the ladder been there?').value == pytest.approx(14400, abs=60)
     assert 'truck' in ask(file, 'What was at the loading bay at 8:30?').text
@@ -147,6 +173,23 @@ def test_a_place_holds_what_the_robot_sees_this_moment(file):
     world = live([Thing('person', 10, 5)])
     assert ask(file, 'Is anyone in the loading bay?', world.stamp_ns, world).value == 1
     assert ask(file, 'Is anyone in the loading bay?', world.stamp_ns, live()).value == 0
+
+
+def test_the_notes_are_listed_latest_first(tmp_path):
+    file = patrol(tmp_path / 'memory.db', drive(0, [LADDER]), drive(1, [LADDER], agent='b'))
+    assert ask(file, 'What notes are there?').status == 'not_found'
+    with MemoryStore(file) as store:
+        store.add(
+            Note(id=text, agent=agent, start_ns=at(hour), end_ns=at(hour), text=text)
+            for hour, agent, text in ((1, 'a', 'Oil. Take care.'), (3, 'b', 'The door sticks'))
+        )
+    for text in ('What notes are there?', 'Show me the notes', 'Are there any notes?'):
+        said = ask(file, text).text
+        assert said.startswith('2 notes')
+        assert said.index('The door sticks') < said.index('Oil. Take care.')
+    for text in ('Which notes were left since 10:00?', 'List the notes from robot b'):
+        assert 'Oil' not in (said := ask(file, text).text)
+        assert 'door' in said
 
 
 def test_a_note_gives_a_position_only_if_it_speaks_of_the_spot(tmp_path):
