@@ -160,14 +160,14 @@ class LocalBackend:
                 place = stored_places(store).at(at, space)
                 note = replace(note, position=at, space=space, place=place)
             store.add([note], keep_out=())
-        return self._kept("Noted, at the data's last moment.")
+        return self._kept(f"Noted, at the {'map' if world else 'memory'}'s last moment.")
 
     def name_place(self, name: str, outline: Corners, site: SiteKey) -> str:
         """See `Backend`."""
         frame, map_id, _ = site
         if self._maps.value is None and not outline:
             raise InputError(
-                "with no running robot, a place needs an outline, as drawn on the site's map"
+                'with no running robot, a place needs an outline: give one, or draw it on the site'
             )
         with self._editing() as editor:
             if outline:
@@ -213,7 +213,9 @@ class LocalBackend:
 
     def _require_map(self, robot: str) -> None:
         if self.next_map(robot, None, 0) is None:
-            raise UnavailableError(f'there is no map of what is around {robot} now')
+            raise UnavailableError(
+                f'there is no map of what is around {robot} now, only what is remembered'
+            )
 
     def _now_ns(self) -> int | None:
         if world := self._maps.value:

@@ -36,8 +36,8 @@ class Ask(Tool):
     def run(self, call: Call) -> Reply:
         """See `Tool`."""
         if place_named_by(self.question):
-            text = 'That would name a place, and ask only reads. Nothing was named: that takes '
-            text += 'the tool name_place, which a server has with --allow-write.'
+            text = 'That would name a place, and ask only reads. Nothing was named. Use the tool '
+            text += 'name_place; if there is none, the server was started without --allow-write.'
             return _reply(Answer(status='unsupported', text=text), call)
         # A robot of another release may know more such sentences, but none with this mark.
         question = Question(text=self.question + '?' * ('?' not in self.question))

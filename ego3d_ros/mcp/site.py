@@ -46,9 +46,12 @@ class GetInventory(Tool):
             limit=PAGE_ROWS,
         )
         contents = memory.contents()
-        heading = f'Objects ({self.state}): {found.total}. '
+        then = '' if at_ns is None else f' at {call.when(at_ns)}'
+        heading = f'Objects ({self.state}){then}: {found.total}. '
         if contents.span_ns is None:
             heading += 'The memory is empty, so this says nothing of the site; try find_nearby. '
+        elif at_ns is not None and at_ns < contents.span_ns[0]:
+            heading += f'The memory begins only at {call.when(contents.span_ns[0])}. '
         heading += f'Named places: {some(contents.places)}.'
         rows = (Row(_object(each, call), object_to_json(each)) for each in found.items)
         reply = page('objects', rows, self.offset, found.total, heading)

@@ -9,8 +9,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from mcp import types
 from pydantic import (
-    AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
@@ -36,16 +36,16 @@ PAGE_ROWS = 25
 _MOST_NAMES = 50
 
 
-def _readable(time: str | float) -> str | float:
+def _readable(time: object) -> object:
     try:
         if time != '':
             parse_time(time, timezone.utc)
     except InputError as error:
-        raise ValueError(f'{error}; the tool ask takes times in words') from None
+        raise ValueError(f'{error.sentence} The tool ask takes times in words') from None
     return time
 
 
-Time = Annotated[Name | float, AfterValidator(_readable)]
+Time = Annotated[Name | float, BeforeValidator(_readable)]
 
 
 @dataclass(frozen=True)

@@ -148,11 +148,13 @@ class _Plot:
         [(x, y)] = self.pixels(position)
         if not (0 <= x < self.canvas.width and 0 <= y < self.canvas.height):
             return
-        width, top = self._tags.width_px(text), y - self._tags.height_px / 2
+        width, height = self._tags.width_px(text), self._tags.height_px
+        top = y - height / 2
         corners: list[Point] = []
         for gap in (dots * self._dot_px for dots in (2, 4, 7, 10, 14)):
             sides = [(x + gap, top), (x - gap - width, top)]
             corners += sides if x > self.canvas.width / 2 else sides[::-1]
+            corners += [(x - width / 2, y - gap - height), (x - width / 2, y + gap)]
         self._tags.draw(corners, text, fill=None, ink=colour)
 
     def keep_clear(self, points: Floats) -> None:

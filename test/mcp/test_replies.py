@@ -49,6 +49,8 @@ def agent():
         ('query', {'query': {'op': 'count'}}, "'subject'"),
         ('query', {'query': 'How many cars?'}, 'use ask'),
         ('get_inventory', {'time': 'yesterday'}, 'ISO 8601'),
+        ('get_inventory', {'time': True}, 'ISO 8601'),
+        ('get_changes', {'since': [2026, 3]}, 'ISO 8601'),
         ('show_cameras', {'time': 'at noon'}, 'ask takes times in words'),
         ('get_inventory', {'state': 'new'}, "'present', 'gone' or 'any'"),
         ('get_inventory', {'place': 'moon'}, 'the places are'),

@@ -45,6 +45,7 @@ def test_a_memory_is_read_and_stays_as_it_was(yard):
         for then in ('2026-03-03T09:30', START_S + 1800, str(START_S + 1800)):
             assert labels(time=then) == {'car', 'bench', 'truck'}
         assert labels(time='2026-03-03T08:30') == set()
+        assert 'begins only at 2026-03-03' in text_of(agent.call('get_inventory', time=9))
 
         gone = agent.call('get_changes', label='truck')
         assert [each['kind'] for each in gone.structured_content['changes']] == ['gone']
