@@ -38,12 +38,13 @@ def search(context: Context, query: ir.Search) -> Result:
         Happening(events, row, replace(row.latest, quote=_quote(row.latest.record, events.text)))
         for row in rows[:_QUOTED]
     ]
-    return Result(
+    result = Result(
         facts=(facts.Matches(events.text, len(rows)), *told),
         records=records_of(rows),
         time_ns=rows[0].start_ns,
         agents=tuple(dict.fromkeys(row.agent for row in rows)),
     )
+    return result if events.text else result.valued(len(rows), 'count')
 
 
 def _quote(record: Record, words: str) -> str:

@@ -10,9 +10,9 @@ from ego3d_ros.core.answer import Answer
 from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.query.calendar import Calendar
-from ego3d_ros.query.ir import Describe
+from ego3d_ros.query.ir import Describe, Search
 from ego3d_ros.query.ir_json import read_query
-from ego3d_ros.query.phrases import MEASURE_UNITS, event_name, name_of
+from ego3d_ros.query.phrases import MEASURE_UNITS, event_name, listed, name_of
 from ego3d_ros.query.subjects import EGO, ME, ROBOT, Events, Node, Selector, Time, subjects_in
 from ego3d_ros.query.units import spoken
 
@@ -72,6 +72,11 @@ def paraphrase(part: Any, calendar: Calendar) -> str:
 
     if isinstance(part, Selector | Events):
         head, rest = _usual_phrase(part, calendar)
+    elif isinstance(part, Search) and not part.subject.text:
+        about = stated(rest.pop('subject'))
+        authors = about.pop('agents', ())
+        head = f'for the notes of {listed(authors)}' if authors else 'for the notes'
+        rest |= {name: value for name, value in about.items() if name != 'event'}
     else:
         form = _FORMS.get(type(part).__name__, '<relation>')
         head = re.sub(r'<(\w+)(?::(.*?)\|(.*?))?>', filled, form)

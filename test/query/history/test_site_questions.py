@@ -1,6 +1,7 @@
 """Questions about what is on a site and what changed, after patrols along a lane."""
 
 from dataclasses import replace
+from datetime import timezone
 
 import pytest
 
@@ -19,6 +20,7 @@ from ego3d_ros.pipeline.history import open_history
 from ego3d_ros.pipeline.reasoner import MapScene
 from ego3d_ros.query.frontends.conversation import last_query
 from ego3d_ros.query.reasoner import Reasoner
+from ego3d_ros.query.render.paraphrase import understood
 from ego3d_ros.query.standing import watch
 from ego3d_ros.query.standing.watches import Watches
 from test.memory import samples
@@ -183,13 +185,14 @@ def test_the_notes_are_listed_latest_first(tmp_path):
             Note(id=text, agent=agent, start_ns=at(hour), end_ns=at(hour), text=text)
             for hour, agent, text in ((1, 'a', 'Oil. Take care.'), (3, 'b', 'The door sticks'))
         )
-    for text in ('What notes are there?', 'Show me the notes', 'Are there any notes?'):
-        said = ask(file, text).text
-        assert said.startswith('2 notes')
+    for text in ('What notes are there?', 'Show me the notes', 'How many notes are there?'):
+        said = (answer := ask(file, text)).text
+        assert (answer.value, said[:7]) == (2, '2 notes')
         assert said.index('The door sticks') < said.index('Oil. Take care.')
     for text in ('Which notes were left since 10:00?', 'List the notes from robot b'):
-        assert 'Oil' not in (said := ask(file, text).text)
-        assert 'door' in said
+        assert 'Oil' not in (answer := ask(file, text)).text
+        assert 'door' in answer.text
+    assert understood(answer, timezone.utc) == 'for the notes of b (in the past)'
 
 
 def test_a_note_gives_a_position_only_if_it_speaks_of_the_spot(tmp_path):
