@@ -45,6 +45,8 @@ setup(
     extras_require={
         'console': ['anyio>=4.1', 'fastapi', 'nicegui>=3.19,<5', 'starlette', 'uvicorn'],
         'mcp': ['mcp>=2.3,<3', 'starlette', 'uvicorn'],
+        'postgres': ['psycopg[binary]>=3.2'],
+        'ray': ['ray>=2.40'],
         'llama': ['llama-cpp-python>=0.3.38,<0.4'],
         'test': [
             'filelock',
