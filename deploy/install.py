@@ -49,8 +49,8 @@ def main() -> None:
         dest='extras',
         action='append',
         default=[],
-        choices=('console', 'mcp'),
-        help='also install what that command needs; repeat it for both',
+        choices=('console', 'mcp', 'postgres', 'ray'),
+        help='also install that extra; repeat it for several',
     )
     parser.add_argument('--dry-run', action='store_true', help='only say what pip would install')
     parser.add_argument(

@@ -24,6 +24,7 @@ from ego3d_ros.core.settings.inputs import MAX_CAMERAS, InputSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.memory.site.catalogue import SiteCatalogue
 from ego3d_ros.memory.site.entries import ChangeEntry, ObjectEntry
+from ego3d_ros.memory.store.location import locate
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.pipeline.conversation import Conversation
 from ego3d_ros.pipeline.parameters import checked_parameters, load_parameters
@@ -80,7 +81,7 @@ class Ego3d:
     Args:
         parameters: As the nodes take them, by name. They beat those in `params_file`.
         params_file: A ROS parameter file.
-        memory: A robot's or a fleet's memory file, which is only read.
+        memory: A robot's or a fleet's memory, which is only read: a file, or `postgresql://...`.
         agent: Who "I" is in the memory, and the name in the maps that are made.
         use_vlm: Whether a question may load the VLM.
     """
@@ -99,7 +100,7 @@ class Ego3d:
         self._agent = agent or 'ego'
         self._scene: Scene | None = None
         self._conversation = Conversation()
-        self._memory = Path(memory).expanduser() if memory else None
+        self._memory = locate(memory) if memory else None
         self._reasoner = build_reasoner(
             self._values,
             scene=None,
@@ -208,7 +209,7 @@ class Ego3d:
             return [entry for entry, _ in SiteCatalogue(reader).changes(since_ns)]
 
     def close(self) -> None:
-        """Release the memory file."""
+        """Release the memory."""
         self._reasoner.close()
 
     def __enter__(self) -> 'Ego3d':

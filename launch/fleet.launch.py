@@ -41,7 +41,7 @@ def generate_launch_description():
             description='local to start a VLM, none, or the namespace of one that runs',
         ),
         DeclareLaunchArgument(
-            'memory_file', default_value='', description='The SQLite file to remember in'
+            'memory_file', default_value='', description='A SQLite file, or postgresql://...'
         ),
         DeclareLaunchArgument(
             'namespace', default_value='fleet', description="The base's namespace"

@@ -30,6 +30,16 @@ make_venv() {
     die "cannot create $venv; install Python's venv module (python3-venv)"
 }
 
+# A PostgreSQL server with pgvector, which Debian 12 lacks. Without one, its tests are skipped.
+install_postgres() {
+  local prefix=$root/.venv-postgres
+  [[ -f $prefix/share/extension/vector.control ]] && return
+  command -v micromamba >/dev/null || return 0
+  say "Installing PostgreSQL and pgvector into $prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+    'postgresql>=15' 'pgvector>=0.7' >&2 || die 'micromamba could not install PostgreSQL'
+}
+
 # install_project [EXTRAS]: does nothing until setup.py changes or the checkout moves.
 install_project() {
   local extras=${1:-} wanted

@@ -26,3 +26,42 @@ def shared_data():
             pytest.fail(reason)
         pytest.skip(reason)
     return folder
+
+
+@pytest.fixture(scope='session')
+def postgres():
+    """A real server, started when a test first needs it."""
+    from ego3d_benchmarks.postgres_server import find_programs, running_server
+    from ego3d_ros.core.errors import UnavailableError
+
+    try:
+        find_programs()
+    except UnavailableError as error:
+        (pytest.fail if os.environ.get('CI') else pytest.skip)(str(error))
+    with running_server(fsync='off', max_connections='300', autovacuum='off') as server:
+        yield server
+
+
+def pytest_generate_tests(metafunc):
+    if 'engine' in metafunc.fixturenames:
+        files_only = metafunc.definition.get_closest_marker('files_only')
+        engines = ['sqlite'] if files_only else ['sqlite', 'postgres']
+        metafunc.parametrize('engine', engines, indirect=True, scope='module')
+
+
+@pytest.fixture(scope='module')
+def engine(request):
+    """Whatever uses this runs once on each engine."""
+    return request.param
+
+
+@pytest.fixture(scope='module')
+def new_memory(engine, request, tmp_path_factory):
+    """Gives the location for a new memory."""
+    if engine == 'sqlite':
+        yield lambda: tmp_path_factory.mktemp('memory') / 'memory.db'
+        return
+    server, made = request.getfixturevalue('postgres'), []
+    yield lambda: made.append(server.new_database()) or made[-1]
+    for database in made:
+        server.run(f'DROP DATABASE IF EXISTS {database.url.rpartition("/")[2]} WITH (FORCE)')

@@ -47,7 +47,7 @@ def measure(
     settings = HistorySettings(embedding_model='none')
     with tempfile.TemporaryDirectory() as folder, MemoryStore(Path(folder) / 'memory.db') as store:
         store.add(track(records, 'Storing', episodes))
-        with closing(StoredRecall(store.path, settings)) as recall:
+        with closing(StoredRecall(store.location, settings)) as recall:
 
             def search(query: str) -> None:
                 timeline = recall.timeline()

@@ -20,7 +20,6 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.settings.memory import FleetSettings, MemorySettings
 from ego3d_ros.memory.recording.recorder import Recorder
-from ego3d_ros.memory.store.retention import used_bytes
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.summaries.consolidation import consolidate
 from ego3d_ros.memory.sync import peers, replication
@@ -165,7 +164,7 @@ def _replicate(
             'bytes_an_agent_hour': {
                 'live': round(live_bytes / agent_hours_a_step / live_steps),
                 'catching_up': round(backlog_bytes / agent_hours_a_step / (day.steps - live_steps)),
-                'on_disk': round(used_bytes(fleet) / agent_hours_a_step / day.steps),
+                'on_disk': round(fleet.used_bytes() / agent_hours_a_step / day.steps),
             },
         }
 

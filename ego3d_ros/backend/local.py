@@ -17,7 +17,7 @@ from ego3d_ros.backend.protocol import Connection
 from ego3d_ros.core.alert import Alert
 from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
-from ego3d_ros.core.errors import InputError, UnavailableError
+from ego3d_ros.core.errors import InputError, StoreError, UnavailableError
 from ego3d_ros.core.health import Health, causes
 from ego3d_ros.core.latest import Latest
 from ego3d_ros.core.records import Note, Space, record_id
@@ -30,6 +30,7 @@ from ego3d_ros.memory.boundary import Corners
 from ego3d_ros.memory.place_editor import PlaceEditor
 from ego3d_ros.memory.place_store import stored_places
 from ego3d_ros.memory.site.entries import SiteKey
+from ego3d_ros.memory.store.location import Location
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.sync.peers import peers
@@ -59,7 +60,7 @@ class LocalBackend:
         self,
         values: Mapping[str, object],
         seen: Player | CognitiveMap | None,
-        memory: Path | None,
+        memory: Location | None,
         vlm: Vlm | None = None,
     ) -> None:
         self.player = player = seen if isinstance(seen, Player) else None
@@ -93,8 +94,11 @@ class LocalBackend:
 
     def connection(self) -> Connection:
         """See `Backend`."""
-        if self._reader.detached:
-            return Connection('error', 'File gone', f'{self._reader.path} was moved or deleted.')
+        try:
+            self._reader.check_attached()
+        except StoreError as error:
+            is_file = isinstance(self._reader.location, Path)
+            return Connection('error', 'File gone' if is_file else 'Database down', error.sentence)
         if (player := self.player) is None:
             return Connection('ok', 'Stored')
         done = f'{player.played} of {player.count}' if player.count else f'{player.played}'
@@ -228,9 +232,8 @@ class LocalBackend:
 
     @contextmanager
     def _writing(self) -> Iterator[MemoryStore]:
-        if self._reader.detached:  # Opening it would make a new one.
-            raise UnavailableError(f'{self._reader.path} was moved or deleted')
-        with MemoryStore(self._reader.path, simulated=None) as store:
+        self._reader.check_attached()  # Opening it would make a new one.
+        with MemoryStore(self._reader.location, simulated=None) as store:
             yield store
 
     @contextmanager

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ego3d_ros.backend.viewfinder import Viewfinder
@@ -14,6 +13,7 @@ from ego3d_ros.core.errors import Ego3dError
 from ego3d_ros.core.latest import Latest
 from ego3d_ros.core.settings.memory import MemorySettings
 from ego3d_ros.core.stamps import to_seconds
+from ego3d_ros.memory.store.location import Location
 
 if TYPE_CHECKING:
     from ego3d_ros.datasets.recording import Recording
@@ -57,7 +57,7 @@ class Player:
         self._frames, self._paced = frames, paced
         self._stopping = threading.Event()
 
-    def start(self, memory: Path | None, on_map: Callable[[], object]) -> None:
+    def start(self, memory: Location | None, on_map: Callable[[], object]) -> None:
         """Begin, and remember each map in `memory`, if one is given, before `on_map` is called."""
         threading.Thread(target=self._run, args=(memory, on_map), daemon=True).start()
 
@@ -67,7 +67,7 @@ class Player:
         if self.perceiver:
             self.ended.wait()
 
-    def _run(self, memory: Path | None, on_map: Callable[[], object]) -> None:
+    def _run(self, memory: Location | None, on_map: Callable[[], object]) -> None:
         try:
             self.perceiver = self._build()
             if not self._stopping.is_set():
@@ -82,7 +82,7 @@ class Player:
             self.ended.set()
 
     def _play(
-        self, perceiver: 'Perceiver', memory: Path | None, on_map: Callable[[], object]
+        self, perceiver: 'Perceiver', memory: Location | None, on_map: Callable[[], object]
     ) -> None:
         from ego3d_ros.pipeline.memory import remembering
         from ego3d_ros.pipeline.playback import play

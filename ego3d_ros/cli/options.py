@@ -33,7 +33,11 @@ MapOption = Annotated[
     Path | None, typer.Option('--map', help='A file of maps, one a line; the last is used.')
 ]
 MemoryOption = Annotated[
-    Path | None, typer.Option('--memory', help="A robot's or a fleet's memory.")
+    str | None,
+    typer.Option('--memory', metavar='DB', help='A memory: a file, or postgresql://...'),
+]
+RequiredMemoryOption = Annotated[
+    str, typer.Option('--memory', metavar='DB', help='A memory: a file, or postgresql://...')
 ]
 PortOption = Annotated[
     int, typer.Option('--port', min=0, max=65535, help='On 127.0.0.1; 0 for any that is free.')

@@ -13,6 +13,7 @@ from ego3d_ros.core.errors import InputError
 if TYPE_CHECKING:
     from ego3d_ros.backend.protocol import Backend
     from ego3d_ros.core.cognitive_map import CognitiveMap
+    from ego3d_ros.memory.store.location import Location
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +24,7 @@ class Target:
     namespace: str
     source: Path | None
     map_file: Path | None
-    memory: Path | None
+    memory: 'Location | None'
     scene: str | None
     lidar: bool
     frames: int | None

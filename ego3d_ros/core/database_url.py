@@ -6,7 +6,9 @@ from urllib.parse import unquote
 from ego3d_ros.core.errors import InputError
 
 _SCHEMES = ('postgresql://', 'postgres://')
-_MEANT_AS_URL = re.compile(r'\s*(postgres[\w+]*:|[\w+]+://|(host|dbname|service|user)=)', re.I)
+_MEANT_AS_URL = re.compile(
+    r'\s*(postgres[\w+]*:|[\w+]+://|(host|dbname|service|user|password)=)', re.I
+)
 # Wider than libpq's reading, which takes a password with a slash in it for a port, and prints it.
 _PASSWORD = re.compile(r'://[^?]*:.*@|password\s*=', re.I | re.S)
 

@@ -44,7 +44,11 @@ class ModelError(Ego3dError):
 
 
 class StoreError(Ego3dError):
-    """A memory file cannot be opened or written."""
+    """A memory cannot be opened or written."""
+
+
+class NoMemoryError(StoreError):
+    """Nothing has made the memory yet."""
 
 
 class UnavailableError(Ego3dError):

@@ -9,14 +9,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ego3d_ros.core.errors import ModelError, StoreError
+from ego3d_ros.core.errors import ModelError, NoMemoryError, StoreError
 from ego3d_ros.core.notice import NoticeCode
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.settings.perception import PerceptionSettings
 from ego3d_ros.doctor.findings import Finding
+from ego3d_ros.memory.store.location import Database
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.models.hardware import has_cuda, resolve_profile
-from ego3d_ros.pipeline.memory import memory_path
+from ego3d_ros.pipeline.memory import memory_location
 
 _BYTES_PER_MB = 1e6
 _FORGETTING_NEEDS = 3  # The file, and twice as much again while it is rewritten.
@@ -27,7 +28,10 @@ def check_machine(values: Mapping[str, object], agent: str) -> Iterator[Finding]
     yield _libraries()
     yield from _gpu(PerceptionSettings.pick(values))
     settings = StoreSettings.pick(values)
-    yield _memory(memory_path(settings, agent), settings.max_disk_mb)
+    memory = memory_location(settings, agent)
+    yield (
+        _database(memory) if isinstance(memory, Database) else _memory(memory, settings.max_disk_mb)
+    )
 
 
 def free_mb(path: Path) -> float:
@@ -78,6 +82,18 @@ def _gpu(settings: PerceptionSettings) -> Iterator[Finding]:
     if device != 'cpu' and settings.runtime == 'auto' and 'tensorrt' not in runtimes:
         fix = 'It may be faster than torch; see docs/runtimes.md.'
         yield Finding('machine', 'warn', 'no_tensorrt', 'TensorRT cannot be imported', fix)
+
+
+def _database(database: Database) -> Finding:
+    try:
+        with MemoryReader(database) as reader:
+            size_gb = reader.used_bytes() / _BYTES_PER_MB / 1000
+    except NoMemoryError:
+        return Finding('machine', 'ok', 'disk', f'{database} answers, and has no memory yet')
+    except StoreError as error:
+        fix = 'See docs/postgres.md.'
+        return Finding('machine', 'fail', NoticeCode.MEMORY_UNAVAILABLE, str(error), fix)
+    return Finding('machine', 'ok', 'disk', f'the memory is {database}, with {size_gb:.1f} GB')
 
 
 def _memory(file: Path, limit_mb: float) -> Finding:

@@ -1,5 +1,7 @@
 """Embeds a running store's records as they arrive."""
 
+from collections.abc import Callable
+
 from ego3d_ros.core.errors import ModelError
 from ego3d_ros.core.worker import BackgroundWorker
 from ego3d_ros.memory.search.embedding import NO_MODEL, embed_records, unembedded
@@ -13,10 +15,13 @@ _MODEL_RETRY_S = 600.0
 class Indexer:
     """Works in the background, so that no question has to wait for it."""
 
-    def __init__(self, store: MemoryStore, model: str) -> None:
+    def __init__(
+        self, store: MemoryStore, model: str, is_on_duty: Callable[[], bool] = lambda: True
+    ) -> None:
         """`model` is a hub name, a folder or `none`. Nothing is loaded before the first record."""
         self._store = store
         self._model = model
+        self._is_on_duty = is_on_duty
         self._embedder: Embedder | None = None
         self._last_seq = 0
         self._worker = BackgroundWorker(
@@ -39,7 +44,7 @@ class Indexer:
 
     def _embed_new(self) -> float:
         self._worker.retry_s = _IDLE_S
-        if seqs := unembedded(self._store, self._model, self._last_seq):
+        if self._is_on_duty() and (seqs := unembedded(self._store, self._model, self._last_seq)):
             try:
                 self._embedder = self._embedder or Embedder(self._model)
                 for _ in embed_records(self._store, self._model, self._embedder, seqs):

@@ -1,24 +1,31 @@
 """A running node's store, and the upkeep that it needs."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
 
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import BusyError, StoreError, UnavailableError
+from ego3d_ros.core.records import WINDOW_NS
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.stamps import is_dated
 from ego3d_ros.core.vlm import Vlm
 from ego3d_ros.core.worker import BackgroundWorker
 from ego3d_ros.memory.indexer import Indexer
-from ego3d_ros.memory.store.retention import prune, used_bytes
+from ego3d_ros.memory.site.upkeep import update_site
+from ego3d_ros.memory.store.location import Database, Location
+from ego3d_ros.memory.store.retention import prune, size_limit
 from ego3d_ros.memory.store.schema import claimed
 from ego3d_ros.memory.store.tombstones import redate_tombstones
 from ego3d_ros.memory.store.writer import MemoryStore
-from ego3d_ros.memory.summaries.consolidation import consolidate, rewrite_events
+from ego3d_ros.memory.summaries.consolidation import consolidate, rebuild_windows, rewrite_events
 
 _UPKEEP_S = 2.0
+_SITE_S = 10.0
+_REST_A_S = 5
+"""A window is rebuilt whole, so with many robots that is done seldom: a sixth of the time."""
+_MOST_REST_S = 120.0
 _HOUR_S = 3600.0
 _FULL_PAUSE_S = 600.0
 _RETRY_S = 30.0
@@ -29,15 +36,16 @@ _VLM_BACKLOG = 144
 class MaintainedStore:
     """Opens a store, then summarises, prunes, scrubs and embeds it in the background.
 
-    A file that cannot be used, or that another node has, is left alone, reported, and tried again.
+    One that cannot be used, or a file that another node has, is reported and tried again.
 
     Attributes:
-        size_bytes: Of the file, at the last upkeep.
+        size_bytes: At the last upkeep.
+        is_keeper: Whether the upkeep is this node's. In a database, it is not until it is told so.
     """
 
     def __init__(
         self,
-        path: Path,
+        location: Location,
         settings: StoreSettings,
         clock: Callable[[], int],
         *,
@@ -49,7 +57,7 @@ class MaintainedStore:
         """Open the store and begin.
 
         Args:
-            path: The file.
+            location: Where it is.
             settings: Its limits.
             clock: Gives the time that ages are measured from.
             embedding_model: What embeds the records, or `none`.
@@ -57,7 +65,10 @@ class MaintainedStore:
             vlm: What rewrites the shared events.
             simulated: Whether `clock` is simulated time.
         """
-        self.path = path
+        self.location = location
+        self._is_shared = isinstance(location, Database)
+        self.is_keeper = not self._is_shared
+        retry_s = _UPKEEP_S if self._is_shared else _RETRY_S
         self.size_bytes = 0
         self._settings = settings
         self._clock = clock
@@ -66,6 +77,8 @@ class MaintainedStore:
         self._vlm = vlm
         self._simulated = simulated
         self._store: MemoryStore | None = None
+        self._kept: MemoryStore | None = None
+        self._next_rebuild = Deadline(0)
         self._indexer: Indexer | None = None
         self._refusal = ''
         self._held = ExitStack()
@@ -75,7 +88,7 @@ class MaintainedStore:
         self._unwritten: set[int] = set()
         self._unwritten_lock = threading.Lock()
         self._writing = Deadline()
-        self._upkeep = BackgroundWorker('upkeep', self._keep_up, _RETRY_S)
+        self._upkeep = BackgroundWorker('upkeep', self._keep_up, retry_s)
         self._events = BackgroundWorker('events', self._write_events, _RETRY_S)
         self._open()
         self._upkeep.start()
@@ -93,7 +106,7 @@ class MaintainedStore:
         """Why the store cannot be opened or kept up, or empty."""
         if self._full:
             return (
-                f'the disk is full: {self.path} is over max_disk_mb with little but notes and '
+                f'the disk is full: {self.location} is over max_disk_mb with little but notes and '
                 'imports, so all else is dropped after minutes; raise the limit, or forget some'
             )
         return self._refusal or self._upkeep.problem
@@ -108,48 +121,69 @@ class MaintainedStore:
         return {name: problem for name, problem in problems.items() if problem}
 
     def close(self) -> None:
-        """Stop, summarise what is left, and release the file."""
+        """Stop, summarise what is left, and release the memory."""
         self._writing.cancel()
         self._upkeep.stop()
         self._events.stop()
         if self._indexer:
             self._indexer.close()
         with self._held:
-            if self._store:
+            if self._store and not self._is_shared:
                 consolidate(self._store)
 
     def _open(self) -> None:
         try:
             with ExitStack() as stack:
-                stack.enter_context(claimed(self.path))
-                store = stack.enter_context(MemoryStore(self.path, simulated=self._simulated))
-                if store.last_written_simulated != self._simulated:
-                    # What it left unfinished must not pass for this node's kind of time.
-                    with MemoryStore(self.path, simulated=not self._simulated) as last:
-                        last.keep_drafts()
-                        consolidate(last)
+                store, self._kept = self._connect(stack)
                 self._store, self._refusal = store, ''
                 self._held = stack.pop_all()
         except StoreError as error:
             self._refusal = str(error)
             return
-        self._indexer = Indexer(self._store, self._embedding_model)
+        self._indexer = Indexer(self._kept, self._embedding_model, lambda: self.is_keeper)
         self._indexer.start()
 
+    def _connect(self, stack: ExitStack) -> tuple[MemoryStore, MemoryStore]:
+        """Return the node's store, and the upkeep's."""
+
+        def connect(simulated: bool = self._simulated) -> MemoryStore:
+            return MemoryStore(self.location, simulated=simulated)
+
+        if isinstance(self.location, Database):
+            # Apart, so that the upkeep sees this node waiting to write as it sees the others.
+            return stack.enter_context(connect()), stack.enter_context(connect())
+        stack.enter_context(claimed(self.location))
+        store = stack.enter_context(connect())
+        if store.last_written_simulated != self._simulated:
+            # What it left unfinished must not pass for this node's kind of time.
+            with connect(not self._simulated) as last:
+                last.keep_drafts()
+                consolidate(last)
+        return store, store
+
     def _keep_up(self) -> float:
-        if self._store is None:
+        if (store := self._kept) is None:
             self._open()
-            return _RETRY_S if self._store is None else 0.0
-        store = self._store
+            return self._upkeep.retry_s if self._store is None else 0.0
         store.check_attached()
+        self.size_bytes = store.used_bytes()
+        if not self.is_keeper:
+            return _UPKEEP_S
         self._follow_clock(store)
         self._keep_limits(store)
-        self._note(consolidate(store, until_ns=self._settled_ns()))
+        until_ns, site_time = self._settled_ns(), Deadline(_SITE_S)
+        update_site(store, until_ns // WINDOW_NS * WINDOW_NS, site_time)
+        pause_s = 0.0 if site_time.expired else _UPKEEP_S
+        if self._next_rebuild.expired:
+            started_s = time.monotonic()
+            self._note(rebuild_windows(store, until_ns))
+            rest_s = _REST_A_S * (time.monotonic() - started_s)
+            self._next_rebuild = Deadline(min(rest_s, _MOST_REST_S))
         if not store.scrub():
             raise StoreError(
-                f'erased text is still in {self.path}: a reader or a full disk holds it'
+                f'erased text is still in {self.location}: a reader or a full disk holds it'
             )
-        return _UPKEEP_S
+        return pause_s
 
     def _follow_clock(self, store: MemoryStore) -> None:
         before_ns, self._now_ns = self._now_ns, self._clock()
@@ -159,11 +193,11 @@ class MaintainedStore:
 
     def _keep_limits(self, store: MemoryStore) -> None:
         settings = self._settings
-        self.size_bytes, limit = used_bytes(store), settings.max_disk_mb * 1e6
+        limit = size_limit(store, settings)
         self._full &= self.size_bytes > limit
         if self._next_prune.expired or (self.size_bytes > limit and not self._full):
             prune(store, settings, self._clock())
-            self._full = used_bytes(store) > limit
+            self._full = store.used_bytes() > limit
             # Each pruning rewrites the search index, so it is no more frequent than it need be.
             days = min(filter(None, (settings.keep_detail_days, settings.keep_summary_days, 30)))
             pause_s = max(days * 24 / 30, 1) * _HOUR_S

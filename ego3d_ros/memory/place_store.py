@@ -77,8 +77,9 @@ def site_of(reader: MemoryReader, agent: str) -> Space | None:
     """Return the shared frame that an agent was last localised in, if it was of late."""
     rows = reader.query(
         "SELECT json_extract(detail, '$.space.frame_id'), json_extract(detail, '$.space.map_id') "
-        "AS site FROM (SELECT nullif(detail, '') AS detail FROM records WHERE agent = ? AND "
-        "kind = 'episode' ORDER BY start_ns DESC LIMIT ?) WHERE site != '' LIMIT 1",
+        "FROM (SELECT nullif(detail, '') AS detail FROM records WHERE agent = ? "
+        "AND kind = 'episode' ORDER BY start_ns DESC LIMIT ?) AS recent "
+        "WHERE json_extract(detail, '$.space.map_id') != '' LIMIT 1",
         [agent, _RECENT_EPISODES],
     )
     return Space(rows[0][0] or '', '', rows[0][1]) if rows else None

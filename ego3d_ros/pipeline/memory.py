@@ -1,4 +1,4 @@
-"""Recording maps into a memory file, and copying memories into a fleet's, without ROS."""
+"""Recording maps into a memory, and copying memories into a fleet's, without ROS."""
 
 import logging
 import os
@@ -17,6 +17,7 @@ from ego3d_ros.memory.place_store import place_records
 from ego3d_ros.memory.places import Places, load_places
 from ego3d_ros.memory.recording.captions import Captioner
 from ego3d_ros.memory.recording.recorder import Recorder
+from ego3d_ros.memory.store.location import Location, locate
 from ego3d_ros.memory.store.schema import require_file
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.summaries.consolidation import consolidate
@@ -26,10 +27,15 @@ from ego3d_ros.memory.sync.wire import MAX_BATCH_BYTES
 _log = logging.getLogger(__name__)
 
 
-def memory_path(settings: StoreSettings, agent: str, *, sim_time: bool = False) -> Path:
-    """Return an agent's memory file. By default, simulated time gets one apart from the real."""
+def memory_location(settings: StoreSettings, agent: str, *, sim_time: bool = False) -> Location:
+    """Return where an agent's memory is."""
     if settings.memory_file:
-        return Path(settings.memory_file).expanduser()
+        return locate(settings.memory_file)
+    return default_file(agent, sim_time=sim_time)
+
+
+def default_file(agent: str, *, sim_time: bool = False) -> Path:
+    """Return an agent's file if none is named. Simulated time gets one apart from the real."""
     home = Path(os.environ.get('XDG_DATA_HOME') or Path.home() / '.local' / 'share') / 'ego3d'
     return (home / 'replays' if sim_time else home) / f'{agent.replace("/", ".")}.db'
 
@@ -58,14 +64,14 @@ class OfflineRecorder(Recorder):
 
 @contextmanager
 def remembering(
-    path: Path,
+    path: Location,
     settings: MemorySettings | None = None,
     *,
     scene: KeyframeSource | None = None,
     vlm: Vlm | None = None,
     places: Places | None = None,
 ) -> Iterator[Recorder]:
-    """Record into a file. Leaving flushes it, waits for captions, and builds the summaries."""
+    """Record into a memory. Leaving flushes it, waits for captions, and builds the summaries."""
     settings = settings or MemorySettings()
     places = FollowedPlaces(places or (places_of(settings) if settings.places_file else None))
     with MemoryStore(path) as store:
@@ -88,8 +94,8 @@ def remembering(
         )
 
 
-def sync_fleet(fleet: Path, agents: Mapping[str, Path], *, vlm: Vlm | None = None) -> None:
-    """Bring a fleet's file up to date with its agents' files, as the fleet node would."""
+def sync_fleet(fleet: Location, agents: Mapping[str, Path], *, vlm: Vlm | None = None) -> None:
+    """Bring a fleet's memory up to date with its agents' files, as the fleet node would."""
     for path in agents.values():
         require_file(path)
     terms = replication.Terms(allow_forget=True)

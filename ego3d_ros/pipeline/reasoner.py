@@ -1,7 +1,6 @@
 """Builds the reasoner, the same way for the command line, the library and the nodes."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
@@ -13,6 +12,7 @@ from ego3d_ros.core.settings.nodes import VlmClientSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.settings.vlm import VlmSettings
 from ego3d_ros.core.vlm import Picture, Vlm
+from ego3d_ros.memory.store.location import Location
 from ego3d_ros.models.vlm.loader import LazyVlm
 from ego3d_ros.pipeline.history import open_history
 from ego3d_ros.query.progress import ReportingVlm
@@ -63,7 +63,7 @@ def build_reasoner(
     values: Mapping[str, object],
     *,
     scene: Scene | None,
-    memory: Path | None = None,
+    memory: Location | None = None,
     vlm: Vlm | None = None,
     agent: str = '',
 ) -> Reasoner:
@@ -72,7 +72,7 @@ def build_reasoner(
     Args:
         values: Parameters, of which it takes its own and the memory's.
         scene: Where maps come from.
-        memory: A memory file, which is opened read-only.
+        memory: A memory, which is opened read-only.
         vlm: For open questions.
         agent: Whom "I" means in the memory; empty at the base and offline.
     """

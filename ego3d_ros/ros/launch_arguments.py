@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from ego3d_ros.core.database_url import checked_memory_name
 from ego3d_ros.core.errors import InputError
 
 _BOOLEANS = {
@@ -41,6 +42,7 @@ def parameter_files(params_file: str, values: Mapping[str, object]) -> list[Path
     files = [Path(params_file).expanduser()] if params_file else []
     if files and not files[0].is_file():  # launch_ros would only warn, and start with the defaults.
         raise InputError(f'params_file {params_file!r} does not exist')
+    checked_memory_name(str(values.get('memory_file', '')))
     if values:
         files.append(scratch_folder() / 'arguments.yaml')
         # As JSON every string is quoted, so a scene called 0916 does not become a number.

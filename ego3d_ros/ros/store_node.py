@@ -14,7 +14,7 @@ from ego3d_ros.core.vlm import Vlm
 from ego3d_ros.memory.maintenance import MaintainedStore
 from ego3d_ros.memory.store.erasure import forget_range, strangers_note
 from ego3d_ros.memory.sync.replication import Terms
-from ego3d_ros.pipeline.memory import memory_path
+from ego3d_ros.pipeline.memory import memory_location
 from ego3d_ros.ros import names
 from ego3d_ros.ros.conversions.basic import optional_time_from_msg
 from ego3d_ros.ros.parameters import declare
@@ -50,7 +50,7 @@ class PublishedStore(MaintainedStore):
 
 
 class StoreNode(Node):
-    """A node that owns a memory file. One that cannot be used is reported, and never replaced."""
+    """A node that writes a memory. One that cannot be used is reported, and never replaced."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -66,7 +66,7 @@ class StoreNode(Node):
     def open_store(self, settled_ns: Callable[[], int], vlm: Vlm | None = None) -> PublishedStore:
         """Open the store, and start its upkeep and its topics."""
         memory = PublishedStore(
-            memory_path(self.store_settings, agent_name(self), sim_time=self.sim_time),
+            memory_location(self.store_settings, agent_name(self), sim_time=self.sim_time),
             self.store_settings,
             self.now_ns,
             embedding_model=self.history_settings.embedding_model,
@@ -77,7 +77,7 @@ class StoreNode(Node):
         memory.topics = SiteTopics(self, memory, agent_name(self))
         memory.browsing = BrowseServer(self, memory, self.history_settings)
         if not memory.problem:
-            _log.info('Remembering in %s', memory.path)
+            _log.info('Remembering in %s', memory.location)
         return memory
 
     def serve_forget(
@@ -118,7 +118,7 @@ class StoreNode(Node):
 
 def store_health(memory: PublishedStore, write_problem: str = '') -> Iterator[Health]:
     """Report on a store and on the models that serve it."""
-    values = {'file': memory.path, 'size_mb': round(memory.size_bytes / 1e6, 1)}
+    values = {'file': memory.location, 'size_mb': round(memory.size_bytes / 1e6, 1)}
     problem = memory.problem or write_problem
     yield Health('store', 'error' if problem else 'ok', problem or 'Open', values)
     if not problem and memory.topics.problem:

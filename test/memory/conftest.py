@@ -4,12 +4,14 @@ from ego3d_ros.memory.store.writer import MemoryStore
 
 
 @pytest.fixture
-def open_store(tmp_path):
+def open_store(engine, new_memory, tmp_path):
     """Opens stores by name, and closes them after the test."""
-    opened = []
+    opened, locations = [], {}
 
     def open_store(name):
-        opened.append(MemoryStore(tmp_path / f'{name}.db'))
+        if name not in locations:
+            locations[name] = tmp_path / f'{name}.db' if engine == 'sqlite' else new_memory()
+        opened.append(MemoryStore(locations[name]))
         return opened[-1]
 
     yield open_store

@@ -9,6 +9,8 @@ from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.core.records import Episode, Event, Imported, Keyframe, Note, Summary
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.memory.places import Places
+from ego3d_ros.memory.store.location import Database
+from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.sync import replication
 from ego3d_ros.memory.sync.wire import Reply, Request
 
@@ -99,7 +101,14 @@ def texts(store, *types):
     return [r.text for r in found if types or not isinstance(r, Summary | Event)]
 
 
-def raw_bytes(path):
-    """Everything on disk. Read in another process: closing a file drops SQLite's locks on it."""
-    files = sorted(path.parent.glob(f'{path.name}*'))
+def raw_bytes(location):
+    """All that erasure answers for: a file's every byte, or whatever SQL can read of a database."""
+    if isinstance(location, Database):
+        with MemoryReader(location) as reader:
+            tables = reader.query("SELECT tablename FROM pg_tables WHERE schemaname = 'ego3d'")
+            reads = [f'SELECT * FROM {table}' for (table,) in tables]
+            reads.append("SELECT stats::text FROM pg_stats AS stats WHERE schemaname = 'ego3d'")
+            return repr([reader.query(each) for each in reads]).encode()
+    # In another process: closing a file drops SQLite's locks on it.
+    files = sorted(location.parent.glob(f'{location.name}*'))
     return subprocess.run(['cat', *files], capture_output=True, check=True).stdout

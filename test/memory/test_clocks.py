@@ -102,8 +102,8 @@ def test_right_stamps_do_not_follow_a_clock_that_goes_wrong(store, step_s):
 def test_day_1_and_now_pass_over_stray_stamps(store):
     record(store, drive())
     record(store, [world(20 - START_S), world(60 * YEAR_S, 0, [thing('9', 'truck', 5)])])
-    assert ask(store.path, 'Did a see a truck on day 1?').value == 1
-    assert ask(store.path, 'When did a last see a truck?').time_ns < at(70)
+    assert ask(store.location, 'Did a see a truck on day 1?').value == 1
+    assert ask(store.location, 'When did a last see a truck?').time_ns < at(70)
 
 
 def simulation(*labels, speed=0.0):

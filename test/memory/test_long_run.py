@@ -16,7 +16,7 @@ from ego3d_benchmarks.simulators.depot import START_NS, FleetDay
 from ego3d_ros.core.records import WINDOW_NS, Episode, Note, Summary, Thumbnail
 from ego3d_ros.core.settings.memory import MemorySettings, StoreSettings
 from ego3d_ros.memory.recording.recorder import Recorder
-from ego3d_ros.memory.store.retention import prune, used_bytes
+from ego3d_ros.memory.store.retention import prune
 from ego3d_ros.memory.summaries.consolidation import consolidate
 from test.memory.samples import keyframe
 from test.query.history.logs import ask
@@ -42,6 +42,7 @@ class NoisyScene:
 
 
 @pytest.mark.slow
+@pytest.mark.files_only
 def test_the_file_stays_under_its_limit_and_every_window_keeps_its_summary(store):
     day = FleetDay(robots=1, hours=24 * DAYS)
     recorder = Recorder(store, MemorySettings(), day.places, scene=NoisyScene())
@@ -51,11 +52,11 @@ def test_the_file_stays_under_its_limit_and_every_window_keeps_its_summary(store
     for world in day.maps('robot_a'):
         recorder.add(world)
         if world.stamp_ns % UPKEEP_NS == 0:  # As a node does, though it looks more often.
-            if used_bytes(store) > LIMITS.max_disk_mb * 1e6:
+            if store.used_bytes() > LIMITS.max_disk_mb * 1e6:
                 pruned += prune(store, LIMITS, world.stamp_ns)
             consolidate(store, until_ns=world.stamp_ns - UPKEEP_NS)
-            file_mb.append(store.path.stat().st_size / 1e6)
-            wal_mb.append(Path(f'{store.path}-wal').stat().st_size / 1e6)
+            file_mb.append(store.location.stat().st_size / 1e6)
+            wal_mb.append(Path(f'{store.location}-wal').stat().st_size / 1e6)
             resident_mb.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3)
     recorder.flush()
     consolidate(store)
@@ -68,7 +69,7 @@ def test_the_file_stays_under_its_limit_and_every_window_keeps_its_summary(store
     assert len(store.records(Note)) == 1
     detail = store.records(Episode)
     assert START_NS < detail[0].start_ns < detail[-1].end_ns == world.stamp_ns
-    assert ask(store.path, 'When did robot_a first see a truck?').time_ns < detail[0].start_ns
+    assert ask(store.location, 'When did robot_a first see a truck?').time_ns < detail[0].start_ns
     print(
         f'\n{DAYS:g} days under {LIMITS.max_disk_mb:g} MB: the file reached {max(file_mb):.1f} MB '
         f'and its WAL {max(wal_mb):.1f}; {pruned} records pruned; {len(windows)} summaries and '

@@ -92,7 +92,7 @@ def test_without_a_shared_frame_a_place_lasts_for_the_run(tmp_path):
     with MemoryStore(tmp_path / 'a.db') as store:
         assert 'shared_frame' in robot(store, site='').name_spot('dock').text
         for seconds, epoch, holding in ((1, 'one', 1), (100, 'two', 0)):
-            with remembering(store.path) as recorder:
+            with remembering(store.location) as recorder:
                 for step in range(3):
                     recorder.add(world(seconds + step, epoch=epoch))
             places = stored_places(store)

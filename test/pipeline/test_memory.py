@@ -6,7 +6,7 @@ from ego3d_ros.core.errors import StoreError
 from ego3d_ros.core.records import Episode, Event, Summary
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.memory.store.reader import MemoryReader
-from ego3d_ros.pipeline.memory import memory_path, remembering, shared, sync_fleet
+from ego3d_ros.pipeline.memory import memory_location, remembering, shared, sync_fleet
 from test.memory.samples import YARD, drive
 
 
@@ -59,5 +59,5 @@ def test_a_missing_agents_file_is_not_created(tmp_path):
 def test_default_files_differ_by_agent_and_for_replays(tmp_path, monkeypatch):
     monkeypatch.setenv('XDG_DATA_HOME', str(tmp_path))
     default = StoreSettings()
-    assert memory_path(default, 'site/a') == tmp_path / 'ego3d/site.a.db'
-    assert memory_path(default, 'a', sim_time=True) == tmp_path / 'ego3d/replays/a.db'
+    assert memory_location(default, 'site/a') == tmp_path / 'ego3d/site.a.db'
+    assert memory_location(default, 'a', sim_time=True) == tmp_path / 'ego3d/replays/a.db'

@@ -11,6 +11,7 @@ from ego3d_ros.cli import options
 from ego3d_ros.cli.groups import app
 from ego3d_ros.cli.targets import Target
 from ego3d_ros.core.errors import InputError
+from ego3d_ros.memory.store.location import locate
 
 
 @app.command('ask')
@@ -73,7 +74,8 @@ def ask(
     if live and now:
         raise InputError('--now does not go with --live: the nodes have their own')
     target = Target(
-        live=live, namespace=namespace, source=source, map_file=map_file, memory=memory,
+        live=live, namespace=namespace, source=source, map_file=map_file,
+        memory=locate(memory) if memory else None,
         scene=scene, lidar=lidar, frames=frames, profile=profile, no_vlm=no_vlm,
     )  # fmt: skip
     is_prompt = text is None and query is None

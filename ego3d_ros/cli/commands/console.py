@@ -6,6 +6,7 @@ from ego3d_ros.cli import options
 from ego3d_ros.cli.groups import app
 from ego3d_ros.cli.printing import say
 from ego3d_ros.cli.targets import Target, require_extra
+from ego3d_ros.memory.store.location import locate
 
 
 @app.command()
@@ -26,7 +27,8 @@ def console(
 ) -> None:
     """Watch, ask and name places in a browser on this machine. It prints the address."""
     target = Target(
-        live=live, namespace=namespace, source=source, map_file=map_file, memory=memory,
+        live=live, namespace=namespace, source=source, map_file=map_file,
+        memory=locate(memory) if memory else None,
         scene=scene, lidar=lidar, frames=frames, profile=profile, no_vlm=no_vlm,
     )  # fmt: skip
     require_extra('console', 'nicegui')

@@ -12,6 +12,7 @@ from ego3d_ros.cli.groups import app
 from ego3d_ros.cli.printing import say
 from ego3d_ros.cli.targets import Target, require_extra
 from ego3d_ros.core.errors import InputError
+from ego3d_ros.memory.store.location import locate
 
 
 @app.command()
@@ -38,7 +39,8 @@ def mcp(
 ) -> None:
     """Give an LLM agent measured answers, as tools of the Model Context Protocol."""
     target = Target(
-        live=live, namespace=namespace, source=source, map_file=map_file, memory=memory,
+        live=live, namespace=namespace, source=source, map_file=map_file,
+        memory=locate(memory) if memory else None,
         scene=scene, lidar=lidar, frames=frames, profile=profile, no_vlm=no_vlm,
     )  # fmt: skip
     if port and not http:

@@ -2,27 +2,27 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ego3d_ros.cli.groups import memory_app
-from ego3d_ros.cli.options import ParamsOption, SetOption
+from ego3d_ros.cli.options import ParamsOption, RequiredMemoryOption, SetOption
 from ego3d_ros.cli.printing import say
+from ego3d_ros.memory.store.location import Database, locate
 
 if TYPE_CHECKING:
     from ego3d_ros.memory.store.writer import MemoryStore
 
 _PROGRESS_STEPS = 100
-_MemoryOption = Annotated[Path, typer.Option('--memory', metavar='DB', help='The memory file.')]
 
 
 @memory_app.command('import')
 def import_records(
     file: Annotated[Path, typer.Argument(help='CSV, a JSON array, or one JSON object a line.')],
-    memory: _MemoryOption,
+    memory: RequiredMemoryOption,
     params_file: ParamsOption = None,
     param: SetOption = None,
 ) -> None:
@@ -48,7 +48,7 @@ def record(
     file: Annotated[
         Path, typer.Argument(help='Maps, one a line, as `map --jsonl` writes them; - for stdin.')
     ],
-    memory: _MemoryOption,
+    memory: RequiredMemoryOption,
     agent: Annotated[
         str | None, typer.Option(help="The robot's name, in place of the one in the maps.")
     ] = None,
@@ -73,45 +73,49 @@ def record(
 
 
 @contextmanager
-def _opened_or_created(memory: Path) -> Iterator['MemoryStore']:
+def _opened_or_created(given: str) -> Iterator['MemoryStore']:
     """A new file appears only if the block succeeds."""
     from ego3d_ros.memory.store.files import creating_memory
     from ego3d_ros.memory.store.writer import MemoryStore
 
-    memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    opening = nullcontext(memory) if memory.exists() else creating_memory(memory)
-    with opening as path, MemoryStore(path) as store:
-        yield store
+    memory = locate(given)
+    with ExitStack() as stack:
+        if not (isinstance(memory, Database) or memory.exists()):
+            memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            memory = stack.enter_context(creating_memory(memory))
+        yield stack.enter_context(MemoryStore(memory))
 
 
 @memory_app.command('export')
-def export_records(memory: _MemoryOption) -> None:
+def export_records(memory: RequiredMemoryOption) -> None:
     """Print every record as a line of JSON, oldest first."""
     from ego3d_ros.cli.outputs import make_stdout_private
     from ego3d_ros.memory.exchange import export_jsonl
     from ego3d_ros.memory.store.reader import MemoryReader
 
     make_stdout_private()
-    with MemoryReader(memory) as reader:
+    with MemoryReader(locate(memory)) as reader:
         for line in export_jsonl(reader):
             say(line)
 
 
 @memory_app.command('copy')
 def copy(
-    memory: _MemoryOption,
-    to: Annotated[Path, typer.Option(metavar='DB', help='The copy, which must not exist yet.')],
+    memory: RequiredMemoryOption,
+    to: Annotated[
+        str, typer.Option(metavar='DB', help='A new file, or a database with no memory.')
+    ],
 ) -> None:
-    """Copy a memory into one file, as it is at this moment. Nodes may go on writing it."""
+    """Copy a memory whole, as it is at this moment. Nodes may go on writing it."""
     from ego3d_ros.memory.store.backup import copy_memory
 
-    copy_memory(memory, to)
+    copy_memory(locate(memory), locate(to))
     say(f'Wrote {to}')
 
 
 @memory_app.command('forget')
 def forget(
-    memory: _MemoryOption,
+    memory: RequiredMemoryOption,
     start: Annotated[
         str | None, typer.Option(metavar='TIME', help='The first moment to erase.')
     ] = None,
@@ -128,16 +132,14 @@ def forget(
     from ego3d_ros.core.errors import StoreError
     from ego3d_ros.core.settings.history import HistorySettings
     from ego3d_ros.memory.store.erasure import forget_range, strangers_note
-    from ego3d_ros.memory.store.schema import require_file
-    from ego3d_ros.memory.store.writer import MemoryStore
+    from ego3d_ros.memory.store.writer import open_existing
     from ego3d_ros.memory.summaries.consolidation import consolidate
     from ego3d_ros.memory.times import parse_time
     from ego3d_ros.pipeline.parameters import load_parameters
 
     zone = HistorySettings.pick(load_parameters(params_file, overrides)).zone
     start_ns, end_ns = (None if text is None else parse_time(text, zone) for text in (start, end))
-    require_file(memory)
-    with MemoryStore(memory) as store:
+    with open_existing(locate(memory)) as store:
         note = strangers_note(store, agents or ())
         erased = forget_range(
             store, start_ns=start_ns, end_ns=end_ns, agents=agents or (), now_ns=time.time_ns()
@@ -152,16 +154,15 @@ def forget(
 
 
 @memory_app.command('upgrade')
-def upgrade(memory: _MemoryOption) -> None:
+def upgrade(memory: RequiredMemoryOption) -> None:
     """Bring a memory's format, site map and summaries up to date. It may be killed and rerun."""
     from ego3d_ros.cli.progress import track
     from ego3d_ros.core.records import WINDOW_NS
-    from ego3d_ros.memory.store.schema import MIGRATIONS, require_file
-    from ego3d_ros.memory.store.writer import MemoryStore
+    from ego3d_ros.memory.store.schema import MIGRATIONS
+    from ego3d_ros.memory.store.writer import open_existing
     from ego3d_ros.memory.summaries.consolidation import consolidate
 
-    require_file(memory)
-    with MemoryStore(memory) as store:
+    with open_existing(locate(memory)) as store:
         ((episodes,),) = store.query('SELECT count(DISTINCT episode) FROM site_backlog')
         waiting = store.query(
             'SELECT start_ns / ?1 FROM site_backlog '
@@ -177,7 +178,7 @@ def upgrade(memory: _MemoryOption) -> None:
 
 @memory_app.command('embed')
 def embed(
-    memory: _MemoryOption,
+    memory: RequiredMemoryOption,
     params_file: ParamsOption = None,
     overrides: SetOption = None,
 ) -> None:
@@ -185,11 +186,9 @@ def embed(
     from ego3d_ros.cli.progress import track
     from ego3d_ros.core.settings.history import HistorySettings
     from ego3d_ros.memory.search.embedding import embed_all
-    from ego3d_ros.memory.store.schema import require_file
-    from ego3d_ros.memory.store.writer import MemoryStore
+    from ego3d_ros.memory.store.writer import open_existing
     from ego3d_ros.pipeline.parameters import load_parameters
 
     model = HistorySettings.pick(load_parameters(params_file, overrides)).embedding_model
-    require_file(memory)
-    with MemoryStore(memory) as store:
+    with open_existing(locate(memory)) as store:
         say(f'{embed_all(store, model, track)} embedded')

@@ -11,12 +11,16 @@ from ego3d_ros.cli import options
 from ego3d_ros.cli.groups import app
 from ego3d_ros.cli.printing import say
 from ego3d_ros.core.errors import InputError
+from ego3d_ros.memory.store.location import Database, locate
 
 
 @app.command()
 def report(
-    source: Annotated[
-        Path, typer.Argument(help="A nuScenes root, a bag, or a robot's or a fleet's memory.")
+    given: Annotated[
+        str,
+        typer.Argument(
+            metavar='SOURCE', help="A nuScenes root, a bag, or a robot's or a fleet's memory."
+        ),
     ],
     out: Annotated[Path, typer.Option(help='The HTML file to write.')] = Path('ego3d-report.html'),
     questions: Annotated[
@@ -48,12 +52,13 @@ def report(
 
     if out.suffix.lower() not in ('.html', '.htm') or out.is_dir() or not out.parent.is_dir():
         raise InputError(f'--out must be a .html file in a folder that exists, not {out}')
-    check_output('--out', out, source, params_file)
+    source = locate(given)
+    check_output('--out', out, str(source), params_file)
     values = load_parameters(params_file, overrides, profile=profile)
     with ExitStack() as stack:
         file = stack.enter_context(open_output(out))
         title, memory, perceiver, drawn = source.name, source, None, []
-        if not is_memory(source):
+        if not (isinstance(source, Database) or is_memory(source)):
             recording, perceiver = open_source(source, values, scene=scene, lidar=lidar)
             title = recording.name
             memory = Path(stack.enter_context(TemporaryDirectory()), 'memory.db')

@@ -8,16 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ego3d_ros.cli.groups import site_app
-from ego3d_ros.cli.options import JsonOption, ParamsOption, SetOption
+from ego3d_ros.cli.options import JsonOption, ParamsOption, RequiredMemoryOption, SetOption
 from ego3d_ros.cli.printing import say
+from ego3d_ros.memory.store.location import locate
 
 if TYPE_CHECKING:
     from ego3d_ros.core.site import SiteChange
     from ego3d_ros.memory.store.reader import MemoryReader
 
-_MemoryOption = Annotated[
-    Path, typer.Option('--memory', metavar='DB', help='The memory file, which is only read.')
-]
 _NO_SHARED_FRAME = (
     'Without a shared frame, each robot and each restart makes a map of its own: a thing is listed '
     'once in each, and what changes between them is not found. Set shared_frame.'
@@ -30,7 +28,7 @@ _NO_POSES = (
 
 @site_app.command('objects')
 def list_objects(
-    memory: _MemoryOption,
+    memory: RequiredMemoryOption,
     at: Annotated[
         str | None, typer.Option(metavar='TIME', help='As things stood then; by default, now.')
     ] = None,
@@ -48,7 +46,7 @@ def list_objects(
 
     zone = _zone(params_file, overrides)
     at_ns = None if at is None else parse_time(at, zone)
-    with MemoryReader(memory) as reader:
+    with MemoryReader(locate(memory)) as reader:
         entries, limits = SiteCatalogue(reader).objects(at_ns), _limits(reader)
     make_stdout_private()
     if as_json:
@@ -62,7 +60,7 @@ def list_objects(
 
 @site_app.command('changes')
 def list_changes(
-    memory: _MemoryOption,
+    memory: RequiredMemoryOption,
     since: Annotated[
         str | None, typer.Option(metavar='TIME', help='Only those that were found after it.')
     ] = None,
@@ -84,7 +82,7 @@ def list_changes(
 
     zone = _zone(params_file, overrides)
     since_ns = None if since is None else parse_time(since, zone)
-    with MemoryReader(memory) as reader:
+    with MemoryReader(locate(memory)) as reader:
         found, limits = SiteCatalogue(reader).changes(since_ns), _limits(reader)
         files = [_write_pictures(reader, each, pictures) if pictures else {} for _, each in found]
     entries = [entry for entry, _ in found]
@@ -138,7 +136,7 @@ def _write_pictures(reader: 'MemoryReader', change: 'SiteChange', folder: Path) 
     for when, jpeg in zip(('before', 'after'), change_pictures(reader, change), strict=True):
         if jpeg:
             file = folder / f'{change.latest_ns // 10**9}-{stem}-{change.kind}-{when}.jpg'
-            check_output('--pictures', file, reader.path)
+            check_output('--pictures', file, str(reader.location))
             with replacing(file) as new:
                 new.write_bytes(jpeg)
             files[f'{when}_picture'] = str(file)

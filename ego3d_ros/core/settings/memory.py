@@ -1,7 +1,8 @@
 """Parameters of each agent's memory, and of the fleet's copy."""
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from ego3d_ros.core.database_url import checked_memory_name
 from ego3d_ros.core.settings.base import Settings
 
 
@@ -9,17 +10,20 @@ class StoreSettings(Settings):
     """Where a memory is kept, for how long, and who may copy or erase it."""
 
     memory_file: str = ''
-    """The SQLite file; empty for one under `$XDG_DATA_HOME/ego3d` that replays never write to."""
+    """A SQLite file, or `postgresql://...` at a base; empty for one in `$XDG_DATA_HOME/ego3d`."""
     keep_detail_days: float = Field(30.0, ge=0, le=36500)
     """Episodes, sightings, activity, events and pictures older than this go; 0 for no limit."""
     keep_summary_days: float = Field(0.0, ge=0, le=36500)
     """Summaries, notes, imports and what has left the site go at this age; 0 for no limit."""
     max_disk_mb: float = Field(2000.0, ge=1, le=1e7)
-    """Past this size the oldest detail goes, then summaries. Notes and imports never do."""
+    """A file past this size loses its oldest detail, then summaries; never notes or imports."""
     join_fleet: bool = False
     """Let a base copy this robot's memory, and pass questions about the fleet on to it."""
     allow_forget: bool = False
     """Let the ROS graph erase this memory, by `ego3d/forget` or from another copy."""
+
+    # It raises past pydantic, whose message would repeat a password.
+    _check_memory_file = field_validator('memory_file')(checked_memory_name)
 
 
 class MemorySettings(Settings):

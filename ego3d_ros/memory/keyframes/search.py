@@ -6,7 +6,6 @@ agree on the whole, and there is either a second one or no other that had a view
 """
 
 import heapq
-import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -31,6 +30,7 @@ from ego3d_ros.memory.keyframes.matches import (
     is_outvoted,
     lead_over,
 )
+from ego3d_ros.memory.store.codec import has_embeddings
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.models.detectors.text_towers import TextTowers
 
@@ -38,6 +38,7 @@ EncodePhrase = Callable[[str, str, Deadline], NDArray[np.float32]]
 """From a detector's name and a phrase to a unit vector."""
 
 _PAGE = 64
+_SIFTED = 8192
 _LONGEST_S = 10.0
 _SHARE_OF_DEADLINE = 0.7
 _MOST_MATCHES = 600
@@ -50,18 +51,19 @@ _MOST_EPISODES = 3000
 """The latest in scope, whose revisits are read: a robot's day."""
 _SHARED_ERROR = 0.5
 _ANY = "SELECT 1 FROM records WHERE kind = 'keyframe' LIMIT 1"
-_IN_PLACE = "(?5 = '[]' OR place IN (SELECT value FROM json_each(?5)))"
-_IN_SCOPE = f"""kind = ?1 AND start_ns >= ?2 AND start_ns < ?3
-    AND (?4 = '[]' OR agent IN (SELECT value FROM json_each(?4)))
-    AND {_IN_PLACE}"""
+_IN_PLACE = '(?7 OR place IN ?5)'
+_IN_SCOPE = (
+    f'kind = ?1 AND start_ns >= ?2 AND start_ns < ?3 AND (?6 OR agent IN ?4) AND {_IN_PLACE}'
+)
 _TAKEN = f'SELECT seq, start_ns FROM records WHERE {_IN_SCOPE}'
 _REVISITS = f"""SELECT seq, revisit_ns FROM (
         SELECT value AS revisited, max(start_ns) AS revisit_ns FROM (
             SELECT detail, start_ns FROM records WHERE {_IN_SCOPE}
             ORDER BY start_ns DESC LIMIT {_MOST_EPISODES}
-        ), json_each(CASE WHEN instr(detail, '"revisited"') THEN detail END, '$.revisited')
+        ) AS latest,
+        json_each(CASE WHEN instr(detail, '"revisited"') > 0 THEN detail END, '$.revisited')
         GROUP BY value
-    ) JOIN records ON id = revisited WHERE {_IN_PLACE}"""
+    ) AS revisits JOIN records ON id = revisited WHERE {_IN_PLACE}"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,7 +133,7 @@ class KeyframeSearch:
         seqs = list(self._in_scope(scope))
         sample = seqs[:: len(seqs) // _PAGE + 1]
         pages = self._pages(sample, scope.deadline or Deadline())
-        return any(_is_searchable(each) for page in pages for each in page)
+        return any(has_embeddings(each) for page in pages for each in page)
 
     def search(self, phrase: str, scope: Scope, *, oldest_first: bool = False) -> KeyframeHits:
         """Look through the keyframes in scope, the newest first, for as long as there is time.
@@ -148,17 +150,18 @@ class KeyframeSearch:
         held: list[RegionMatch] = []
         doubted: list[RegionMatch] = []
         cameras: dict[int, Vector] = {}
-        budget, unread, found = None, len(seqs), 0
-        for page in self._pages(seqs, deadline):
+        budget, is_whole, found = None, True, 0
+        for lacking, page in self._sifted(seqs, scorer, deadline):
             matches = [match for each in page for match in scorer.matches(each)]
-            cameras.update((each.seq, each.pose.position) for each in page)
+            cameras |= lacking | {each.seq: each.pose.position for each in page}
+            scorer.searched += len(lacking)
             found += sum(each.holds for each in matches)
             held = _strongest(_MOST_MATCHES, [*held, *(m for m in matches if m.holds)])
             doubted = _strongest(_MOST_MATCHES, [*doubted, *(m for m in matches if not m.holds)])
-            unread -= _PAGE
             # From now, since the first page waits for the model.
             budget = budget or Deadline(min(_SHARE_OF_DEADLINE * deadline.remaining_s, _LONGEST_S))
             if budget.expired:
+                is_whole = len(cameras) == len(seqs)
                 break
         if scorer.failure and not scorer.searched:
             raise scorer.failure
@@ -174,7 +177,7 @@ class KeyframeSearch:
             hits=tuple(hits),
             doubtful=tuple(_hit(each, last_seen) for each in unsure),
             searched=scorer.searched,
-            is_whole=unread <= 0 and not scorer.failure,
+            is_whole=is_whole and not scorer.failure,
             is_every_hit=found <= _MOST_MATCHES,
         )
 
@@ -185,15 +188,28 @@ class KeyframeSearch:
 
     def _in_scope(self, scope: Scope) -> dict[int, int]:
         """Return when each keyframe's view was last had in the scope, by `seq`, latest first."""
-        span, names = scope.span, (json.dumps(scope.agents), json.dumps(scope.places))
-        values = span.start_ns, span.end_ns, *names
+        span, names = scope.span, (scope.agents, scope.places)
+        values = span.start_ns, span.end_ns, *names, not scope.agents, not scope.places
         if not self._reader.query(_ANY, (), scope.deadline):
             return {}
         latest = dict(self._reader.query(_TAKEN, ['keyframe', *values], scope.deadline))
         revisits = self._reader.query(_REVISITS, ['episode', *values], scope.deadline)
         for seq, stamp_ns in revisits:
             latest[seq] = max(stamp_ns, latest.get(seq, 0))
-        return dict(sorted(latest.items(), key=lambda pair: -pair[1]))
+        return dict(sorted(latest.items(), key=lambda pair: (-pair[1], pair[0])))
+
+    def _sifted(
+        self, seqs: Sequence[int], scorer: '_Scorer', deadline: Deadline
+    ) -> Iterator[tuple[dict[int, Vector], list[Keyframe]]]:
+        """Yield the cameras of keyframes that the engine has ruled out, and pages of the others."""
+        for first in range(0, len(seqs), _SIFTED):
+            batch = seqs[first : first + _SIFTED]
+            with self._reader.snapshot(deadline):
+                lacking = self._reader.engine.views_lacking(batch, scorer.query, deadline)
+            if lacking:
+                yield lacking, []
+            for page in self._pages([seq for seq in batch if seq not in lacking], deadline):
+                yield {}, page
 
     def _pages(self, seqs: Sequence[int], deadline: Deadline) -> Iterator[list[Keyframe]]:
         for first in range(0, len(seqs), _PAGE):
@@ -212,7 +228,7 @@ class KeyframeSearch:
         for page in self._pages(sorted(near)[-_PAGE:], deadline):
             for other in page:
                 is_later = other.start_ns > hit.last_ns + SAME_PASS_NS
-                if is_later and _is_searchable(other) and other.space.matches(frame.space):
+                if is_later and has_embeddings(other) and other.space.matches(frame.space):
                     is_clear, is_shown = (each[best.index] for each in look_for(frame, other))
                     missed_ns = 0 if is_shown else missed_ns or other.start_ns * bool(is_clear)
         return missed_ns
@@ -253,7 +269,7 @@ class _Scorer:
         self._queries: dict[str, NDArray[np.float32] | None] = {}
 
     def matches(self, frame: Keyframe) -> list[RegionMatch]:
-        query = self._query(frame.detector) if _is_searchable(frame) else None
+        query = self.query(frame.detector) if has_embeddings(frame) else None
         if query is None or len(query) != frame.dimensions:
             return []
         self.searched += 1
@@ -268,7 +284,7 @@ class _Scorer:
                     matches.append(RegionMatch(bare, index, score, lead))
         return matches
 
-    def _query(self, detector: str) -> NDArray[np.float32] | None:
+    def query(self, detector: str) -> NDArray[np.float32] | None:
         if detector not in self._queries:
             try:
                 self._queries[detector] = self._encode(detector, self._phrase, self._deadline)
@@ -288,10 +304,6 @@ def _checked(phrase: str) -> str:
     return phrase
 
 
-def _is_searchable(frame: Keyframe) -> bool:
-    return frame.dimensions > 0 and frame.threshold > 0
-
-
 def _strongest(most: int, matches: list[RegionMatch]) -> list[RegionMatch]:
     return matches if len(matches) <= most else heapq.nlargest(most, matches, lambda m: m.strength)
 
@@ -306,7 +318,7 @@ def _contradicts(other: Keyframe, match: RegionMatch) -> bool:
     is_turned = other.pose.rotation[:, 2] @ frame.pose.rotation[:, 2] < math.cos(0.2)
     if not frame.space.matches(other.space) or apart > 2 or (apart < 0.3 and not is_turned):
         return False
-    return _is_searchable(other) and bool(look_for(frame, other)[0][match.index])
+    return has_embeddings(other) and bool(look_for(frame, other)[0][match.index])
 
 
 def _hit(thing: Sequence[RegionMatch], last_seen: Mapping[int, int]) -> KeyframeHit:

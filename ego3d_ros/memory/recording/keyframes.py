@@ -139,9 +139,7 @@ class KeyframePicker:
     ) -> list[tuple[float, Keyframe]]:
         """Return the nearest keyframes, each after its offset, and drop those that were pruned."""
         near = viewpoints.near(pose)[:_MOST_COMPARED]
-        stored = self._reader.select(
-            f'id IN ({", ".join("?" * len(near))})', [each.id for _, each in near]
-        )
+        stored = self._reader.select('id IN ?', [[each.id for _, each in near]])
         frames = {each.id: each for each in stored if isinstance(each, Keyframe)} | unstored
         for _, each in near:
             if each.id not in frames:

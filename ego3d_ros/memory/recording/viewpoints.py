@@ -22,8 +22,9 @@ NEARBY = 2.0
 """In reaches."""
 _CELL_M = NEARBY * _MOST_REACH_M
 _MOST_LOADED = 20_000
-_STORED = """SELECT id, json_extract(detail, '$.position', '$.orientation', '$.reach_m')
-    FROM records WHERE agent = ? AND kind = 'keyframe' AND json_valid(detail)
+_STORED = """SELECT id, json_extract(detail, '$.position'), json_extract(detail, '$.orientation'),
+    json_extract(detail, '$.reach_m')
+    FROM records WHERE agent = ? AND kind = 'keyframe' AND detail LIKE '{%}'
     AND coalesce(json_extract(detail, '$.space.map_id'), '') = ?
     AND json_extract(detail, '$.space.frame_id') = ?
     AND (json_extract(detail, '$.space.map_id') != '' OR json_extract(detail, '$.space.epoch') = ?)
@@ -70,10 +71,9 @@ class Viewpoints:
         """Begin with the newest that are stored."""
         self._cells: dict[tuple[int, int], list[Viewpoint]] = defaultdict(list)
         values = agent, space.map_id, space.frame_id, space.epoch, _MOST_LOADED
-        for key, fields in reversed(reader.query(_STORED, values)):
-            position, orientation, reach_m = json.loads(fields)
-            pose = Pose(tuple(position), tuple(orientation))
-            self.add(Viewpoint.at(key, pose, _bounded(reach_m or 0.0)))
+        for key, position, orientation, reach_m in reversed(reader.query(_STORED, values)):
+            pose = Pose(tuple(json.loads(position)), tuple(json.loads(orientation)))
+            self.add(Viewpoint.at(key, pose, _bounded(float(reach_m or 0.0))))
 
     def near(self, pose: Pose) -> list[tuple[float, Viewpoint]]:
         """Return those that are `NEARBY`, each after its offset, the nearest first."""

@@ -7,7 +7,7 @@ import numpy as np
 from ego3d_ros.core.arrays import Floats, Indices
 from ego3d_ros.core.recall import Integers, Timeline
 from ego3d_ros.core.stamps import NS_PER_S
-from ego3d_ros.memory.search.postings import OFFSET_BITS
+from ego3d_ros.memory.store.engine import OFFSET_BITS
 
 _LENGTH_WEIGHT = 0.75
 _RECORD_SATURATION = 1.2

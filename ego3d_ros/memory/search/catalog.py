@@ -24,14 +24,14 @@ _LOSSES = (
 _NAMED = """SELECT DISTINCT
     place,
     CASE kind WHEN 'sighting' THEN label ELSE '' END,
-    CASE WHEN kind = 'visit' AND instr(detail, '"within":["')
+    CASE WHEN kind = 'visit' AND instr(detail, '"within":["') > 0
         THEN json_extract(detail, '$.within') END,
-    CASE WHEN kind = 'episode' AND instr(detail, '"site_places":') THEN seq END
+    CASE WHEN kind = 'episode' AND instr(detail, '"site_places":') > 0 THEN seq END
 FROM records WHERE """
 _MOST_SCANNED = 20_000
 _LATEST_SCANNED = 3000
 """Past that many new records, indexes and rollups give the names, and only these are read."""
-_EACH_LABEL = """WITH RECURSIVE next(name) AS (SELECT '' UNION ALL
+_EACH_LABEL = """WITH RECURSIVE next(name) AS (SELECT min(label) FROM {0} UNION ALL
     SELECT (SELECT min(label) FROM {0} AND label > name) FROM next WHERE name IS NOT NULL)
 SELECT name, (SELECT {1} FROM {0} AND label = name ORDER BY {2} DESC LIMIT 1)
 FROM next WHERE name != ''"""
@@ -44,7 +44,7 @@ _LATEST_EPISODES = (
 )
 _LISTINGS = (
     "SELECT agent, json_extract(detail, '$.site_places') FROM records "
-    'WHERE seq IN (SELECT value FROM json_each(?)) GROUP BY 1, 2 ORDER BY max(seq)'
+    'WHERE seq IN ? GROUP BY 1, 2 ORDER BY max(seq)'
 )
 
 _Nesting = dict[str, tuple[str, ...]]
@@ -87,7 +87,7 @@ class _Names:
 
 
 class Catalog:
-    """Follows a memory file, reading only what is new. Call it inside the reader's `snapshot`."""
+    """Follows a memory, reading only what is new. Call it inside the reader's `snapshot`."""
 
     def __init__(self, reader: MemoryReader) -> None:
         self._reader = reader
@@ -100,7 +100,7 @@ class Catalog:
 
     def latest(self) -> Contents | None:
         """Return what the memory holds, or `None` if it is empty."""
-        (changes,) = self._reader.query('SELECT data_version FROM store, pragma_data_version')
+        changes = self._reader.engine.data_version()
         if changes == self._changes:
             return self._contents
         head, drafts = self._reader.head, self._reader.drafts()
@@ -148,7 +148,7 @@ class Catalog:
                 names.within[place] = tuple(json.loads(within))
             if listing:
                 listings.append(listing)
-        for agent, listed in self._reader.query(_LISTINGS, [json.dumps(listings)]):
+        for agent, listed in self._reader.query(_LISTINGS, [listings]):
             site = {each['name']: tuple(each.get('within', ())) for each in json.loads(listed)}
             names.sites[agent] = site
             names.within.update(site)

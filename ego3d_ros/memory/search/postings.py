@@ -1,6 +1,6 @@
 """Where each term occurs.
 
-The file's FTS5 table already holds this, is kept up by every insert, and is erased with its
+The memory's text index already holds this, is kept up by every insert, and is erased with its
 records. Its own ranking is slow, though, as it visits each matching row. So a term's list is read
 once into an array, extended as records arrive, and scored with NumPy.
 """
@@ -12,10 +12,9 @@ import numpy as np
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.recall import Integers
 from ego3d_ros.memory.search.words import index_terms
+from ego3d_ros.memory.store.engine import OFFSET_BITS
 from ego3d_ros.memory.store.reader import MemoryReader
 
-OFFSET_BITS = 16
-"""No record has as many words as these can count."""
 _KEPT_ENTRIES = 12_000_000
 _KEPT_TERMS = 20_000
 _MAX_CATCH_UP = 1000
@@ -29,19 +28,12 @@ class Postings:
         self._lists: OrderedDict[str, Integers] = OrderedDict()
         self._entries = 0
         self._head = 0
-        reader.query('CREATE VIRTUAL TABLE temp.postings USING fts5vocab(main, search, instance)')
 
     def of(self, term: str, deadline: Deadline | None = None) -> Integers:
         """Return `seq << OFFSET_BITS | offset` of each use, sorted. Some may since be removed."""
         self._catch_up()
         if term not in self._lists:
-            # One string is several times quicker to hand over than a row for each occurrence.
-            ((listed,),) = self._reader.query(
-                'SELECT group_concat(doc << ? | offset) FROM temp.postings WHERE term = ?',
-                [OFFSET_BITS, term],
-                deadline,
-            )
-            self._lists[term] = np.fromstring(listed or '', dtype=np.int64, sep=',')
+            self._lists[term] = self._reader.engine.postings(term, deadline)
             self._entries += len(self._lists[term])
         self._lists.move_to_end(term)
         found = self._lists[term]
@@ -53,7 +45,7 @@ class Postings:
         head = self._reader.head
         if head != self._head and self._lists:
             added = self._reader.query(
-                'SELECT seq, text FROM searchable WHERE seq > ? LIMIT ?',
+                'SELECT seq, text FROM searchable WHERE seq > ? ORDER BY seq LIMIT ?',
                 [self._head, _MAX_CATCH_UP],
             )
             if len(added) < _MAX_CATCH_UP:

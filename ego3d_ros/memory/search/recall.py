@@ -1,10 +1,9 @@
-"""A memory file as reasoning sees it."""
+"""A memory as reasoning sees it."""
 
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -26,12 +25,14 @@ from ego3d_ros.memory.search.catalog import Catalog
 from ego3d_ros.memory.search.postings import Postings
 from ego3d_ros.memory.search.semantic import SemanticIndex
 from ego3d_ros.memory.search.timelines import Timelines
-from ego3d_ros.memory.search.words import index_terms, terms_of, words_of
+from ego3d_ros.memory.search.words import terms_in_order, terms_of, words_of
 from ego3d_ros.memory.site import pictures
 from ego3d_ros.memory.site.reader import SiteReader
 from ego3d_ros.memory.site.site_map import SiteMap
 from ego3d_ros.memory.store import runs
 from ego3d_ros.memory.store.codec import is_searchable
+from ego3d_ros.memory.store.engine import NO_LIMIT
+from ego3d_ros.memory.store.location import Location, describe
 from ego3d_ros.memory.store.reader import MemoryReader, among
 from ego3d_ros.memory.sync.peers import peers, sync_notices
 from ego3d_ros.models.detectors.text_towers import TextTowers
@@ -53,30 +54,28 @@ _MEANING: dict[Focus, float] = {'topic': 1.5, 'event': 4.0}
 
 
 class StoredRecall:
-    """Reads a file that another process may be writing, from any thread, or raises `StoreError`.
+    """Reads a memory that another process may be writing, from any thread, or raises `StoreError`.
 
     Opening reads nothing. Each part of the index is loaded by the first question that needs it,
     and from then on reads only what has changed. No question waits for the records that another
     reads: each takes a connection of its own.
     """
 
-    def __init__(self, path: Path, settings: HistorySettings) -> None:
-        """Open the file read-only, or raise `StoreError`."""
+    def __init__(self, location: Location, settings: HistorySettings) -> None:
+        """Open the memory read-only, or raise `StoreError`."""
         self._settings = settings
         self._scoring = threading.Lock()
         self._opening = threading.Lock()
         self._towers = TextTowers()
-        self._open(path)
+        self._open(location)
 
-    def _open(self, path: Path) -> None:
-        self._reader = MemoryReader(path)
+    def _open(self, location: Location) -> None:
+        self._reader, self._names, *self._idle = [MemoryReader(location) for _ in range(3)]
         self._postings = Postings(self._reader)
         self._timelines = Timelines(self._reader)
         self._semantic = SemanticIndex(self._reader, self._settings.embedding_model)
         self._scorer: Scorer | None = None
-        self._names = MemoryReader(path)
         self._catalog = Catalog(self._names)
-        self._idle = [MemoryReader(path)]
         self._is_closed = False
         self._site = SiteReader(self._reader)
 
@@ -85,8 +84,8 @@ class StoredRecall:
         with self._opening:
             idle = self._idle
             if self._is_closed:
-                raise StoreError(f'the memory file {self._reader.path} is closed')
-            reader = idle.pop() if idle else MemoryReader(self._reader.path)
+                raise StoreError(f'{describe(self._reader.location)} is closed')
+            reader = idle.pop() if idle else MemoryReader(self._reader.location)
         try:
             with reader.snapshot(deadline):
                 yield reader
@@ -99,8 +98,8 @@ class StoredRecall:
     def contents(self) -> Contents | None:
         """Return what the memory holds, or `None` if it is empty."""
         with self._opening:
-            if self._reader.detached:  # Each question starts here, and must see the new file.
-                self._open(self._reader.path)
+            if self._reader.detached:  # Each question starts here, and must see the new one.
+                self._open(self._reader.location)
             names, catalog = self._names, self._catalog
         with names.snapshot():
             return catalog.latest()
@@ -189,18 +188,17 @@ class StoredRecall:
             'place': scope.places,
         }
         clause, values = among(filters)
-        values += [scope.span.end_ns, *[scope.span.start_ns] * 2, _match_query(groups)]
+        values += [scope.span.end_ns, *[scope.span.start_ns] * 2]
         with self._reading(scope.deadline) as reader:
-            # The words come last, since that of a thing is in every episode.
+            has_words, phrases = reader.engine.matching(groups)
             found = reader.select(
                 f'{clause} AND start_ns < ? AND end_ns >= ? '
                 'AND start_ns >= ? - (SELECT longest_ns FROM store) '
-                "AND CASE WHEN (kind != 'summary' OR NOT EXISTS (SELECT 1 FROM records AS source "
+                "AND (kind != 'summary' OR NOT EXISTS (SELECT 1 FROM records AS source "
                 "WHERE source.id = json_extract(nullif(records.detail, ''), '$.sources[0]')) "
-                f'{runs.not_sealed(reader, "records") if beside_runs else ""}) '
-                'THEN seq IN (SELECT rowid FROM search WHERE search MATCH ?) END '
+                f'{runs.not_sealed(reader, "records") if beside_runs else ""}) AND {has_words} '
                 f'ORDER BY start_ns {"DESC" * newest_first}, seq LIMIT ?',
-                [*values, -1 if limit is None else limit],
+                [*values, phrases, NO_LIMIT if limit is None else limit],
                 scope.deadline,
             )
             drafts = [
@@ -220,10 +218,8 @@ class StoredRecall:
         groups = _phrases([[word]])
         if not groups:
             return False
-        indexed = 'SELECT 1 FROM search WHERE search MATCH ? LIMIT 1'
         with self._reading() as reader:
-            found = reader.query(indexed, [_match_query(groups)])
-            return bool(found or _matching(reader.drafts(), groups))
+            return reader.engine.has_match(groups) or bool(_matching(reader.drafts(), groups))
 
     def timeline(self, deadline: Deadline | None = None) -> Timeline:
         """Return the searchable records as they are now."""
@@ -328,7 +324,7 @@ class StoredRecall:
         return self._semantic.notices(timeline)
 
     def close(self) -> None:
-        """Release the file."""
+        """Release the memory."""
         with self._opening:
             self._is_closed = True
             for reader in (self._reader, self._names, *self._idle):
@@ -341,15 +337,8 @@ def _phrases(groups: Sequence[Sequence[str]]) -> list[list[str]]:
     return [sorted(group) for group in phrases[:_MAX_TERMS] if group]
 
 
-def _match_query(groups: Sequence[Sequence[str]]) -> str:
-    """Return an FTS5 query for what `_phrases` gave, all of which stands inside quotes."""
-    return ' AND '.join(
-        '(' + ' OR '.join(f'"{phrase}"' for phrase in group) + ')' for group in groups
-    )
-
-
 def _matching(drafts: Sequence[Record], groups: Sequence[Sequence[str]]) -> list[Record]:
-    """Return the drafts that `_match_query` will find once they are indexed."""
+    """Return the drafts that the engine will find once they are indexed."""
     searchable = [draft for draft in drafts if is_searchable(draft)]
     if not searchable:
         return []
@@ -363,7 +352,4 @@ def _matching(drafts: Sequence[Record], groups: Sequence[Sequence[str]]) -> list
 
 def _stemmed(texts: Sequence[str]) -> list[str]:
     """Return each text as its terms in order, with a space on both sides of each."""
-    terms: list[list[str]] = [[] for _ in texts]
-    for term, number, _ in sorted(index_terms(enumerate(texts)), key=lambda use: use[2]):
-        terms[number].append(term)
-    return [f' {" ".join(each)} ' for each in terms]
+    return [f' {" ".join(each)} ' for each in terms_in_order(texts)]

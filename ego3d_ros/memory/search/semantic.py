@@ -1,6 +1,5 @@
-"""Matches a text to records by meaning, with the embeddings that the memory file holds."""
+"""Matches a text to records by meaning, with the embeddings that the memory holds."""
 
-import json
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -122,9 +121,7 @@ class SemanticIndex:
 
     def _read(self, seqs: list[int]) -> list[tuple[int, bytes]]:
         return self._reader.query(
-            'SELECT seq, vector FROM embeddings '
-            'WHERE model = ? AND seq IN (SELECT value FROM json_each(?))',
-            [self._model, json.dumps(seqs)],
+            'SELECT seq, vector FROM embeddings WHERE model = ? AND seq IN ?', [self._model, seqs]
         )
 
     def _add(self, pairs: list[tuple[int, bytes]]) -> None:

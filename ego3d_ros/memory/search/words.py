@@ -1,9 +1,9 @@
-"""Words as the memory file's search index sees them."""
+"""Words as the memory's search index sees them."""
 
 import re
 import sqlite3
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 _WORD = re.compile(r'[^\W_]+')
@@ -103,7 +103,8 @@ class _Tokenizer:
         self._lock = threading.Lock()
         self._connection = sqlite3.connect(':memory:', check_same_thread=False)
         self._connection.executescript(
-            "CREATE VIRTUAL TABLE t USING fts5(text, content='', tokenize='porter unicode61');"
+            'CREATE VIRTUAL TABLE t USING fts5('
+            "text, content='', tokenize='porter unicode61 remove_diacritics 2');"
             'CREATE VIRTUAL TABLE found USING fts5vocab(t, instance)'
         )
 
@@ -125,6 +126,14 @@ def stem(word: str) -> str:
     """Return the term that one word is indexed under."""
     found = index_terms([(1, word)])
     return found[0][0] if len(found) == 1 else word
+
+
+def terms_in_order(texts: Sequence[str]) -> list[list[str]]:
+    """Return the term of every word of each text."""
+    terms: list[list[str]] = [[] for _ in texts]
+    for term, number, _ in sorted(index_terms(enumerate(texts)), key=lambda use: use[2]):
+        terms[number].append(term)
+    return terms
 
 
 def words_of(text: str) -> list[str]:

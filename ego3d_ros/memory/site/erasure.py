@@ -95,9 +95,8 @@ def prune_site(store: MemoryReader, before_ns: int) -> None:
     What still stands on a shared site stays, however old. Call it inside a writer's transaction.
     """
     store.query(
-        f'DELETE FROM site_objects WHERE {_IS_PRUNED} '
-        'AND (gone_ns < ?1 OR instr(site, char(10, 10)))',  # As `site_of` writes a run.
-        [before_ns],
+        f'DELETE FROM site_objects WHERE {_IS_PRUNED} AND (gone_ns < ?1 OR instr(site, ?2) > 0)',
+        [before_ns, '\n\n'],  # As `site_of` writes a run.
     )
     SiteMap(store).save()
 

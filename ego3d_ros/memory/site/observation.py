@@ -21,7 +21,8 @@ _JITTER_M_S = 0.3
 # Walkers hide nothing for long, and are most of a busy memory.
 _SIGHTINGS = (
     "agent = ? AND kind IN ('sighting', 'keyframe') AND start_ns BETWEEN ? AND ? "
-    """AND NOT (+label = 'person' AND instr(detail, '"motion":"moving"'))"""
+    """AND NOT (+label = 'person' AND instr(detail, '"motion":"moving"') > 0) """
+    'ORDER BY kind, start_ns, seq'
 )
 
 

@@ -79,7 +79,10 @@ class SiteReader:
                 self._reached, self._waiting = 0, []
             is_new = not self._reached
             # On the first look, the index by time spares reading a long backlog whole.
-            later = f'SELECT * FROM ({backlog}) WHERE {"+" * is_new}number > ? ORDER BY 3 DESC'
+            later = (
+                f'SELECT * FROM ({backlog}) AS backlog WHERE {"+" * is_new}number > ? '
+                'ORDER BY 3 DESC, 1 DESC'
+            )
             rows = reader.query(f'{later} LIMIT {_LATEST_EPISODES + 1}', [self._reached])
             if len(rows) > _LATEST_EPISODES:
                 if self._is_patient or not self._is_too_long(fresh.has_tables):

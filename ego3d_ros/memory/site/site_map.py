@@ -1,6 +1,5 @@
-"""A site map: what a memory file has saved of it, under whatever has been learnt since."""
+"""A site map: what a memory has saved of it, under whatever has been learnt since."""
 
-import json
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import StoreError
 from ego3d_ros.core.site import SiteChange, SiteObject, changes_of, site_of
 from ego3d_ros.core.stamps import MAX_STAMP_NS
+from ego3d_ros.memory.store.location import describe
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.store.site_tables import (
     FIRST_FORMAT,
@@ -20,6 +20,9 @@ from ego3d_ros.memory.store.site_tables import (
 _CELL_M = 50.0
 _PAGE = 500
 _MOST_DECODED = 30_000
+_PUT_LOOK = """INSERT INTO site_looks VALUES (?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT (site, start_ns, episode) DO UPDATE
+    SET agent = excluded.agent, x = excluded.x, y = excluded.y, radius_m = excluded.radius_m"""
 
 _Cell = tuple[str, int, int]
 
@@ -59,7 +62,7 @@ class SiteMap:
         self.is_whole = True
         self.unsaved: dict[str, SiteObject | None] = {}
         self.unsaved_looks: dict[str, EpisodeReach] = {}
-        self.has_tables = reader.query('PRAGMA user_version')[0][0] >= FIRST_FORMAT
+        self.has_tables = reader.format >= FIRST_FORMAT
         self._reader = reader
         self._cells: dict[_Cell, set[str]] = {}
         self._decoded: dict[tuple[str, int], SiteObject] = {}
@@ -76,17 +79,14 @@ class SiteMap:
 
     def save(self) -> None:
         """Write what has been learnt. Call it inside a transaction of a writer."""
-        query = self._reader.query
+        query, change = self._reader.query, self._reader.engine.change
         query('UPDATE store SET site_version = site_version + 1')
         ((version,),) = query('SELECT site_version FROM store')
-        for key, item in self.unsaved.items():
-            if item:
-                query(PUT_OBJECT, object_to_row(item, version))
-                self._decoded[key, version] = item
-            else:
-                query('DELETE FROM site_objects WHERE key = ?', [key])
-        for look in self.unsaved_looks.values():
-            query('REPLACE INTO site_looks VALUES (?, ?, ?, ?, ?, ?, ?)', look)
+        kept = {(key, version): item for key, item in self.unsaved.items() if item}
+        query('DELETE FROM site_objects WHERE key IN ?', [list(self.unsaved)])
+        change(PUT_OBJECT, (object_to_row(item, version) for item in kept.values()))
+        change(_PUT_LOOK, self.unsaved_looks.values())
+        self._decoded.update(kept)
         self.unsaved, self.unsaved_looks, self._cells = {}, {}, {}
 
     def put(self, item: SiteObject) -> None:
@@ -109,8 +109,8 @@ class SiteMap:
     ) -> list[SiteObject]:
         """Return the confirmed objects that had not been found gone by a time, oldest first."""
         return self._select(
-            'confirmed AND gone_ns > ? AND (? OR label IN (SELECT value FROM json_each(?)))',
-            [since_ns, labels is None, json.dumps(list(labels or ()))],
+            'confirmed AND gone_ns > ? AND (? OR label IN ?)',
+            [since_ns, labels is None, list(labels or ())],
             lambda each: (
                 (labels is None or each.label in labels)
                 and each.gone_ns > since_ns
@@ -134,8 +134,7 @@ class SiteMap:
 
     def with_keys(self, keys: Sequence[str]) -> list[SiteObject]:
         """Return those of some objects that exist."""
-        clauses = 'key IN (SELECT value FROM json_each(?))'
-        return self._select(clauses, [json.dumps(keys)], lambda each: each.key in keys)
+        return self._select('key IN ?', [list(keys)], lambda each: each.key in keys)
 
     def near(self, disc: Disc, since_ns: int) -> list[SiteObject]:
         """Return the objects in a disc, confirmed or not, that could be seen after a time."""
@@ -174,7 +173,7 @@ class SiteMap:
             order = 'ASC' if later else 'DESC'
             rows = self._reader.query(
                 f'SELECT * FROM site_looks WHERE site = ?1 AND start_ns {">" if later else "<"} ?5 '
-                'AND max(abs(x - ?2), abs(y - ?3)) <= ?4 + radius_m '
+                'AND abs(x - ?2) <= ?4 + radius_m AND abs(y - ?3) <= ?4 + radius_m '
                 f'ORDER BY start_ns {order}, episode {order} LIMIT ?6',
                 [*disc, stamp_ns, limit],
             )
@@ -207,15 +206,14 @@ class SiteMap:
             unknown = [row[0] for row in rows if row not in decoded]
             for first in range(0, len(unknown), _PAGE):
                 texts = reader.query(
-                    'SELECT key, version, evidence FROM site_objects '
-                    'WHERE key IN (SELECT value FROM json_each(?))',
-                    [json.dumps(unknown[first : first + _PAGE])],
+                    'SELECT key, version, evidence FROM site_objects WHERE key IN ?',
+                    [unknown[first : first + _PAGE]],
                     deadline,
                 )
                 try:
                     decoded.update(((k, n), object_from_row(k, text)) for k, n, text in texts)
                 except (ValueError, TypeError, IndexError) as error:
                     raise StoreError(
-                        f'the memory file {reader.path} holds a damaged site object'
+                        f'{describe(reader.location)} holds a damaged site object'
                     ) from error
         return [decoded[row] for row in rows]

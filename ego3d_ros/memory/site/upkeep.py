@@ -1,4 +1,4 @@
-"""Keeps the site map that a memory file holds in step with its records."""
+"""Keeps the site map that a memory holds in step with its records."""
 
 from functools import lru_cache, partial
 
@@ -23,12 +23,11 @@ def update_site(
     """
     page = (
         'SELECT number, episode FROM site_backlog WHERE start_ns < ? '
-        f'ORDER BY start_ns LIMIT {_EPISODES_A_PAGE}'
+        f'ORDER BY start_ns, episode LIMIT {_EPISODES_A_PAGE}'
     )
     site = SiteMap(store)
     while store.query(page, [until_ns]) and not (deadline and deadline.expired):
-        turn = Deadline(_TRANSACTION_S)  # One commit for many episodes, yet writers get their turn.
-        with store.transaction():
+        with store.turn(_TRANSACTION_S) as turn:
             read = lru_cache(_EPISODES_CACHED)(partial(Observation.read, store))
             for number, episode in store.query(page, [until_ns]):
                 if observation := read(episode):

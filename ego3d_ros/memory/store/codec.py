@@ -61,6 +61,11 @@ def is_searchable(record: Record) -> bool:
     return record.kind in ('episode', 'note', 'imported', 'summary')
 
 
+def has_embeddings(frame: Keyframe) -> bool:
+    """Whether a keyframe can be searched by appearance."""
+    return frame.dimensions > 0 and frame.threshold > 0
+
+
 def check(record: Record) -> None:
     """Raise `InputError` unless the record is within the format's limits."""
     if not record.agent or not record.id:

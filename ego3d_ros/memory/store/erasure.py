@@ -8,6 +8,7 @@ from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.records import Tombstone
 from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS, NS_PER_S, is_dated
 from ego3d_ros.memory.sentences import listed
+from ego3d_ros.memory.store.location import Database, Location
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.store.tombstones import forget
 from ego3d_ros.memory.store.writer import MemoryStore
@@ -75,9 +76,9 @@ def _names(agents: Sequence[str]) -> list[str]:
 class ErasureCounter:
     """Tells those who hold parts of a memory when it forgets. Safe from any thread."""
 
-    def __init__(self, path: Path) -> None:
-        """The file may come later, or be replaced."""
-        self._path = path
+    def __init__(self, location: Location) -> None:
+        """The memory may come later, or be replaced."""
+        self._location = location
         self._lock = threading.Lock()
         self._reader: MemoryReader | None = None
         self._is_logged = False
@@ -89,8 +90,11 @@ class ErasureCounter:
                 # With no log beside it, the file may have been opened as one that never changes.
                 if self._reader is None or self._reader.detached or not self._is_logged:
                     self._close()
-                    self._reader = MemoryReader(self._path)
-                    self._is_logged = Path(f'{self._path}-wal').exists()
+                    self._reader = MemoryReader(self._location)
+                    self._is_logged = (
+                        isinstance(self._location, Database)
+                        or Path(f'{self._location}-wal').exists()
+                    )
                 return int(self._reader.query('SELECT coalesce(max(seq), 0) FROM tombstones')[0][0])
             except StoreError:
                 self._close()

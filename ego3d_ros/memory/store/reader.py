@@ -1,13 +1,11 @@
-"""Reading a memory file, while another process may be writing it."""
+"""Reading a memory, while another process may be writing it."""
 
-import json
-import sqlite3
+import importlib.util
 import threading
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from ego3d_ros.core.deadline import Deadline
@@ -15,34 +13,57 @@ from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.recall import Scope
 from ego3d_ros.core.records import RECORD_TYPES, Episode, Record, Thumbnail
 from ego3d_ros.core.stamps import DAY_NS, FIRST_DATED_NS, MAX_STAMP_NS
-from ego3d_ros.memory.store import schema
 from ego3d_ros.memory.store.codec import COLUMNS, from_row
 from ego3d_ros.memory.store.drafts import unpack
+from ego3d_ros.memory.store.engine import NO_LIMIT, Engine
+from ego3d_ros.memory.store.location import Database, Location, describe
+from ego3d_ros.memory.store.sqlite import SqliteEngine
 
 _R = TypeVar('_R', bound=Record)
 _Self = TypeVar('_Self', bound='MemoryReader')
 
 _LONGEST_PAUSE_NS = 7 * DAY_NS
 """A longer gap between records cannot be told from a jump of the clock."""
-# Between two looks at a deadline: each is about a millisecond of work, or more.
-_STEPS_A_CHECK = 20_000
 _ROWS_A_CHECK = 200
+"""Between two looks at a deadline: about a millisecond of work."""
 _WAIT_A_CHECK_S = 0.02
 
 
-class MemoryReader:
-    """A read-only view of a memory file. Safe from any thread; failures are `StoreError`."""
+def open_engine(location: Location, *, writing: bool) -> Engine:
+    """Connect to a memory. Only a writer creates or upgrades it."""
+    if not isinstance(location, Database):
+        return SqliteEngine(location, writing=writing)
+    if importlib.util.find_spec('psycopg') is None:
+        raise StoreError(
+            f"{location} needs an extra: pip install '.[postgres]' in a clone, or for ROS run "
+            'deploy/install.py with --with postgres'
+        )
+    from ego3d_ros.memory.store.postgres.engine import PostgresEngine
 
-    def __init__(self, path: Path) -> None:
-        """Open the file, which must exist."""
-        self.path = path
+    return PostgresEngine(location, writing=writing)
+
+
+class MemoryReader:
+    """A read-only view of a memory. Safe from any thread; failures are `StoreError`.
+
+    Attributes:
+        engine: For use inside `snapshot` or a transaction, which keep other threads off it.
+    """
+
+    _is_writer = False
+
+    def __init__(self, location: Location) -> None:
+        """Open the memory, which must exist."""
+        self.location = location
+        self.engine = open_engine(location, writing=self._is_writer)
         self._lock = threading.RLock()
-        self._connection = self._open()
-        self._file = _identity(path)
         self._drafts: tuple[list[bytes], list[Record]] = [], []
 
-    def _open(self) -> sqlite3.Connection:
-        return schema.open_reading(self.path)
+    @property
+    def format(self) -> int:
+        """Which tables it has."""
+        with self._lock:
+            return self.engine.format
 
     @property
     def uuid(self) -> str:
@@ -56,13 +77,24 @@ class MemoryReader:
 
     @property
     def detached(self) -> bool:
-        """Whether the file has been deleted, moved or replaced since it was opened."""
-        return _identity(self.path) != self._file
+        """Whether it may have been deleted, moved or replaced since it was opened."""
+        with self._lock:
+            return self.engine.detached
+
+    def check_attached(self) -> None:
+        """Raise `StoreError` if the file has gone, or the database does not answer."""
+        with self._lock:
+            self.engine.check_attached()
+
+    def used_bytes(self) -> int:
+        """Return what it takes on disk."""
+        with self._lock:
+            return self.engine.used_bytes()
 
     def close(self) -> None:
-        """Release the file."""
+        """Release the memory."""
         with self._lock:
-            self._connection.close()
+            self.engine.close()
 
     def __enter__(self: _Self) -> _Self:
         return self
@@ -73,20 +105,9 @@ class MemoryReader:
     def query(
         self, sql: str, values: Sequence[object] = (), deadline: Deadline | None = None
     ) -> list[Any]:
-        """Run one statement and return its rows. Text goes in `values`, never in `sql`."""
-        if deadline is None:
-            with self._lock, schema.named_errors(self.path):
-                return self._connection.execute(sql, values).fetchall()
-        with self._turn(deadline), schema.named_errors(self.path):
-            # Around this statement alone: a rollback must not be interrupted.
-            self._connection.set_progress_handler(lambda: deadline.expired, _STEPS_A_CHECK)
-            try:
-                return self.query(sql, values)
-            except StoreError:
-                deadline.check()
-                raise
-            finally:
-                self._connection.set_progress_handler(None, 0)
+        """Run a statement of the kind that `engine.py` describes. Text goes in `values`."""
+        with self._turn(deadline):
+            return self.engine.query(sql, values, deadline)
 
     @contextmanager
     def _turn(self, deadline: Deadline | None) -> Iterator[None]:
@@ -104,26 +125,27 @@ class MemoryReader:
     @contextmanager
     def snapshot(self, deadline: Deadline | None = None) -> Iterator[None]:
         """Make the reads inside see one moment. Keep it short: erasure waits for readers."""
-        with self._turn(deadline), schema.named_errors(self.path):
-            if self._connection.in_transaction:
+        with self._turn(deadline):
+            if self.engine.in_transaction:
                 yield
                 return
-            self.query('BEGIN')
+            self.engine.begin(writing=False)
             try:
                 yield
             finally:
-                self._connection.rollback()
+                self.engine.end(commit=False)
 
     def select(
         self, clauses: str, values: Sequence[object] = (), deadline: Deadline | None = None
     ) -> list[Record]:
         """Return the records of `SELECT ... FROM records WHERE <clauses>`."""
-        return self._decode(self._rows(clauses, values, deadline), deadline)
+        return self.decode(self._rows(clauses, values, deadline), deadline)
 
     def _rows(self, clauses: str, values: Sequence[object], deadline: Deadline | None) -> list[Any]:
         return self.query(f'SELECT {COLUMNS} FROM records WHERE {clauses}', values, deadline)
 
-    def _decode(self, rows: Sequence[Any], deadline: Deadline | None) -> list[Record]:
+    def decode(self, rows: Sequence[Any], deadline: Deadline | None = None) -> list[Record]:
+        """Return the records that rows of `codec.COLUMNS` hold."""
         records: list[Record] = []
         try:
             for first in range(0, len(rows), _ROWS_A_CHECK):
@@ -131,22 +153,20 @@ class MemoryReader:
                     deadline.check()
                 records += map(from_row, rows[first : first + _ROWS_A_CHECK])
         except (ValueError, KeyError, TypeError) as error:
-            raise StoreError(f'the memory file {self.path} holds a damaged record') from error
+            raise StoreError(f'{describe(self.location)} holds a damaged record') from error
         return records
 
     def drafts(self) -> list[Record]:
         """Return the records of the episode in progress, which `select` and the index lack."""
         with self.snapshot():
-            if self.query('PRAGMA user_version') == [(1,)]:  # It has them among the records.
+            if self.format == 1:  # It has them among the records.
                 return []
             rows = [row for (row,) in self.query('SELECT packed FROM drafts ORDER BY number')]
             if rows != self._drafts[0]:
                 try:
                     self._drafts = rows, unpack(rows)
                 except (zlib.error, ValueError, InputError) as error:
-                    raise StoreError(
-                        f'the memory file {self.path} holds a damaged draft'
-                    ) from error
+                    raise StoreError(f'{describe(self.location)} holds a damaged draft') from error
             return self._drafts[1]
 
     def records(
@@ -168,7 +188,7 @@ class MemoryReader:
         filters = _filters(types, agents, labels, places)
         clause, values = _matching(filters, start_ns, end_ns)
         order = 'start_ns DESC, seq DESC' if newest_first else 'start_ns, seq'
-        values.append(-1 if limit is None else limit)
+        values.append(NO_LIMIT if limit is None else limit)
         with self.snapshot(deadline):
             rows = self._rows(f'{clause} ORDER BY {order} LIMIT ?', values, deadline)
             drafts = [
@@ -178,7 +198,7 @@ class MemoryReader:
                 and (start_ns is None or draft.end_ns >= start_ns)
                 and (end_ns is None or draft.start_ns <= end_ns)
             ]
-        found = self._decode(rows, deadline)
+        found = self.decode(rows, deadline)
         if drafts:
             found += drafts
             found.sort(key=lambda each: (each.start_ns, not each.seq), reverse=newest_first)
@@ -196,7 +216,7 @@ class MemoryReader:
         """Return how many records touch a scope, without the drafts, and no more than `most`."""
         filters = _filters(types, scope.agents, labels, scope.places)
         clause, values = _matching(filters, scope.span.start_ns, scope.span.end_ns - 1)
-        sql = f'SELECT count(*) FROM (SELECT 1 FROM records WHERE {clause} LIMIT ?)'
+        sql = f'SELECT count(*) FROM (SELECT 1 FROM records WHERE {clause} LIMIT ?) AS found'
         return int(self.query(sql, [*values, most], scope.deadline)[0][0])
 
     def outages(self, scope: Scope, limit: int, among_last: int) -> list[Episode]:
@@ -205,7 +225,7 @@ class MemoryReader:
         clause, values = _matching(filters, scope.span.start_ns, scope.span.end_ns - 1)
         found = self.select(
             f'seq IN (SELECT seq FROM records WHERE {clause} ORDER BY start_ns DESC LIMIT ?) '
-            'AND instr(detail, ?) ORDER BY start_ns DESC LIMIT ?',
+            'AND instr(detail, ?) > 0 ORDER BY start_ns DESC LIMIT ?',
             [*values, among_last, '"down":["', limit],
             scope.deadline,
         )
@@ -215,24 +235,23 @@ class MemoryReader:
         """Return those of the records that still exist, in the order asked for."""
         wanted = list(ids)
         with self.snapshot():
-            found = self.select('id IN (SELECT value FROM json_each(?))', [json.dumps(wanted)])
+            found = self.select('id IN ?', [wanted])
             known = {record.id: record for record in (*self.drafts(), *found)}
         return [known[key] for key in wanted if key in known]
 
     def by_seq(self, seqs: Iterable[int]) -> list[Record]:
         """Return those of the records that still exist, in the order asked for."""
         wanted = [int(seq) for seq in seqs]
-        found = self.select('seq IN (SELECT value FROM json_each(?))', [json.dumps(wanted)])
+        found = self.select('seq IN ?', [wanted])
         known = {record.seq: record for record in found}
         return [known[key] for key in wanted if key in known]
 
     def has_all(self, ids: Sequence[str]) -> bool:
         """Whether none of these records has been pruned or forgotten."""
-        return not self.query(
-            'SELECT 1 FROM json_each(?) WHERE NOT EXISTS '
-            '(SELECT 1 FROM records WHERE records.id = value) LIMIT 1',
-            [json.dumps(ids)],
-        )
+        wanted = list(set(ids))
+        return self.query('SELECT count(*) FROM records WHERE id IN ?', [wanted]) == [
+            (len(wanted),)
+        ]
 
     def thumbnail(self, record: Record) -> Thumbnail | None:
         """Return a picture from a record's episode: for a sighting, one that shows the object."""
@@ -259,15 +278,17 @@ class MemoryReader:
 
     def span(self, from_ns: int = 0, to_ns: int = MAX_STAMP_NS) -> tuple[int, int] | None:
         """Return the first start and the last end of the records that start in a range, if any."""
-        within = 'FROM records WHERE kind = kinds.value AND start_ns BETWEEN ?2 AND ?3'
-        kinds = [kind for kind in RECORD_TYPES if kind not in ('event', 'place')]
+        within = 'FROM records WHERE kind = kinds.value AND start_ns BETWEEN ?1 AND ?2'
+        kinds = ' UNION ALL '.join(
+            f"SELECT '{kind}' AS value" for kind in RECORD_TYPES if kind not in ('event', 'place')
+        )
         with self.snapshot():
             spans = self.query(
                 f'SELECT min((SELECT min(start_ns) {within})), max((SELECT max(end_ns) '
                 'FROM records WHERE kind = kinds.value AND start_ns BETWEEN '
-                f'(SELECT max(start_ns) {within}) - (SELECT longest_ns FROM store) AND ?3)) '
-                'FROM json_each(?1) AS kinds',
-                [json.dumps(kinds), from_ns, to_ns],
+                f'(SELECT max(start_ns) {within}) - (SELECT longest_ns FROM store) AND ?2)) '
+                f'FROM ({kinds}) AS kinds',
+                [from_ns, to_ns],
             )
             spans += [
                 (d.start_ns, d.end_ns) for d in self.drafts() if from_ns <= d.start_ns <= to_ns
@@ -288,7 +309,7 @@ def among(filters: Mapping[str, Sequence[str]]) -> tuple[str, list[object]]:
     """Return the condition that each column has one of its values, if it has any, and those."""
     used = {column: wanted for column, wanted in filters.items() if wanted}
     clauses = (f'{column} IN ({", ".join("?" * len(wanted))})' for column, wanted in used.items())
-    return ' AND '.join(clauses) or '1', [value for wanted in used.values() for value in wanted]
+    return ' AND '.join(clauses) or 'true', [value for wanted in used.values() for value in wanted]
 
 
 def _filters(
@@ -315,14 +336,6 @@ def _matching(
         clause += ' AND start_ns <= ?'
         values.append(_bounded(end_ns))
     return clause, values
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
 
 
 def _bounded(stamp_ns: int) -> int:

@@ -1,14 +1,17 @@
 """Keeps a store under its age and disk limits. Pruning is local: no other store hears of it."""
 
+import math
 from itertools import pairwise
 
-from ego3d_ros.core.records import WINDOW_NS
+from ego3d_ros.core.records import RECORD_TYPES, WINDOW_NS
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.stamps import DAY_NS, FIRST_DATED_NS, is_dated
 from ego3d_ros.memory.site.erasure import prune_looks, prune_site
 from ego3d_ros.memory.site.upkeep import update_site
+from ego3d_ros.memory.store.engine import PRUNED
+from ego3d_ros.memory.store.location import Database
 from ego3d_ros.memory.store.runs import HAS_LOST_SOURCES
-from ego3d_ros.memory.store.writer import PRUNED, MemoryStore
+from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.summaries.consolidation import consolidate
 from ego3d_ros.memory.summaries.rollups import roll_up
 
@@ -18,21 +21,18 @@ _DERIVED = "kind = 'summary' AND NOT imported"
 _LASTING = f"NOT ({_RECORDED}) AND kind != 'place'"
 _WINDOW = f'start_ns / {WINDOW_NS} * {WINDOW_NS}'
 _WIDEN = (
-    'ON CONFLICT (agent) DO UPDATE SET first_ns = min(first_ns, excluded.first_ns), '
-    'last_ns = max(last_ns, excluded.last_ns)'
+    'ON CONFLICT (agent) DO UPDATE SET first_ns = min(pruned.first_ns, excluded.first_ns), '
+    'last_ns = max(pruned.last_ns, excluded.last_ns)'
 )
 # Going below the limit, rather than to it, makes pruning and the merge after it rare.
 _REFILL = 0.9
+_RECORDS_A_STEP = 100_000
 _JUMP_NS = 30 * DAY_NS
 
 
-def used_bytes(store: MemoryStore) -> int:
-    """Return the size of the file once its WAL is written back and its free pages are cut off."""
-    rows = store.query(
-        'SELECT (page_count - freelist_count) * page_size '
-        'FROM pragma_page_count, pragma_freelist_count, pragma_page_size'
-    )
-    return int(rows[0][0])
+def size_limit(store: MemoryStore, settings: StoreSettings) -> float:
+    """Return how many bytes it may take. A database's size is its administrator's to watch."""
+    return math.inf if isinstance(store.location, Database) else settings.max_disk_mb * 1e6
 
 
 def prune(store: MemoryStore, settings: StoreSettings, now_ns: int) -> int:
@@ -83,13 +83,13 @@ def _age_limit_ns(store: MemoryStore, keep_ns: int, now_ns: int) -> int:
 
 
 def _prune_by_size(store: MemoryStore, settings: StoreSettings, now_ns: int) -> int:
-    pruned, limit = 0, settings.max_disk_mb * 1e6
+    pruned, limit = 0, size_limit(store, settings)
     # The last minutes stay, so that a robot whose disk is full still knows what has just happened.
     spared = f'start_ns NOT BETWEEN {(now_ns // WINDOW_NS - 1) * WINDOW_NS} AND {now_ns}'
     for tier in (f'{each} AND {spared}' for each in (_DETAIL, _DERIVED)):
-        if used_bytes(store) <= limit:
+        if store.used_bytes() <= limit:
             break
-        while (excess := 1 - _REFILL * limit / used_bytes(store)) > 0:
+        while (excess := 1 - _REFILL * limit / store.used_bytes()) > 0:
             oldest = store.query(
                 f'SELECT start_ns FROM records WHERE {tier} ORDER BY start_ns LIMIT 1 OFFSET '
                 f'(SELECT CAST(count(*) * ? AS INTEGER) FROM records WHERE {tier})',
@@ -103,6 +103,21 @@ def _prune_by_size(store: MemoryStore, settings: StoreSettings, now_ns: int) -> 
 
 def _erase_before(store: MemoryStore, tier: str, before_ns: int) -> int:
     consolidate(store, until_ns=before_ns)
+    count, end_ns = 0, 0
+    while end_ns < before_ns:  # In steps, since nothing else is written during one.
+        far = store.query(
+            f'SELECT start_ns FROM records WHERE {tier} AND start_ns >= ? AND start_ns < ? '
+            f'AND kind IN {tuple(RECORD_TYPES)} ORDER BY start_ns LIMIT 1 OFFSET {_RECORDS_A_STEP}',
+            [end_ns, before_ns],
+        )
+        end_ns = min((far[0][0] // WINDOW_NS + 1) * WINDOW_NS, before_ns) if far else before_ns
+        count += _erase_step(store, tier, end_ns)
+    if count:
+        store.scrub()
+    return count
+
+
+def _erase_step(store: MemoryStore, tier: str, before_ns: int) -> int:
     doomed = f'{tier} AND start_ns < {before_ns}'
     with store.transaction():
         update_site(store, before_ns)  # Something may have arrived just now.
@@ -116,8 +131,6 @@ def _erase_before(store: MemoryStore, tier: str, before_ns: int) -> int:
             prune_looks(store, before_ns)
         if count:
             store.query('UPDATE store SET unscrubbed = max(unscrubbed, ?)', [PRUNED])
-    if count:
-        store.scrub()
     return count
 
 
@@ -130,7 +143,7 @@ def _seal_rollups(store: MemoryStore, doomed: str) -> None:
     for window_ns in stale.intersection(window_ns for window_ns, _ in windows):
         roll_up(store, window_ns)  # Something has arrived just now.
     for window in windows:
-        store.query('UPDATE rollups SET sealed = 1 WHERE window_ns = ? AND agent = ?', window)
+        store.query('UPDATE rollups SET sealed = true WHERE window_ns = ? AND agent = ?', window)
 
 
 def _note_last_traces(store: MemoryStore, doomed: str) -> None:
@@ -141,8 +154,8 @@ def _note_last_traces(store: MemoryStore, doomed: str) -> None:
     )
     # Their rollups hold the names of their places.
     store.query(
-        f'INSERT OR IGNORE INTO rollup_backlog SELECT DISTINCT {_WINDOW} FROM records '
-        f"WHERE kind IN ('note', 'imported', 'summary') AND {doomed}"
+        f'INSERT INTO rollup_backlog SELECT DISTINCT {_WINDOW} FROM records '
+        f"WHERE kind IN ('note', 'imported', 'summary') AND {doomed} ON CONFLICT DO NOTHING"
     )
 
 

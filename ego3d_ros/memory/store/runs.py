@@ -20,9 +20,12 @@ _Part = tuple[Sequence[Trait], bytes]
 _STEP_NS = 36 * WINDOW_NS
 """Records are joined into runs this much at a time, which bounds the RAM."""
 _UNROLLED = 'SELECT start_ns FROM stale_windows UNION SELECT start_ns FROM rollup_backlog'
+_NO_LOOKS = "'', ''"
 _LOOKS = {
-    'sighting': "json_extract(nullif(detail, ''), '$.colour', '$.motion')",
-    'visit': f"""iif(instr(detail, '"within":['), '["", "{NESTED}"]', NULL)""",
+    'sighting': ', '.join(
+        f"json_extract(nullif(detail, ''), '$.{field}')" for field in ('colour', 'motion')
+    ),
+    'visit': f"""'', CASE WHEN instr(detail, '"within":[') > 0 THEN '{NESTED}' END""",
 }
 HAS_LOST_SOURCES = (
     "EXISTS (SELECT 1 FROM json_each(nullif(detail, ''), '$.sources') AS source "
@@ -31,14 +34,14 @@ HAS_LOST_SOURCES = (
 """The condition that a summary's records were pruned, or never got here."""
 # A summary lists 20 places of a route at most, so one with that many may have left some out.
 _MAY_TELL = (
-    'EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower(text), lower(value))) '
+    "EXISTS (SELECT 1 FROM json_each(?, '$') WHERE instr(lower(text), lower(value)) > 0) "
     "OR (? AND length(text) - length(replace(text, ', then ', '')) >= 19 * 7)"
 )
 
 
 def has_rollups(reader: MemoryReader) -> bool:
-    """Whether the file is of a format that has them."""
-    return bool(reader.query('PRAGMA user_version')[0][0] >= rollup_tables.FIRST_FORMAT)
+    """Whether the memory is of a format that has them."""
+    return reader.format >= rollup_tables.FIRST_FORMAT
 
 
 def unrolled_spans(reader: MemoryReader, span: Span = ALWAYS) -> list[Span]:
@@ -48,7 +51,8 @@ def unrolled_spans(reader: MemoryReader, span: Span = ALWAYS) -> list[Span]:
     rows = reader.query(
         f'SELECT min(start_ns), max(start_ns) + {WINDOW_NS} FROM (SELECT start_ns, '
         f'start_ns / {WINDOW_NS} - row_number() OVER (ORDER BY start_ns) AS stretch '
-        f'FROM ({_UNROLLED}) WHERE start_ns > ? AND start_ns < ?) GROUP BY stretch',
+        f'FROM ({_UNROLLED}) AS unrolled WHERE start_ns > ? AND start_ns < ?) AS numbered '
+        'GROUP BY stretch ORDER BY 1',
         [span.start_ns - WINDOW_NS, span.end_ns],
     )
     return [Span(*row) & span for row in rows]
@@ -128,7 +132,7 @@ def recorded_runs(
     )
     where = f'FROM records WHERE {clause} AND start_ns >= ? AND start_ns < ?'
     where += " AND label != ''" * bool(labels)
-    looks = _LOOKS.get(kind, 'NULL') if with_looks or kind == 'visit' else 'NULL'
+    looks = _LOOKS.get(kind, _NO_LOOKS) if with_looks or kind == 'visit' else _NO_LOOKS
     parts: list[_Part] = []
     start_ns, deadline = scope.span.start_ns, scope.deadline
     while first := reader.query(
@@ -145,8 +149,8 @@ def recorded_runs(
             continue
         # One string is several times quicker to hand over than a row for each record.
         rows = reader.query(
-            f"SELECT agent, label, place, {looks}, group_concat(start_ns || ',' || end_ns) "
-            f'{where} GROUP BY +agent, +label, +place, 4',
+            f"SELECT agent, label, place, {looks}, group_concat(start_ns || ',' || end_ns, ',') "
+            f'{where} GROUP BY +agent, +label, +place, 4, 5 ORDER BY +agent, +label, +place',
             step,
             deadline,
         )
@@ -155,11 +159,12 @@ def recorded_runs(
     return Runs.of(kind, parts)
 
 
-def _part(agent: str, label: str, place: str, looks: str | None, listed: str) -> _Part:
+def _part(
+    agent: str, label: str, place: str, colour: str | None, state: str | None, listed: str
+) -> _Part:
     edges_ns = np.fromstring(listed, dtype=np.int64, sep=',')
     table = np.zeros(len(edges_ns) // 2, RUN)
     table['start_ns'], table['end_ns'] = edges_ns[::2], edges_ns[1::2]
-    colour, state = json.loads(looks) if looks else ('', '')
     return [Trait(agent, label, place, colour or '', state or '')], table.tobytes()
 
 
@@ -242,7 +247,7 @@ def not_sealed(reader: MemoryReader, table: str) -> str:
     """Return a condition that holds unless rollups stand for the pruned window of a record."""
     return has_rollups(reader) * (
         f'AND NOT EXISTS (SELECT 1 FROM rollups WHERE window_ns = {table}.start_ns / {WINDOW_NS} '
-        f'* {WINDOW_NS} AND rollups.agent = {table}.agent AND sealed = 1)'
+        f'* {WINDOW_NS} AND rollups.agent = {table}.agent AND sealed = true)'
     )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from ego3d_ros.core.errors import StoreError
+from ego3d_ros.core.errors import NoMemoryError, StoreError
 from ego3d_ros.memory.store import rollup_tables, site_tables
 
 APPLICATION_ID = int.from_bytes(b'Eg3D', 'big')
@@ -167,9 +167,9 @@ def is_memory(path: Path) -> bool:
 
 
 def require_file(path: Path) -> None:
-    """Refuse a memory that is not there, which opening it for writing would create."""
+    """Refuse a memory file that is not there."""
     if not path.is_file():
-        raise StoreError(f'there is no memory file at {path}')
+        raise NoMemoryError(f'there is no memory file at {path}')
 
 
 def open_reading(path: Path) -> sqlite3.Connection:

@@ -1,4 +1,4 @@
-"""The site map in a memory file. It is made from the records, and outlasts their pruning."""
+"""The site map in a memory. It is made from the records, and outlasts their pruning."""
 
 import json
 from collections.abc import Iterable
@@ -49,10 +49,10 @@ CREATE = (
     'INSERT INTO site_backlog (start_ns, episode) '
     "SELECT start_ns, id FROM records WHERE kind = 'episode' ORDER BY start_ns",
 )
-PUT_OBJECT = 'REPLACE INTO site_objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'
+PUT_OBJECT = 'INSERT INTO site_objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'
 QUEUE_EPISODES = (
     'INSERT INTO site_backlog (start_ns, episode) SELECT start_ns, id FROM records '
-    "WHERE id IN (SELECT value FROM json_each(?)) AND +kind = 'episode'"
+    "WHERE id IN ? AND +kind = 'episode' ORDER BY +id"
 )
 
 

@@ -7,7 +7,8 @@ from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.records import MAX_NAME_CHARS, WINDOW_NS, Record, Tombstone
 from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS
 from ego3d_ros.memory.site.erasure import Erases, has_learnt, unlearn
-from ego3d_ros.memory.store.writer import FORGOTTEN, TOMBSTONE_COLUMNS, MemoryStore
+from ego3d_ros.memory.store.engine import FORGOTTEN
+from ego3d_ros.memory.store.writer import TOMBSTONE_COLUMNS, MemoryStore
 
 
 def tombstones_to_pass_on(store: MemoryStore, after: int) -> dict[int, Tombstone]:
@@ -118,7 +119,7 @@ def _bury(
         'INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?, ?)',
         [seq, *astuple(tombstone), origin],
     )
-    erased = store.erase('seq IN (SELECT value FROM json_each(?))', [str(list(starts_ns))])
+    erased = store.erase('seq IN ?', [list(starts_ns)])
     store.redraft(draft for draft in store.drafts() if draft not in drafts)
     windows = {start_ns // WINDOW_NS * WINDOW_NS for start_ns in starts_ns.values()}
     # A VLM saw every summary of the window, so any of its events may repeat what was erased.

@@ -1,32 +1,28 @@
-"""Writing a memory file. When a method returns, what it wrote survives a power cut."""
+"""Writing a memory. When a method returns, what it wrote survives a power cut."""
 
-import json
 import secrets
-import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import islice
+from typing import NamedTuple
 
-from ego3d_ros.core.errors import StoreError
+from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.records import WINDOW_NS, Record, Tombstone
 from ego3d_ros.memory.site.erasure import unlearn
-from ego3d_ros.memory.store import codec, schema, site_tables
+from ego3d_ros.memory.store import codec, site_tables
 from ego3d_ros.memory.store.drafts import pack
+from ego3d_ros.memory.store.location import Database, Location
 from ego3d_ros.memory.store.reader import MemoryReader
 
 SIMULATED_RUN = 'sim-'
 """How the token in `runs` starts, for a writer on simulated time."""
-_INSERT = (
-    f'INSERT INTO records ({codec.COLUMNS}, searchable, origin, imported) '
-    f'VALUES ({", ".join("?" * 15)})'
-)
+_INSERTED = f'{codec.COLUMNS}, searchable, origin, imported'
+_PAGE = 200
 _PUT_DRAFT = 'INSERT INTO drafts VALUES (?1, ?2) ON CONFLICT (number) DO UPDATE SET packed = ?2'
 TOMBSTONE_COLUMNS = 'agent, start_ns, end_ns, made_ns, id'
 _REMOVALS_KEPT = 20_000
-_SCRUB_WAIT_MS = 2000
-PRUNED, FORGOTTEN = 1, 2
-"""The values of `unscrubbed`."""
 
 
 @dataclass(frozen=True)
@@ -38,29 +34,33 @@ class Added:
     forgotten: int = 0
 
 
-class MemoryStore(MemoryReader):
-    """A memory file open for writing, created if it does not exist."""
+class _Held(NamedTuple):
+    """Enough of a stored record to tell whether another replaces it."""
 
-    def __init__(self, path: Path, *, simulated: bool | None = False) -> None:
-        """Open the file. A damaged, foreign or newer one raises `StoreError`, untouched.
+    revision: int
+    seq: int
+    agent: str
+    start_ns: int
+    end_ns: int
+
+
+class MemoryStore(MemoryReader):
+    """A memory open for writing, created if it does not exist."""
+
+    _is_writer = True
+
+    def __init__(self, location: Location, *, simulated: bool | None = False) -> None:
+        """Open the memory. A damaged, foreign or newer one raises `StoreError`, untouched.
 
         What a `simulated` writer adds is never copied to a real fleet, whichever file it is in.
         With `None` it is as the last writer was.
         """
-        super().__init__(path)
+        super().__init__(location)
         if simulated is None:
             simulated = self.last_written_simulated
-        self._run = SIMULATED_RUN * simulated + secrets.token_hex(8)
-
-    def _open(self) -> sqlite3.Connection:
-        return schema.open_writing(self.path)
-
-    def close(self) -> None:
-        """Release the file, with everything in it. SQLite sees to that only if nobody reads it."""
-        with self._lock:
-            with suppress(StoreError):
-                self._empty_wal()
-            super().close()
+        # A database's writers take turns all day, and no base reads its log.
+        token = 'shared' if isinstance(location, Database) else secrets.token_hex(8)
+        self._run = SIMULATED_RUN * simulated + token
 
     @property
     def last_written_simulated(self) -> bool:
@@ -68,28 +68,32 @@ class MemoryStore(MemoryReader):
         last = self.query('SELECT token FROM runs ORDER BY first_seq DESC LIMIT 1')
         return any(token.startswith(SIMULATED_RUN) for (token,) in last)
 
-    def check_attached(self) -> None:
-        """Refuse to go on, as SQLite would, with a file that nobody could open again."""
-        if self.detached:
-            raise StoreError(
-                f'the memory file {self.path} was moved or deleted while in use; '
-                'put it back, or restart to begin a new one'
-            )
-
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Make the writes inside all happen, or none. An inner transaction joins the outer."""
-        with self._lock, schema.named_errors(self.path):
-            if self._connection.in_transaction:
+        with self._lock:
+            if self.engine.in_transaction:
                 yield
                 return
-            self.check_attached()
-            self._connection.execute('BEGIN IMMEDIATE')
+            self.engine.begin(writing=True)
             try:
                 yield
-                self._connection.execute('COMMIT')
+                self.engine.end(commit=True)
             finally:
-                self._connection.rollback()
+                self.engine.end(commit=False)
+
+    @contextmanager
+    def turn(self, limit_s: float) -> Iterator[Deadline]:
+        """Begin a transaction for some of a long job, and yield when to end it.
+
+        That makes one commit of many steps, and yet others who write get their turn.
+        """
+        with self.transaction():
+            started_s = time.monotonic()
+            yield Deadline(limit_s)
+            is_awaited = self.engine.is_awaited()
+        if is_awaited and not self.in_transaction:
+            time.sleep(time.monotonic() - started_s)
 
     def add(
         self,
@@ -108,54 +112,84 @@ class MemoryStore(MemoryReader):
             imported: A person brought them here, so they outlast the limits on detail and size.
             keep_out: The erasures that they are subject to; by default, all.
         """
-        repeated = forgotten = longest_ns = 0
-        windows: set[int] = set()
-        episodes: set[str] = set()
+        stored = repeated = forgotten = 0
+        waiting = iter(records)
         restamped: list[Tombstone] = []
+        episodes: set[str] = set()
         with self.transaction():
-            run = self._connection.execute
             tombstones = self.tombstones() if keep_out is None else keep_out
-            before = indexed = seq = self.head
-            for record in records:
-                codec.check(record)
-                if any(stone.covers(record) for stone in tombstones):
-                    forgotten += 1
-                    continue
-                held = run(
-                    'SELECT revision, seq, agent, start_ns, end_ns FROM records WHERE id = ?',
-                    [record.id],
-                ).fetchone()
-                if held and (held[0] >= record.revision or (origin and held[2] != record.agent)):
-                    repeated += 1
-                    continue
-                if held:
-                    indexed = self._index(indexed, seq)  # Only what is indexed can be removed.
-                    self.erase('seq = ?', [held[1]])
-                    if record.kind == 'episode' and held[3] != record.start_ns:
-                        restamped.append(Tombstone(held[2], held[3], held[4] + 1))
-                seq += 1
-                searchable = codec.is_searchable(record)
-                run(_INSERT, (*codec.to_row(record, seq), searchable, origin, imported))
-                # A caption, which revises an episode, tells the site map nothing.
-                if record.kind in ('episode', 'sighting') and not (
-                    held and held[3] == record.start_ns
-                ):
-                    episodes.add(record.episode or record.id)
-                longest_ns = max(longest_ns, record.end_ns - record.start_ns)
-                if record.kind not in ('event', 'thumbnail', 'keyframe'):
-                    starts_ns = (record.start_ns, held[3]) if held else (record.start_ns,)
-                    windows.update(each // WINDOW_NS * WINDOW_NS for each in starts_ns)
+            while page := list(islice(waiting, _PAGE)):
+                for record in page:
+                    codec.check(record)
+                kept = [r for r in page if not any(stone.covers(r) for stone in tombstones)]
+                changes = self._put(kept, origin, imported)
+                for record, held in changes:
+                    is_restamped = held and held.start_ns != record.start_ns
+                    if held and is_restamped and record.kind == 'episode':
+                        restamped.append(Tombstone(held.agent, held.start_ns, held.end_ns + 1))
+                    # A caption, which revises an episode, tells the site map nothing.
+                    if record.kind in ('episode', 'sighting') and (is_restamped or not held):
+                        episodes.add(record.episode or record.id)
+                stored += len(changes)
+                repeated += len(kept) - len(changes)
+                forgotten += len(page) - len(kept)
             if restamped:  # The site map learns them again, at their true time.
                 hull = Tombstone(
                     '', min(s.start_ns for s in restamped), max(s.end_ns for s in restamped)
                 )
                 unlearn(self, lambda *what: any(each.hides(*what) for each in restamped), hull)
-            if seq > before:
-                self._index(indexed, seq)
-                run('UPDATE store SET longest_ns = max(longest_ns, ?)', [longest_ns])
-                run(site_tables.QUEUE_EPISODES, [json.dumps(sorted(episodes))])
-                self.advance(seq, windows)
-        return Added(seq - before, repeated, forgotten)
+            if episodes:
+                self.query(site_tables.QUEUE_EPISODES, [list(episodes)])
+        return Added(stored, repeated, forgotten)
+
+    def _put(
+        self, records: Sequence[Record], origin: str, imported: bool
+    ) -> list[tuple[Record, _Held | None]]:
+        """Store what is news, and return each such record with the one that it replaced."""
+        rows = self.query(
+            f'SELECT id, {", ".join(_Held._fields)} FROM records WHERE id IN ?',
+            [[record.id for record in records]],
+        )
+        known = {row[0]: _Held(*row[1:]) for row in rows}
+        seq, changes, replaced = self.head, [], []
+        new: dict[int, Record] = {}
+        for record in records:
+            held = known.get(record.id)
+            if held and (
+                held.revision >= record.revision or (origin and held.agent != record.agent)
+            ):
+                continue
+            if held and not new.pop(held.seq, None):
+                replaced.append(held.seq)
+            seq += 1
+            new[seq] = record
+            known[record.id] = _Held(
+                record.revision, seq, record.agent, record.start_ns, record.end_ns
+            )
+            changes.append((record, held))
+        if not new:
+            return []
+        if replaced:
+            self.erase('seq IN ?', [replaced])
+        self.engine.insert(
+            'records',
+            _INSERTED,
+            (
+                (*codec.to_row(record, number), codec.is_searchable(record), origin, imported)
+                for number, record in new.items()
+            ),
+        )
+        self.engine.index(new)
+        longest_ns = max(record.end_ns - record.start_ns for record in new.values())
+        self.query('UPDATE store SET longest_ns = ?1 WHERE longest_ns < ?1', [longest_ns])
+        windows = {
+            each.start_ns // WINDOW_NS * WINDOW_NS
+            for record, held in changes
+            for each in (record, held or record)
+            if record.kind not in ('event', 'thumbnail', 'keyframe')
+        }
+        self.advance(seq, windows)
+        return changes
 
     def redraft(self, drafts: Iterable[Record]) -> int:
         """Put new drafts in place of the old, and return their packed size without pictures."""
@@ -177,14 +211,6 @@ class MemoryStore(MemoryReader):
             self.add(self.drafts(), keep_out=())
             self.redraft(())
 
-    def _index(self, after: int, upto: int) -> int:
-        # In one statement: from a trigger, FTS5 would write a segment for every row.
-        self.query(
-            'INSERT INTO search (rowid, text) SELECT * FROM searchable WHERE seq > ? AND seq <= ?',
-            [after, upto],
-        )
-        return upto
-
     def tombstones(self) -> list[Tombstone]:
         """Return every erasure, in the order in which they arrived."""
         rows = self.query(f'SELECT {TOMBSTONE_COLUMNS} FROM tombstones ORDER BY seq')
@@ -194,7 +220,7 @@ class MemoryStore(MemoryReader):
     def in_transaction(self) -> bool:
         """Whether this thread is inside `transaction`."""
         with self._lock:
-            return self._connection.in_transaction
+            return self.engine.in_transaction
 
     def erase_events(self, window_ns: int) -> int:
         """Delete a window's shared events, and return their number."""
@@ -202,72 +228,49 @@ class MemoryStore(MemoryReader):
         return self.erase(within, [window_ns, window_ns + WINDOW_NS])
 
     def erase(self, clauses: str, values: Sequence[object] = ()) -> int:
-        """Delete the records `WHERE <clauses>` from this file alone, and return their number."""
+        """Delete the records `WHERE <clauses>` from this copy alone, and return their number."""
         with self.transaction():
-            run = self._connection.execute
-            count = run(f'DELETE FROM records WHERE {clauses}', values).rowcount
-            run(
+            count = self.engine.change(f'DELETE FROM records WHERE {clauses}', [values])
+            self.query(
                 'DELETE FROM removals WHERE number <= (SELECT max(number) FROM removals) - ?',
                 [_REMOVALS_KEPT],
             )
         return count
 
     def scrub(self) -> bool:
-        """Remove the traces of erased text, and return whether none is left.
-
-        Its words stay in the search index until that is merged, its pages in the file until they
-        are cut off, their old versions in the WAL until no reader holds it, and stray copies in
-        pages that SQLite once moved it out of until the file is rewritten. That last step is
-        costly, so only forgetting takes it. What cannot be done now, as on a full disk, stays
-        noted in the file for the next call.
-        """
+        """Remove the traces of erased text that the engine can, and return whether that is done."""
         with self._lock:
-            (level,) = self.query('SELECT unscrubbed FROM store')[0]
-            if not level:
-                return True
-            with suppress(StoreError), schema.named_errors(self.path):
-                try:
-                    self.query("INSERT INTO search (search) VALUES ('optimize')")
-                    if level == FORGOTTEN:
-                        self.query('VACUUM')
-                        self.query('UPDATE store SET unscrubbed = ?', [PRUNED])
-                    self._connection.executescript('PRAGMA incremental_vacuum')
-                finally:
-                    emptied = self._empty_wal()
-                if emptied:
-                    self.query('UPDATE store SET unscrubbed = 0')
-                    return True
-        return False
-
-    def _empty_wal(self) -> bool:
-        (usual_ms,) = self.query('PRAGMA busy_timeout')[0]
-        self.query(f'PRAGMA busy_timeout = {_SCRUB_WAIT_MS}')
-        try:
-            return not self.query('PRAGMA wal_checkpoint(TRUNCATE)')[0][0]
-        finally:
-            self.query(f'PRAGMA busy_timeout = {usual_ms}')
+            return self.engine.scrub()
 
     def put_embeddings(self, model: str, vectors: Iterable[tuple[int, bytes]]) -> None:
         """Cache a vector for each `seq` whose record still exists. It is erased with the record."""
         with self.transaction():
-            self._connection.executemany(
-                'REPLACE INTO embeddings (seq, model, vector) '
-                'SELECT seq, ?, ? FROM records WHERE seq = ?',
+            self.engine.change(
+                'INSERT INTO embeddings (seq, model, vector) SELECT seq, ?, ? FROM records '
+                'WHERE seq = ? ON CONFLICT (seq, model) DO UPDATE SET vector = excluded.vector',
                 ((model, vector, seq) for seq, vector in vectors),
             )
 
     def _join_log(self) -> None:
         self.query(
-            'REPLACE INTO runs SELECT head + 1, ? FROM store '
-            'WHERE ? IS NOT (SELECT token FROM runs ORDER BY first_seq DESC LIMIT 1)',
-            [self._run] * 2,
+            'INSERT INTO runs SELECT head + 1, ?1 FROM store '
+            "WHERE ?1 != coalesce((SELECT token FROM runs ORDER BY first_seq DESC LIMIT 1), '') "
+            'ON CONFLICT (first_seq) DO UPDATE SET token = excluded.token',
+            [self._run],
         )
 
     def advance(self, head: int, stale_windows: Iterable[int]) -> None:
         """Note that the log has grown to `head`, and which windows must be summarised again."""
         self._join_log()
         self.query('UPDATE store SET head = ?', [head])
-        self._connection.executemany(
-            'INSERT OR REPLACE INTO stale_windows VALUES (?, ?)',
+        self.engine.change(
+            'INSERT INTO stale_windows VALUES (?, ?) '
+            'ON CONFLICT (start_ns) DO UPDATE SET seq = excluded.seq',
             ((window, head) for window in stale_windows),
         )
+
+
+def open_existing(location: Location, *, simulated: bool | None = False) -> MemoryStore:
+    """Open a memory for writing, and refuse one that this would create."""
+    MemoryReader(location).close()
+    return MemoryStore(location, simulated=simulated)

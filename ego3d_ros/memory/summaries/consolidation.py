@@ -33,28 +33,33 @@ def consolidate(
     Returns:
         The start of each window whose events are new.
     """
-    roll_up_backlog(store)
     update_site(store, until_ns // WINDOW_NS * WINDOW_NS)
-    stale = store.query(
-        'SELECT start_ns FROM stale_windows WHERE start_ns <= ? ORDER BY start_ns DESC',
-        [until_ns - WINDOW_NS],
-    )
-    rebuilt = []
-    while stale:
-        turn = Deadline(_TRANSACTION_S)  # One commit for many windows, yet writers get their turn.
-        with store.transaction():
-            while stale:
-                (window_ns,) = stale.pop()
-                if _rebuild(store, window_ns):
-                    rebuilt.append(window_ns)
-                if turn.expired:
-                    break
+    rebuilt = rebuild_windows(store, until_ns)
     if vlm is not None:
         try:
             for window_ns in rebuilt:
                 rewrite_events(store, window_ns, vlm, Deadline())
         except Ego3dError as error:
             _log.warning('events stay extractive: %s', error)
+    return rebuilt
+
+
+def rebuild_windows(store: MemoryStore, until_ns: int) -> list[int]:
+    """Do the part of `consolidate` that needs neither the site map nor a VLM."""
+    roll_up_backlog(store)
+    stale = store.query(
+        'SELECT start_ns FROM stale_windows WHERE start_ns <= ? ORDER BY start_ns DESC',
+        [until_ns - WINDOW_NS],
+    )
+    rebuilt = []
+    while stale:
+        with store.turn(_TRANSACTION_S) as turn:
+            while stale:
+                (window_ns,) = stale.pop()
+                if _rebuild(store, window_ns):
+                    rebuilt.append(window_ns)
+                if turn.expired:
+                    break
     return rebuilt
 
 

@@ -14,10 +14,16 @@ from ego3d_ros.memory.sync.wire import FormatError, Reply, format_in_refusal
 
 _LARGEST_BATCH = 128 * 1024
 _SMALLEST_BATCH = 2048
+_EXCHANGES_A_S = 40
+"""Of one node. With more robots than fit, each is asked less often and has more to send."""
+_FAILURE_KEPT_S = 60.0
+
+Exchange = Callable[[bytes, Deadline], bytes]
+"""Sends a request and returns the reply, or raises an `Ego3dError`."""
 
 
 class Bandwidth:
-    """Shares a byte rate between agents, first come first served. Safe from any thread."""
+    """Shares a node's bytes and time between agents, first come first served. Thread-safe."""
 
     def __init__(self, bytes_per_s: float) -> None:
         """Start with no debt."""
@@ -28,7 +34,8 @@ class Bandwidth:
     def spend(self, count: int, now_s: float) -> float:
         """Account for an exchange, and return how many seconds its agent must now wait."""
         with self._lock:
-            self._free_at_s = max(self._free_at_s, now_s) + count / self.bytes_per_s
+            cost_s = max(count / self.bytes_per_s, 1 / _EXCHANGES_A_S)
+            self._free_at_s = max(self._free_at_s, now_s) + cost_s
             return self._free_at_s - now_s
 
 
@@ -42,15 +49,16 @@ class Follower:
     def __init__(
         self,
         agent: str,
-        exchange: Callable[[bytes, Deadline], bytes],
+        exchange: Exchange,
         *,
         store: Callable[[], MemoryStore],
         clock: Callable[[], int],
         bandwidth: Bandwidth,
         settings: FleetSettings,
         terms: replication.Terms,
+        is_paused: bool = False,
     ) -> None:
-        """Begin. `exchange` sends a request and returns the reply, or raises an `Ego3dError`."""
+        """Begin, unless it is paused."""
         self.transferred = 0
         self._agent = agent
         self._exchange = exchange
@@ -62,6 +70,8 @@ class Follower:
         self._largest = int(min(_LARGEST_BATCH, bandwidth.bytes_per_s))
         self._batch_bytes = self._largest
         self._deadline = Deadline()
+        self._is_paused = is_paused
+        self._failure = Deadline(0)
         self._worker = BackgroundWorker(f'copying {agent}', self._step, settings.sync_period_s)
         self._worker.start()
 
@@ -70,19 +80,36 @@ class Follower:
         """Why the last attempt failed, or empty."""
         return self._worker.problem
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether the last request, not long ago, got no reply."""
+        return not self._failure.expired
+
+    def pause(self, is_paused: bool) -> None:
+        """Leave the agent to another node, or take it up again."""
+        was_paused, self._is_paused = self._is_paused, is_paused
+        if was_paused and not is_paused:
+            self._worker.wake()
+
     def close(self) -> None:
         """Stop, without waiting for a reply."""
         self._deadline.cancel()
         self._worker.stop()
 
-    def _step(self) -> float:
+    def _step(self) -> float | None:
+        if self._is_paused:
+            return None
         store = self._store()
         pull = replication.ask(store, self._agent, self._clock(), self._batch_bytes, self._terms)
         request = pull.request.encode()
         self._deadline = Deadline(self._settings.sync_timeout_s)
         try:
             reply = self._exchange(request, self._deadline)
+        except UnavailableError:
+            self._failure = Deadline(_FAILURE_KEPT_S)
+            raise
         except DeadlineError:
+            self._failure = Deadline(_FAILURE_KEPT_S)
             # A link that loses every large message may still carry small ones.
             self._batch_bytes = min(self._largest, max(_SMALLEST_BATCH, self._batch_bytes // 2))
             raise UnavailableError(f'no reply in {self._settings.sync_timeout_s:g} s') from None
@@ -91,6 +118,7 @@ class Follower:
                 raise
             links.note_format(store, self._agent, theirs, self._clock())
             raise FormatError(theirs, by_base=True) from None
+        self._failure.cancel()
         links.clear_format(store, self._agent)
         self._batch_bytes = min(self._largest, self._batch_bytes + _SMALLEST_BATCH)
         self.transferred += len(request) + len(reply)

@@ -13,6 +13,7 @@ from ego3d_ros.memory.sync.wire import FORMAT
 
 THE_BASE = ''
 """In a robot's store, the name of the other end."""
+_FIRST_FORMAT = 3
 _REPORTED_NS = 600 * NS_PER_S
 
 
@@ -40,14 +41,14 @@ def copies_at(reader: MemoryReader, robot_store: str) -> Copies:
 def save_copies(store: MemoryStore, robot_store: str, copies: Copies) -> None:
     """Note what a robot's store holds."""
     row = robot_store, copies.digest, json.dumps(copies.lacking), copies.agreed
-    _put(store, 'place_copies', *row)
+    _put(store, 'place_copies', 'store', *row)
 
 
 def note_format(store: MemoryStore, agent: str, theirs: int, now_ns: int) -> None:
     """Have answers say, for as long as it goes on, that the other end is of another release."""
     recent = 'agent = ? AND format = ? AND abs(seen_ns - ?) < ?'
     if not _rows(store, 'other_formats', recent, agent, theirs, now_ns, _REPORTED_NS // 2):
-        _put(store, 'other_formats', agent, theirs, now_ns)
+        _put(store, 'other_formats', 'agent', agent, theirs, now_ns)
 
 
 def clear_format(store: MemoryStore, agent: str) -> None:
@@ -77,11 +78,12 @@ def upgrade_advice(agent: str, theirs: int) -> str:
 
 
 def _rows(reader: MemoryReader, table: str, clauses: str, *values: object) -> list[Any]:
-    if not reader.query('SELECT 1 FROM sqlite_master WHERE name = ?', [table]):
+    if reader.format < _FIRST_FORMAT:
         return []  # A file of an older format that is only read.
     return reader.query(f'SELECT * FROM {table} WHERE {clauses}', values)
 
 
-def _put(store: MemoryStore, table: str, *row: object) -> None:
+def _put(store: MemoryStore, table: str, key: str, *row: object) -> None:
     with store.transaction():
-        store.query(f'REPLACE INTO {table} VALUES ({", ".join("?" * len(row))})', row)
+        store.query(f'DELETE FROM {table} WHERE {key} = ?', row[:1])
+        store.query(f'INSERT INTO {table} VALUES ({", ".join("?" * len(row))})', row)

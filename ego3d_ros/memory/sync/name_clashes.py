@@ -40,7 +40,7 @@ def _rename(store: MemoryStore, peer: Peer) -> None:
     after = 0
     while page := store.select(clauses, [after, peer.store, peer.agent, _PAGE]):
         after = page[-1].seq
-        store.erase('seq IN (SELECT value FROM json_each(?))', [str([r.seq for r in page])])
+        store.erase('seq IN ?', [[record.seq for record in page]])
         store.add(
             (replace(each, agent=peer.alias) for each in page), origin=peer.store, keep_out=()
         )

@@ -58,6 +58,7 @@ class Peer:
 
 
 _COLUMNS = [field.name for field in fields(Peer)]
+_FIRST_COLUMNS = [name for name in _COLUMNS if not name.startswith(('alias', 'heard', 'unerased'))]
 
 
 def stores_of(reader: MemoryReader, agent: str) -> list[Peer]:
@@ -73,19 +74,19 @@ def peers(reader: MemoryReader) -> list[Peer]:
 
 def _select(reader: MemoryReader, clauses: str, values: Sequence[object] = ()) -> list[Peer]:
     # A file of an earlier format, which a reader cannot upgrade, has fewer columns.
-    with reader.snapshot():
-        present = reader.query("SELECT name FROM pragma_table_info('peers')")
-        columns = [name for name in _COLUMNS if (name,) in present]
-        rows = reader.query(f'SELECT {", ".join(columns)} FROM peers WHERE {clauses}', values)
+    columns = _COLUMNS if reader.format > 1 else _FIRST_COLUMNS
+    rows = reader.query(f'SELECT {", ".join(columns)} FROM peers WHERE {clauses}', values)
     return [Peer(**dict(zip(columns, row, strict=True))) for row in rows]
 
 
 def save(store: MemoryStore, peer: Peer) -> None:
     """Note a peer's state. Replacing its row makes it the newest, whatever the clock did."""
     with store.transaction():
-        store.query("DELETE FROM peers WHERE agent = ? AND store = ''", [peer.agent])
         store.query(
-            f'REPLACE INTO peers ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})',
+            "DELETE FROM peers WHERE agent = ? AND store IN ('', ?)", [peer.agent, peer.store]
+        )
+        store.query(
+            f'INSERT INTO peers ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})',
             astuple(peer),
         )
 

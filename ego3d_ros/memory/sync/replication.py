@@ -214,6 +214,7 @@ def ask(store: MemoryStore, agent: str, now_ns: int, max_bytes: int, terms: Term
 
 def receive(store: MemoryStore, pull: Pull, reply: Reply, now_ns: int, terms: Terms) -> bool:
     """On the fleet: store a reply, and return whether to ask again at once."""
+    records = list(map(_decoded, reply.records))  # Before the store is held, which others wait for.
     with store.transaction():
         peer = replace(
             separate_namesakes(store, pull.agent, reply.store, now_ns),
@@ -230,7 +231,8 @@ def receive(store: MemoryStore, pull: Pull, reply: Reply, now_ns: int, terms: Te
         follows_on = (asked.records[0], asked.heard[0]) == (peer.cursor, peer.heard)
         if follows_on or not any(asked.records):
             peer = _take_tombstones(store, peer, reply, now_ns, terms)
-            peer = _take_records(store, peer, reply, now_ns, terms)
+            peer = _take_records(store, peer, records, now_ns, terms)
+            peer = replace(peer, cursor=reply.reached[0], run=reply.reached[1])
             if _is_news(asked, reply.reached[0]):
                 has_places = shared_places.note_copies(store, peer, asked.places, reply)
             told = peer.told if reply.refused else pull.telling.get(reply.store, 0)
@@ -261,8 +263,12 @@ def _take_tombstones(
     return replace(peer, heard=reply.heard[0], heard_run=reply.heard[1], unerased_here=False)
 
 
-def _take_records(store: MemoryStore, peer: Peer, reply: Reply, now_ns: int, terms: Terms) -> Peer:
-    records = _valid(peer, reply.records, MAX_STAMP_NS if terms.simulated else now_ns + MAX_LEAD_NS)
+def _take_records(
+    store: MemoryStore, peer: Peer, received: Sequence[Record | str], now_ns: int, terms: Terms
+) -> Peer:
+    if not received:
+        return peer
+    records = _valid(peer, received, MAX_STAMP_NS if terms.simulated else now_ns + MAX_LEAD_NS)
     # By the agent's clock, unless ours has gone back since and no longer gives their age.
     keep_out = [
         replace(stone, made_ns=stone.made_ns + peer.skew_ns * (stone.made_ns <= now_ns))
@@ -270,17 +276,25 @@ def _take_records(store: MemoryStore, peer: Peer, reply: Reply, now_ns: int, ter
     ]
     places = [record for record in records if isinstance(record, Place)]
     others = [record for record in records if not isinstance(record, Place)]
-    store.add(others, origin=reply.store, keep_out=keep_out)
+    store.add(others, origin=peer.store, keep_out=keep_out)
     shared_places.take_namings(store, peer, places, now_ns, keep_out)
-    rejected = peer.rejected + len(reply.records) - len(records)
-    return replace(peer, cursor=reply.reached[0], run=reply.reached[1], rejected=rejected)
+    return replace(peer, rejected=peer.rejected + len(received) - len(records))
 
 
-def _valid(peer: Peer, received: Sequence[object], latest_ns: int) -> list[Record]:
+def _decoded(fields: object) -> Record | str:
+    """Return a record, or what is wrong with it."""
+    try:
+        return codec.from_json(fields)
+    except InputError as error:
+        return str(error)
+
+
+def _valid(peer: Peer, received: Sequence[Record | str], latest_ns: int) -> list[Record]:
     records, reason = [], ''
-    for fields in received:
+    for record in received:
         try:
-            record = codec.from_json(fields)
+            if isinstance(record, str):
+                raise InputError(record)
             if record.kind == 'event':
                 raise InputError('events are not copied')
             if record.agent != peer.agent:

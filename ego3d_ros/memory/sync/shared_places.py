@@ -26,7 +26,8 @@ from ego3d_ros.memory.place_store import (
     slot_of,
 )
 from ego3d_ros.memory.store import codec
-from ego3d_ros.memory.store.writer import FORGOTTEN, MemoryStore
+from ego3d_ros.memory.store.engine import FORGOTTEN
+from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.sync import links
 from ego3d_ros.memory.sync.peers import Peer
 from ego3d_ros.memory.sync.wire import MAX_OFFERED, PlaceOffer, Reply
@@ -140,8 +141,7 @@ def take_offer(store: MemoryStore, offered: PlaceOffer, sent: int) -> list[str]:
     """
     ids = set(offered.ids)
     dropped = store.erase(
-        "kind = 'place' AND origin = ? AND id NOT IN (SELECT value FROM json_each(?))",
-        [offered.base, json.dumps(offered.ids)],
+        "kind = 'place' AND origin = ? AND id NOT IN ?", [offered.base, offered.ids]
     )
     if dropped:
         store.advance(store.head + 1, ())

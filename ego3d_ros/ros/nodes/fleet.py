@@ -12,10 +12,9 @@ from ego3d_ros.core.errors import InputError, StoreError
 from ego3d_ros.core.health import NOT_COPIED, Health, causes
 from ego3d_ros.core.settings.memory import FleetSettings
 from ego3d_ros.core.stamps import MAX_STAMP_NS, to_seconds
-from ego3d_ros.core.worker import BackgroundWorker
 from ego3d_ros.memory.place_editor import PlaceEditor
 from ego3d_ros.memory.sync import peers
-from ego3d_ros.memory.sync.follower import Bandwidth, Follower
+from ego3d_ros.memory.sync.fleet import Fleet
 from ego3d_ros.ros import names
 from ego3d_ros.ros.clients.vlm import connect_vlm
 from ego3d_ros.ros.conversions.basic import raise_if_error
@@ -37,7 +36,7 @@ class FleetNode(StoreNode):
 
     def __init__(self) -> None:
         super().__init__('fleet')
-        self._settings = settings = declare(self, FleetSettings)
+        settings = declare(self, FleetSettings)
         listed = [name.strip().strip('/') for name in settings.fleet_agents if name.strip()]
         for namespace in listed:
             if not _NAMESPACE.fullmatch(namespace):
@@ -45,13 +44,8 @@ class FleetNode(StoreNode):
         vlm = connect_vlm(self)
         # An agent sends a summary when its window is over, so there is never a reason to wait.
         self._memory = self.open_store(lambda: MAX_STAMP_NS, vlm if settings.vlm_events else None)
-        self._bandwidth = Bandwidth(settings.sync_bytes_per_s)
-        self._followers: dict[str, Follower] = {}
-        self._peers: dict[str, peers.Peer] | None = None
-        self._listed = [_agent(namespace) for namespace in listed]
-        # The store may be busy for seconds, so diagnostics read a copy of its peers.
-        self._roll_call = BackgroundWorker('roll call', self._read_peers, _LOOK_S)
-        self._roll_call.start()
+        agents = [_agent(namespace) for namespace in listed]
+        self._fleet = Fleet(self._memory, settings, self.terms, self.now_ns, agents)
         for namespace in listed:
             self._follow(namespace)
         if not listed:
@@ -61,10 +55,8 @@ class FleetNode(StoreNode):
         Diagnostics(self, self._health)
 
     def destroy_node(self) -> None:
-        """Stop copying, and release the file."""
-        self._roll_call.stop()
-        for follower in self._followers.values():
-            follower.close()
+        """Stop copying, and release the memory."""
+        self._fleet.close()
         try:
             self._memory.close()
         except StoreError as error:
@@ -82,7 +74,7 @@ class FleetNode(StoreNode):
 
     def _follow(self, namespace: str) -> None:
         agent = _agent(namespace)
-        if agent in self._followers:
+        if agent in self._fleet.followers:
             return
         caller = Caller(self, srv.Sync, names.within(namespace, names.SYNC))
 
@@ -91,30 +83,20 @@ class FleetNode(StoreNode):
             raise_if_error(response.error)
             return bytes(response.payload)
 
-        self._followers[agent] = Follower(
-            agent,
-            exchange,
-            store=lambda: self._memory.store,
-            clock=self.now_ns,
-            bandwidth=self._bandwidth,
-            settings=self._settings,
-            terms=self.terms,
-        )
+        self._fleet.add(agent, exchange)
         _log.info('Following %s', agent)
-
-    def _read_peers(self) -> float:
-        if self._peers is None:
-            peers.expect(self._memory.store, self._listed)
-        self._peers = {peer.name: peer for peer in peers.peers(self._memory.store)}
-        return _LOOK_S
 
     def _health(self) -> Iterator[Health]:
         yield from store_health(self._memory)
-        known, now_ns = self._peers or {}, self.now_ns()
-        if not known and not self._followers:
+        known, followers, share = self._fleet.peers, self._fleet.followers, self._fleet.share
+        now_ns = self.now_ns()
+        if share and share.nodes > 1:
+            text = f'Following {len(share.agents)} of {len(followers)} robots'
+            yield Health('share', 'ok', text, {'nodes': share.nodes, 'upkeep': share.is_keeper})
+        if not known and not followers:
             yield Health('agents', 'warn', 'No robot found: start them with join_fleet:=true')
-        for agent in sorted({*known, *self._followers}):
-            peer, follower = known.get(agent), self._followers.get(agent)
+        for agent in sorted({*known, *followers}):
+            peer, follower = known.get(agent), followers.get(agent)
             values: dict[str, object] = {'bytes': follower.transferred if follower else 0}
             problems = []
             if peer:
@@ -123,7 +105,7 @@ class FleetNode(StoreNode):
                 values.update(causes(notices), store=peer.store, cursor=peer.cursor)
                 if peer.synced_ns is not None:
                     values['lag_s'] = round(to_seconds(now_ns - peer.synced_ns), 1)
-            if follower and follower.problem:
+            if follower and follower.problem and share and agent in share.agents:
                 values[NOT_COPIED] = why = f'{agent} cannot be copied: {follower.problem}.'
                 problems.append(why)
                 if names.SYNC in follower.problem:

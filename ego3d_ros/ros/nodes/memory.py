@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import ego3d_ros.srv as srv
 from ego3d_ros.core.cognitive_map import CognitiveMap
+from ego3d_ros.core.database_url import is_url
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import Ego3dError, InputError, StoreError
 from ego3d_ros.core.health import Health
@@ -53,6 +54,11 @@ class MemoryNode(StoreNode):
 
     def __init__(self) -> None:
         super().__init__('memory')
+        if is_url(self.store_settings.memory_file):
+            raise InputError(
+                "parameter 'memory_file' is a database, which is for a base: a robot keeps a file, "
+                'so that it remembers while it is cut off'
+            )
         self._agent = agent_name(self)
         self._settings = settings = declare(self, MemorySettings)
         self._places = FollowedPlaces(places_of(settings))

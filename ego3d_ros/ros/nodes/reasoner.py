@@ -16,7 +16,7 @@ import ego3d_ros.srv as srv
 from ego3d_ros.core.answer import Answer, Question
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
-from ego3d_ros.core.errors import StoreError
+from ego3d_ros.core.errors import NoMemoryError, StoreError
 from ego3d_ros.core.health import Health
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.place_names import place_named_by
@@ -27,8 +27,9 @@ from ego3d_ros.core.settings.nodes import ReasonerNodeSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stamps import to_ns
 from ego3d_ros.memory.store.erasure import ErasureCounter
+from ego3d_ros.memory.store.location import Database
 from ego3d_ros.pipeline.history import open_history
-from ego3d_ros.pipeline.memory import memory_path
+from ego3d_ros.pipeline.memory import default_file, memory_location
 from ego3d_ros.pipeline.reasoner import MapScene
 from ego3d_ros.query import ir
 from ego3d_ros.query.frontends.english import Reading
@@ -73,8 +74,8 @@ class ReasonerNode(Node):
         self._agent = agent_name(self)
         store = declare(self, StoreSettings)
         sim_time = self.get_parameter('use_sim_time').value
-        self._memory_file = memory_path(store, self._agent, sim_time=sim_time)
-        self._erasures = ErasureCounter(self._memory_file)
+        self._memory = memory_location(store, self._agent, sim_time=sim_time)
+        self._erasures = ErasureCounter(self._memory)
         self._last_erasure = self._erasures.last_erasure()
         self._remote_vlm = connect_vlm(self)
         self._vlm = ReportingVlm(self._remote_vlm) if self._remote_vlm else None
@@ -86,7 +87,10 @@ class ReasonerNode(Node):
         self._is_base = self._agent == options.fleet_namespace.strip('/')
         in_fleet = store.join_fleet and not self._is_base and options.fleet_namespace != 'none'
         self._scene = None if self._is_base else RemoteScene(self, self._on_map)
-        watch_file = Path(f'{self._memory_file}.watches.json')
+        beside = self._memory
+        if isinstance(beside, Database):
+            beside = default_file(self._agent, sim_time=sim_time)
+        watch_file = Path(f'{beside}.watches.json')
         own = partial(self._reasoner, self._scene, '' if self._is_base else self._agent)
         self._watching = Watching(self, self._scene, own, watch_file)
         self._remember = None if self._is_base else Caller(self, srv.Remember, names.REMEMBER)
@@ -223,15 +227,17 @@ class ReasonerNode(Node):
         return answer
 
     def _open_history(self) -> History | None:
-        """Try at each question, since the node that makes the file may start later."""
+        """Try at each question, since the node that makes the memory may start later."""
         with self._history_lock:
-            if self._history is None and self._memory_file.exists():
+            if self._history is None:
                 try:
                     self._history = open_history(
-                        self._memory_file,
+                        self._memory,
                         self._history_settings,
                         agent='' if self._is_base else self._agent,
                     )
+                    self._history_problem = ''
+                except NoMemoryError:
                     self._history_problem = ''
                 except StoreError as error:
                     self._history_problem = str(error)
@@ -244,7 +250,7 @@ class ReasonerNode(Node):
         return contents.agents if contents else ()
 
     def _health(self) -> Iterator[Health]:
-        links: dict[str, object] = {'memory_file': self._memory_file, 'is_base': self._is_base}
+        links: dict[str, object] = {'memory_file': self._memory, 'is_base': self._is_base}
         if self._remote_vlm:
             links['vlm_reachable'] = self._remote_vlm.ready
         if self._fleet:

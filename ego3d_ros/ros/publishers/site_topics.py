@@ -70,7 +70,7 @@ class SiteTopics:
 
     def _open(self) -> SiteMonitor:
         if self._monitor is None:
-            self._reader = self._reader or MemoryReader(self._memory.store.path)
+            self._reader = self._reader or MemoryReader(self._memory.store.location)
             self._monitor = SiteMonitor(self._reader, self._agent)
         return self._monitor
 

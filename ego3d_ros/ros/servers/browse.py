@@ -70,7 +70,7 @@ class BrowseServer:
             if self._is_closed:
                 raise UnavailableError('the node is stopping')
             if self._open is None:
-                reader = MemoryReader(self._memory.store.path)
+                reader = MemoryReader(self._memory.store.location)
                 browser = MemoryBrowser(reader, self._settings, lambda: now_ns(self._node) or 0)
                 self._open = reader, browser
             self._in_use = Deadline(_IDLE_S)

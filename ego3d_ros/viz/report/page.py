@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from functools import partial
 from importlib.resources import files
-from pathlib import Path
 
 import jinja2
 
@@ -16,6 +15,7 @@ from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.stamps import to_seconds
 from ego3d_ros.memory.site.catalogue import SiteCatalogue
 from ego3d_ros.memory.site.pictures import change_pictures
+from ego3d_ros.memory.store.location import Location
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.viz.birds_eye import spot_in_birds_eye
 from ego3d_ros.viz.moment import Moment, data_uri
@@ -40,7 +40,7 @@ class Asked:
 
 def render_report(
     title: str,
-    memory: Path,
+    memory: Location,
     *,
     drawn: Sequence[Moment] = (),
     asked: Sequence[Asked] = (),

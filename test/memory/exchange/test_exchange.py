@@ -204,11 +204,12 @@ def test_an_import_past_a_limit_is_refused_without_being_read(store, write, tmp_
     assert not store.records()
 
 
+@pytest.mark.files_only
 def test_ten_times_the_records_is_ten_times_the_work(open_store, write):
     def steps(count):
         """Count SQLite's instructions, which unlike time do not depend on the machine."""
         store, ticks = open_store(str(count)), []
-        store._connection.set_progress_handler(lambda: ticks.append(1), 100)
+        store.engine._connection.set_progress_handler(lambda: ticks.append(1), 100)
         lines = [
             {'agent': 'ab'[i % 2], 'start': 300 * i, 'end': 300 * i + 30, 'text': f'Crate {i}.'}
             for i in range(count)

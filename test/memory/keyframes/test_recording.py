@@ -9,7 +9,6 @@ from ego3d_ros.core.records import Episode, Keyframe, Region, Sighting, Thumbnai
 from ego3d_ros.memory.exchange import export_jsonl, import_file
 from ego3d_ros.memory.recording import allowance
 from ego3d_ros.memory.store import codec
-from ego3d_ros.memory.store.retention import used_bytes
 from ego3d_ros.memory.store.tombstones import forget
 from test.memory.keyframes.patrols import patrol
 from test.memory.samples import DAY_S, at, catch_up, keyframe, raw_bytes
@@ -73,6 +72,7 @@ def test_without_thumbnails_no_picture_is_kept(store):
     assert not store.records(Thumbnail)
 
 
+@pytest.mark.files_only
 def test_no_input_and_no_restart_gets_past_the_daily_limit(store, monkeypatch):
     monkeypatch.setattr(allowance, 'BURST_BYTES', 1_000_000)
     monkeypatch.setattr(allowance, 'BYTES_A_DAY', 2_000_000)
@@ -89,7 +89,7 @@ def test_no_input_and_no_restart_gets_past_the_daily_limit(store, monkeypatch):
 
     for hour in range(0, 24, 3):
         patrol(store, 3600 * hour, [], speed=20, seconds=3, scene=Noisy, map_id=f'site {hour}')
-    assert 2.4e6 < used_bytes(store) < 3.4e6
+    assert 2.4e6 < store.used_bytes() < 3.4e6
     patrol(store, 2 * DAY_S, [], speed=20, seconds=3, scene=Noisy)
     assert taken(store, DAY_S)
 
@@ -124,7 +124,7 @@ def test_a_keyframe_is_copied_exported_and_erased(store, fleet, open_store, tmp_
     forget(store, [Tombstone('a', at(0), at(1))])
     catch_up(fleet, 'a', store)
     assert not fleet.records(Keyframe)
-    assert frame.embeddings not in raw_bytes(store.path)
+    assert frame.embeddings not in raw_bytes(store.location)
 
 
 @pytest.mark.parametrize(

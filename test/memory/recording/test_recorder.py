@@ -188,6 +188,7 @@ def test_an_episode_that_cannot_be_stored_does_not_block_the_next(store):
     assert spans(store.records(Episode)) == [(1, 1)]
 
 
+@pytest.mark.files_only
 def test_episodes_wait_out_a_full_disk(store):
     recorder, failures = Recorder(store, MemorySettings(), YARD), 0
     crowd = [thing(str(i), 'cone', i) for i in range(200)]
@@ -203,6 +204,7 @@ def test_episodes_wait_out_a_full_disk(store):
     assert spans(store.records(Episode)) == [(0, 30), (30, 60), (60, 69)]
 
 
+@pytest.mark.files_only
 def test_records_that_a_full_disk_costs_are_counted(store, monkeypatch):
     monkeypatch.setattr(recorder_module, '_UNWRITTEN_LIMIT', 5)
     recorder = Recorder(store, MemorySettings(), YARD)

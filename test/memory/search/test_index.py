@@ -39,7 +39,7 @@ def store(tmp_path):
 
 
 def opened(store, model='none'):
-    return closing(StoredRecall(store.path, HistorySettings(embedding_model=model)))
+    return closing(StoredRecall(store.location, HistorySettings(embedding_model=model)))
 
 
 def ranked(recall, text, scope=None):

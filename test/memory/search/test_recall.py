@@ -41,7 +41,7 @@ INNER = {'Hall': ('Charger', 'bay', 'cage'), 'bay': ('Charger',)}
 def recall_of():
     with ExitStack() as stack:
         settings = HistorySettings(embedding_model='none')
-        yield lambda store: stack.enter_context(closing(StoredRecall(store.path, settings)))
+        yield lambda store: stack.enter_context(closing(StoredRecall(store.location, settings)))
 
 
 def live(store, places=SITE):
@@ -266,6 +266,7 @@ class Countdown(Deadline):
 
 
 @pytest.mark.parametrize('read', READS)
+@pytest.mark.files_only
 def test_a_deadline_stops_the_select_and_the_decoding(store, recall_of, read, monkeypatch):
     store.add(line('A pallet.', seconds) for seconds in range(8000))
     recall, decoded, deadline = recall_of(store), [], Deadline()

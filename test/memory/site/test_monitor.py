@@ -25,7 +25,7 @@ def monitored(memory, agent='robot_a'):
 
 
 def drive(store, things, hour, **more):
-    record(store.path, patrol(things, START_S + hour * HOUR_S, **more))
+    record(store.location, patrol(things, START_S + hour * HOUR_S, **more))
 
 
 def told(monitor):
@@ -34,7 +34,7 @@ def told(monitor):
 
 def test_a_change_is_news_once_and_again_only_if_it_happens_again(store):
     drive(store, MORNING, 0)
-    with monitored(store.path) as monitor:
+    with monitored(store.location) as monitor:
         drive(store, NOON, 1)
         assert told(monitor) == BOTH
         drive(store, NOON, 2)
@@ -55,7 +55,7 @@ def test_what_is_stored_before_the_first_look_is_news_and_what_is_older_is_not(s
 
 def test_a_patrol_that_arrives_late_shows_what_it_changes(store):
     drive(store, NOON, 1)
-    with monitored(store.path) as monitor:
+    with monitored(store.location) as monitor:
         drive(store, MORNING, 0, agent='robot_b')
         assert told(monitor) == BOTH
 
@@ -73,7 +73,7 @@ def test_a_change_under_another_key_is_no_news(store):
 def test_an_erasure_empties_what_is_shown_and_makes_no_news(store):
     for hour, things in enumerate((MORNING, NOON, NOON)):
         drive(store, things, hour)
-    with monitored(store.path) as monitor:
+    with monitored(store.location) as monitor:
         start_ns, end_ns = ((START_S + HOUR_S + each) * NS_PER_S for each in (-60, 60))
         forget_range(store, start_ns=start_ns, end_ns=end_ns, agents=(), now_ns=2 * end_ns)
         assert monitor.has_forgotten()
@@ -89,7 +89,7 @@ def test_an_erasure_empties_what_is_shown_and_makes_no_news(store):
 
 def test_the_odometry_frame_of_an_earlier_run_is_not_here(store):
     drive(store, MORNING, 0, map_id='')
-    with monitored(store.path) as monitor:
+    with monitored(store.location) as monitor:
         assert (len(monitor.overview.objects), monitor.overview.here) == (3, None)
         drive(store, NOON, 1, map_id='')
         assert told(monitor) == []

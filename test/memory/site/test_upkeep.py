@@ -94,7 +94,7 @@ def test_an_object_that_has_outlasted_every_record_of_its_time_leaves_no_trace(t
 
 
 def test_a_reader_drops_what_it_had_learnt_of_an_erased_range(tmp_path):
-    with MemoryStore(tmp_path / 'a.db') as store, MemoryReader(store.path) as reader:
+    with MemoryStore(tmp_path / 'a.db') as store, MemoryReader(store.location) as reader:
         recorder, live = Recorder(store, MemorySettings(), Places({})), SiteReader(reader)
         for world in drive(0, [SECRET]):
             recorder.add(world)
@@ -127,9 +127,9 @@ def test_episodes_are_taken_in_before_they_are_pruned_and_their_looks_go_with_th
     with MemoryReader(file) as robot, MemoryStore(tmp_path / 'base.db') as base:
         base.add(robot.records(Episode, Sighting), origin=robot.uuid)
         assert not base.query('SELECT * FROM site_objects')
-    prune_all_detail(base.path)
-    assert site(base.path) == site(file)
-    with MemoryStore(base.path) as store:
+    prune_all_detail(base.location)
+    assert site(base.location) == site(file)
+    with MemoryStore(base.location) as store:
         consolidate(store)
         looked = [episode for (episode,) in store.query('SELECT episode FROM site_looks')]
         assert looked == [each.id for each in store.records(Episode)]

@@ -26,6 +26,8 @@ for batch in itertools.count(1):
     print(7 * batch, flush=True)
 """
 
+pytestmark = pytest.mark.files_only
+
 
 def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.name[-4:] != '-shm'}
@@ -64,7 +66,7 @@ def test_copies_are_whole_while_another_process_writes_and_after_it_is_killed(tm
 def test_a_format_that_this_release_does_not_know_is_copied_as_it_is(store, tmp_path):
     store.query('CREATE TABLE later AS SELECT 5')
     store.query('PRAGMA user_version = 99')
-    copy_memory(store.path, tmp_path / 'copy.db')
+    copy_memory(store.location, tmp_path / 'copy.db')
     with closing(sqlite3.connect(tmp_path / 'copy.db')) as copy:
         assert copy.execute('SELECT * FROM later, pragma_user_version').fetchall() == [(5, 99)]
 
@@ -84,7 +86,7 @@ def test_a_format_that_this_release_does_not_know_is_copied_as_it_is(store, tmp_
 )
 def test_a_refused_copy_changes_nothing(store, tmp_path, source, target, reason):
     store.add([note('spill')])
-    copy_memory(store.path, tmp_path / 'cut.db')
+    copy_memory(store.location, tmp_path / 'cut.db')
     (tmp_path / 'cut.db').write_bytes((tmp_path / 'cut.db').read_bytes()[:20_000])
     for name in ('text', 'lost.db-wal'):
         (tmp_path / name).write_text('Keep me.')

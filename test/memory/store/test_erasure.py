@@ -115,7 +115,7 @@ def test_a_copy_is_erased_only_once_it_allows_it(store, fleet, side):
 
     catch_up(fleet, 'a', store, now_ns=at(40))
     assert texts(store) == texts(fleet) == ['later']
-    assert b'lophon' not in raw_bytes(held.path)
+    assert b'lophon' not in raw_bytes(held.location)
     assert not peers.sync_notices(fleet, at(40))
 
 

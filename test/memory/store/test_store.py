@@ -8,18 +8,19 @@ from dataclasses import replace
 import pytest
 
 from ego3d_ros.core.errors import InputError, StoreError
-from ego3d_ros.core.records import Imported, Tombstone
-from ego3d_ros.memory.store import schema
+from ego3d_ros.core.records import Episode, Imported, Space, Tombstone
+from ego3d_ros.memory.store import schema, sqlite
 from ego3d_ros.memory.store import writer as store_module
 from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.store.tombstones import forget
 from ego3d_ros.memory.store.writer import Added, MemoryStore
 from ego3d_ros.memory.summaries.consolidation import consolidate
-from test.memory.samples import at, line, note, raw_bytes, texts
+from test.memory.samples import at, episode, line, note, raw_bytes, texts
 
 
 def found(store, word):
-    return [r.text for r in store.select('seq IN (SELECT rowid FROM search(?))', [word])]
+    clause, words = store.engine.matching([[word]])
+    return [r.text for r in store.select(clause, [words])]
 
 
 def test_records_outlive_the_process_and_are_private(tmp_path):
@@ -34,13 +35,24 @@ def test_records_outlive_the_process_and_are_private(tmp_path):
             reader.query('DELETE FROM records')
 
 
-def test_only_a_newer_revision_replaces_a_record_and_its_index_entry(store):
+def test_only_a_newer_revision_replaces_a_record_and_its_index_entry(store, engine):
     first = note('parked vans')
     second = replace(first, text='running people', revision=1)
     assert store.add([first, second, first, second]) == Added(stored=2, repeated=2)
     assert texts(store) == found(store, 'run') == ['running people']
     assert not found(store, 'van')
-    store.query("INSERT INTO search (search, rank) VALUES ('integrity-check', 1)")
+    if engine == 'sqlite':
+        store.query("INSERT INTO search (search, rank) VALUES ('integrity-check', 1)")
+
+
+def test_any_text_comes_back_as_it_was(store):
+    odd = '\x00 \uffff0 \uffff \\u0000 \U0001f916 ? $1 %s \t\\N \' " ' + 'x' * 3000
+    seen = replace(episode(odd), agent=odd[:20], place=odd[:30], space=Space(odd, '', '\x00'))
+    seen = replace(seen, id=odd[:40])
+    assert (store.add([seen]).stored, store.add([seen]).repeated) == (1, 1)
+    consolidate(store)
+    assert store.records(Episode, agents=[seen.agent], places=[seen.place]) == [seen]
+    assert (store.agents(), found(store, 'x' * 3000)[0]) == ([seen.agent], odd)
 
 
 def test_one_bad_record_stores_none(store):
@@ -124,6 +136,7 @@ def test_an_older_file_is_upgraded_whole_or_not_at_all(tmp_path, monkeypatch):
         assert upgraded.query('PRAGMA user_version') == [(len(released) + 1,)]
 
 
+@pytest.mark.files_only
 def test_a_full_disk_loses_nothing_and_passes(store):
     store.add([note('before')])
     store.query('PRAGMA max_page_count = 1')
@@ -134,12 +147,13 @@ def test_a_full_disk_loses_nothing_and_passes(store):
     assert texts(store) == ['before', 'after']
 
 
+@pytest.mark.files_only
 def test_nothing_is_acknowledged_into_a_file_that_was_moved_away(store):
-    aside = store.path.rename(store.path.with_name('aside'))
+    aside = store.location.rename(store.location.with_name('aside'))
     with pytest.raises(StoreError, match='moved or deleted'):
         store.add([note('lost')])
-    assert not store.path.exists()
-    aside.rename(store.path)
+    assert not store.location.exists()
+    aside.rename(store.location)
     store.add([note('kept')])
     assert texts(store) == ['kept']
 
@@ -174,10 +188,10 @@ def test_forgotten_text_is_gone_from_every_byte_on_disk(store):
                 store.add([line(text, 30 * i, place=place)])
                 store.put_embeddings('m', [(store.by_id([f'a {30 * i}'])[0].seq, word.encode())])
         consolidate(store)
-    with MemoryReader(store.path):
-        assert b'xylophon' in raw_bytes(store.path)
+    with MemoryReader(store.location):
+        assert b'xylophon' in raw_bytes(store.location)
         forget(store, [Tombstone('', at(6000), at(12000))])
-        assert not re.search(b'lophon|qzoneq', raw_bytes(store.path))
+        assert not re.search(b'lophon|qzoneq', raw_bytes(store.location))
     assert len(store.records(Imported)) == len(store.query('SELECT * FROM embeddings')) == 400
 
 
@@ -189,26 +203,27 @@ def test_no_stray_copy_is_left_in_pages_that_were_rearranged(store):
             lines.append(line(word * chance.choice([1, 3, 20, 60]), 30 * i, agent))
             store.add([lines[-1], replace(chance.choice(lines[-30:]), revision=i)])
     forget(store, [Tombstone('a', 0, at(10**6))])
-    assert b'lophon' not in raw_bytes(store.path)
+    assert b'lophon' not in raw_bytes(store.location)
 
 
+@pytest.mark.files_only
 def test_scrubbing_waits_for_a_reader_and_is_not_forgotten(store, monkeypatch):
-    monkeypatch.setattr(store_module, '_SCRUB_WAIT_MS', 1)
+    monkeypatch.setattr(sqlite, '_SCRUB_WAIT_MS', 1)
     store.add([note('xylophone')])
-    with MemoryReader(store.path) as reader, reader.snapshot():
+    with MemoryReader(store.location) as reader, reader.snapshot():
         reader.records()
         forget(store, [Tombstone('a', at(0), at(1))])
         assert not store.scrub()
-    with MemoryStore(store.path) as restarted:
+    with MemoryStore(store.location) as restarted:
         assert restarted.scrub()
-    assert b'lophon' not in raw_bytes(store.path)
+    assert b'lophon' not in raw_bytes(store.location)
 
 
 def test_the_file_alone_holds_everything_after_a_close_though_it_is_being_read(tmp_path):
-    with MemoryStore(tmp_path / 'a.db') as store, MemoryReader(store.path) as reader:
+    with MemoryStore(tmp_path / 'a.db') as store, MemoryReader(store.location) as reader:
         store.add([note('kept')])
         assert reader.records()
         store.close()
-        subprocess.run(['cp', store.path, tmp_path / 'copy.db'], check=True)
+        subprocess.run(['cp', store.location, tmp_path / 'copy.db'], check=True)
     with MemoryReader(tmp_path / 'copy.db') as copy:
         assert texts(copy) == ['kept']

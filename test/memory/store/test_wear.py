@@ -11,13 +11,14 @@ from ego3d_ros.core.records import Episode
 from ego3d_ros.core.settings.memory import MemorySettings
 from ego3d_ros.memory.recording.background_recorder import draft_pause_s
 from ego3d_ros.memory.recording.recorder import Recorder
-from ego3d_ros.memory.store.retention import used_bytes
 from ego3d_ros.memory.summaries.consolidation import consolidate
 from test.memory.samples import DAY_S, YARD, at, thing, world
 from test.memory.test_long_run import NoisyScene
 
 MINUTES = int(os.environ.get('EGO3D_MINUTES', '10'))
 LABELS = ('person', 'forklift', 'pallet', 'box', 'cone', 'truck', 'ladder', 'bin')
+
+pytestmark = pytest.mark.files_only
 
 
 def written_bytes():
@@ -43,7 +44,7 @@ def test_a_day_of_recording_writes_under_a_gigabyte(store, monkeypatch, objects)
     monkeypatch.setattr('ego3d_ros.memory.site.upkeep._TRANSACTION_S', 3600.0)
     recorder = Recorder(store, MemorySettings(), YARD, scene=NoisyScene())
     recorder.replaying = False
-    before, size, draft_at_s = written_bytes(), used_bytes(store), 0.0
+    before, size, draft_at_s = written_bytes(), store.used_bytes(), 0.0
     for seconds in range(60 * MINUTES):
         recorder.add(world(seconds, seconds % 50, crowd(seconds, objects)))
         if seconds >= draft_at_s:
@@ -56,7 +57,7 @@ def test_a_day_of_recording_writes_under_a_gigabyte(store, monkeypatch, objects)
     recorder.flush()
     consolidate(store)
     to_gb_a_day = DAY_S / 60 / MINUTES / 1e9
-    kept_gb = (used_bytes(store) - size) * to_gb_a_day
+    kept_gb = (store.used_bytes() - size) * to_gb_a_day
     store.close()
     disk_gb, passed_gb = (
         (now - then) * to_gb_a_day for now, then in zip(written_bytes(), before, strict=True)

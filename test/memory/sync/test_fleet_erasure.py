@@ -10,6 +10,7 @@ from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.store.tombstones import forget
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.pipeline.memory import sync_fleet
+from test.memory.samples import raw_bytes
 from test.memory.site.lane import site
 from test.patrols import HOUR_S, MORNING, START_S, patrol, record
 
@@ -25,15 +26,17 @@ def learnt(file):
             'keyframe': frames,
             'place': any(each.place == 'Xanadu' for each in stored_places(reader).records),
         }
-    content = file.read_bytes()
+    content = raw_bytes(file)
     found['bytes'] = b'purple' in content or b'Xanadu' in content
     return {name for name, is_there in found.items() if is_there}
 
 
 @pytest.mark.parametrize('asked', ['robot_a', 'base'])
-def test_objects_keyframes_and_places_go_from_every_copy_and_the_rest_stays(tmp_path, asked):
-    files = {name: tmp_path / f'{name}.db' for name in ('robot_a', 'robot_b', 'base')}
-    robots = {name: files[name] for name in ('robot_a', 'robot_b')}
+def test_objects_keyframes_and_places_go_from_every_copy_and_the_rest_stays(
+    new_memory, tmp_path, asked
+):
+    files = {name: tmp_path / f'{name}.db' for name in ('robot_a', 'robot_b')}
+    robots, files['base'] = dict(files), new_memory()
     maps = list(patrol(MORNING | {'purple safe': (22, 1)}, SECRET_S))
     record(files['robot_a'], patrol(MORNING, START_S), maps)
     record(files['robot_b'], patrol(MORNING, END_S, 'robot_b'))

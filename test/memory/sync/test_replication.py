@@ -44,8 +44,10 @@ def codes(fleet, seconds=0):
 class Network:
     """Two agents and a fleet, whose messages can be delivered late, twice or never."""
 
-    def __init__(self, folder, stack):
-        self.open = lambda name: stack.enter_context(MemoryStore(folder / name))
+    def __init__(self, folder, stack, base):
+        self.open = lambda name: stack.enter_context(
+            MemoryStore(base if name == 'fleet' else folder / name)
+        )
         self.stores = {name: self.open(name) for name in ('a', 'b', 'fleet')}
         self.requests, self.replies, self.written, self.erased = [], [], [], []
 
@@ -82,10 +84,10 @@ STEP = st.tuples(st.sampled_from(ACTIONS), st.sampled_from('ab'), st.integers(0,
 
 @pytest.mark.slow
 @settings(max_examples=25)
-@given(st.lists(STEP, min_size=25, max_size=60))
-def test_any_order_repeats_gaps_and_restarts_converge(steps):
+@given(steps=st.lists(STEP, min_size=25, max_size=60))
+def test_any_order_repeats_gaps_and_restarts_converge(new_memory, steps):
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        network = Network(Path(folder), stack)
+        network = Network(Path(folder), stack, new_memory())
         for step in steps:
             network.step(*step)
         fleet = network.stores['fleet']
@@ -115,10 +117,11 @@ def test_a_reflashed_robot_adds_to_its_old_memory(fleet, open_store):
     assert not codes(fleet)
 
 
+@pytest.mark.files_only
 def test_a_file_restored_from_a_backup_is_copied_again_in_full(fleet, open_store, tmp_path):
     with open_store('a') as robot:
         robot.add([note('first')])
-    shutil.copy(robot.path, tmp_path / 'backup.db')
+    shutil.copy(robot.location, tmp_path / 'backup.db')
     (robot := open_store('a')).add([note('lost', 1), note('secret', 9)])
     forget(fleet, [Tombstone('a', at(9), at(10))])
     catch_up(fleet, 'a', robot)
@@ -131,6 +134,7 @@ def test_a_file_restored_from_a_backup_is_copied_again_in_full(fleet, open_store
 
 
 @pytest.mark.parametrize('cloned', [False, True])
+@pytest.mark.files_only
 def test_namesakes_are_kept_apart_and_reported(fleet, open_store, tmp_path, cloned):
     if cloned:  # Both robots were flashed from one image.
         open_store('one').close()
@@ -182,7 +186,7 @@ def test_a_replay_and_a_real_memory_never_meet(fleet, store, side):
 
 def test_a_replay_into_a_robots_own_file_stays_out_of_the_real_fleet(fleet, store, open_store):
     store.add([note('before')])
-    with MemoryStore(store.path, simulated=True) as replay:
+    with MemoryStore(store.location, simulated=True) as replay:
         replay.add([note('replayed', 1)])
     store.add([note('after', 2)])
     catch_up(fleet, 'a', store)
@@ -224,7 +228,7 @@ def test_forgetting_reaches_every_copy_after_a_partition(fleet, store, side):
     store.add(line('backlog', 600 + 30 * i) for i in range(20))
     forget((store if side == 'robot' else fleet), [Tombstone('a', at(60), at(90), at(9999))])
     assert exchange(fleet, 'a', store, max_bytes=0)
-    assert b'lophon' not in raw_bytes(store.path) + raw_bytes(fleet.path)
+    assert b'lophon' not in raw_bytes(store.location) + raw_bytes(fleet.location)
 
     consolidate(store)
     catch_up(fleet, 'a', store)

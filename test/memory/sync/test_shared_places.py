@@ -29,8 +29,10 @@ CLOSED = replication.Terms()
 class Fleet:
     """A base and three robots, each with a clock of its own. `c` is on another site."""
 
-    def __init__(self, folder, stack):
-        self.open = lambda name: stack.enter_context(MemoryStore(folder / f'{name}.db'))
+    def __init__(self, folder, stack, base):
+        self.open = lambda name: stack.enter_context(
+            MemoryStore(base if name == 'base' else folder / f'{name}.db')
+        )
         self.stores = {name: self.open(name) for name in ('base', 'a', 'b', 'c')}
         self.skew_s = dict.fromkeys(self.stores, 0)
         self.terms = dict.fromkeys(self.stores, OPEN)
@@ -81,9 +83,9 @@ class Fleet:
 
 
 @pytest.fixture
-def site(tmp_path):
+def site(tmp_path, new_memory):
     with ExitStack() as stack:
-        yield Fleet(tmp_path, stack)
+        yield Fleet(tmp_path, stack, new_memory())
 
 
 def test_namings_and_removals_reach_the_site_and_then_cost_nothing(site):
@@ -148,11 +150,11 @@ def test_forgetting_erases_it_from_every_file_and_b_loses_nothing_of_its_own(sit
     site.name('a', 'Xanadu', 1)
     site.stores['b'].add([note('mine', site.seconds, 'b')])
     site.sync()
-    assert b'Xanadu' in raw_bytes(site.stores['b'].path)
+    assert b'Xanadu' in raw_bytes(site.stores['b'].location)
     forget(site.stores[where], [Tombstone('', at(0), at(15), site.now(where))])
     site.sync()
     assert site.agreed() == {}
-    assert not any(b'Xanadu' in raw_bytes(store.path) for store in site.stores.values())
+    assert not any(b'Xanadu' in raw_bytes(store.location) for store in site.stores.values())
     assert texts(site.stores['b'], Note) == ['mine']
 
 
@@ -207,11 +209,11 @@ def test_the_base_can_remove_a_place_of_one_run(site):
 
 
 def test_offline_it_is_the_same_and_a_second_base_takes_nothing_away(site, tmp_path):
-    files = {name: store.path for name, store in site.stores.items() if name != 'base'}
+    files = {name: store.location for name, store in site.stores.items() if name != 'base'}
     site.name('b', 'dock', 1)
     site.name('base', 'gate', 2)
-    for base in ('base.db', 'laptop.db'):
-        sync_fleet(tmp_path / base, files)
+    for base in (site.stores['base'].location, tmp_path / 'laptop.db'):
+        sync_fleet(base, files)
         assert site.agreed() == {'dock': 1, 'gate': 2}
     assert [place.agent for place in site.open('laptop').records(Place)] == ['b']
 
@@ -225,10 +227,10 @@ STEPS = st.tuples(
 
 @pytest.mark.slow
 @settings(max_examples=20)
-@given(st.lists(STEPS, min_size=20, max_size=50))
-def test_late_lost_and_repeated_messages_end_in_the_latest_naming(steps):
+@given(steps=st.lists(STEPS, min_size=20, max_size=50))
+def test_late_lost_and_repeated_messages_end_in_the_latest_naming(new_memory, steps):
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        site = Fleet(Path(folder), stack)
+        site = Fleet(Path(folder), stack, new_memory())
         site.skew_s.update(a=7200, b=-7200)
         site.sync()
         pulls, replies, latest = [], [], {}

@@ -3,6 +3,8 @@
 import json
 from contextlib import closing
 from datetime import datetime, timezone
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from ego3d_ros.core.answer import Question
 from ego3d_ros.memory.exchange import import_file
@@ -39,14 +41,14 @@ def stamp_ns(day_and_time):
 
 def write_memory(path, log=LOG):
     """Import entries of a minute each."""
-    lines = path.with_suffix('.jsonl')
-    with lines.open('w') as file:
+    with NamedTemporaryFile('w', suffix='.jsonl') as file:
         for agent, when, place, text in log:
             start = stamp_ns(when) // 10**9
             record = {'agent': agent, 'start': start, 'end': start + 60, 'place': place}
             print(json.dumps({**record, 'text': text}), file=file)
-    with MemoryStore(path) as store:
-        import_file(store, lines)
+        file.flush()
+        with MemoryStore(path) as store:
+            import_file(store, Path(file.name))
     return path
 
 

@@ -11,8 +11,8 @@ CAPTIONS = ('A zebra stands in the hall.', 'A plumber repaired the big copper bo
 
 
 @pytest.fixture(scope='module')
-def memory(tmp_path_factory):
-    with MemoryStore(file := tmp_path_factory.mktemp('captions') / 'memory.db') as store:
+def memory(new_memory):
+    with MemoryStore(file := new_memory()) as store:
         for hour, caption in enumerate(CAPTIONS, 10):
             start_ns = stamp_ns(f'02 {hour}:00')
             episode = Episode(

@@ -20,9 +20,9 @@ PIECES = (
 
 
 @pytest.fixture(scope='module')
-def memory(tmp_path_factory):
+def memory(new_memory):
     notes = [('robot_a', f'03 10:{n:02d}', 'bay (3)', text) for n, text in enumerate(ODD)]
-    return write_memory(tmp_path_factory.mktemp('odd') / 'memory.db', [*LOG, *notes])
+    return write_memory(new_memory(), [*LOG, *notes])
 
 
 @pytest.mark.parametrize('text', ODD)

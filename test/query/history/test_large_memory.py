@@ -1,15 +1,12 @@
 """Answers from rollups, from one end, and from what pruning leaves."""
 
-import shutil
-import sqlite3
-from contextlib import closing
-
 import pytest
 
 from ego3d_benchmarks.simulators.busy_site import patrol, write_busy_memory
 from ego3d_benchmarks.simulators.depot import START_NS
 from ego3d_ros.core.records import Event, Place, Tombstone
 from ego3d_ros.core.settings.memory import StoreSettings
+from ego3d_ros.memory.store.backup import copy_memory
 from ego3d_ros.memory.store.retention import prune
 from ego3d_ros.memory.store.tombstones import forget
 from ego3d_ros.memory.store.writer import MemoryStore
@@ -50,8 +47,9 @@ def whole(tmp_path_factory):
 
 
 @pytest.fixture
-def copy(whole, tmp_path):
-    return type(whole)(shutil.copy(whole, tmp_path / 'copy.db'))
+def copy(whole, new_memory):
+    copy_memory(whole, copy := new_memory())
+    return copy
 
 
 def pruned(path, **limits):
@@ -62,9 +60,9 @@ def pruned(path, **limits):
 
 def without_rollups(path, statement='SELECT 1'):
     """As an earlier release leaves a file, and as a base has it that got only summaries."""
-    with closing(sqlite3.connect(path)) as file, file:
-        file.execute('DELETE FROM rollups')
-        file.execute(statement)
+    with MemoryStore(path) as store, store.transaction():
+        store.query('DELETE FROM rollups')
+        store.query(statement)
     return path
 
 

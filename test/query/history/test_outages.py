@@ -44,22 +44,22 @@ def record(path, down, seconds=range(60), agent='robot_a', y=0.0, objects=()):
         'What has changed in the last 5 seconds?',
     ],
 )
-def test_a_time_with_every_camera_down_is_no_data(tmp_path, question):
-    answer = ask(record(tmp_path / 'm.db', lambda t: BOTH * (t >= 40)), question, 'yes', 'no')
+def test_a_time_with_every_camera_down_is_no_data(new_memory, question):
+    answer = ask(record(new_memory(), lambda t: BOTH * (t >= 40)), question, 'yes', 'no')
     assert (answer.status, answer.value, answer.choice) == ('no_data', None, None)
     assert 'Cameras front and rear of robot_a were down' in answer.text
     assert 'camera_missing' in codes(answer)
 
 
-def test_a_direction_takes_a_camera_that_faces_it(tmp_path):
-    memory = record(tmp_path / 'm.db', lambda t: ['rear'])
+def test_a_direction_takes_a_camera_that_faces_it(new_memory):
+    memory = record(new_memory(), lambda t: ['rear'])
     assert ask(memory, 'Did you see a person behind you?').status == 'no_data'
     assert ask(memory, 'Did you see a person in front of you?').value == 0
 
 
-def test_a_count_names_the_camera_that_was_down_for_part_of_the_time(tmp_path):
+def test_a_count_names_the_camera_that_was_down_for_part_of_the_time(new_memory):
     people = [('blue', 'person', PERSON)]
-    memory = record(tmp_path / 'm.db', lambda t: ['rear'] * (35 <= t < 50), objects=people)
+    memory = record(new_memory(), lambda t: ['rear'] * (35 <= t < 50), objects=people)
     answer = ask(memory, 'How many people did you see?')
     assert (answer.status, answer.value) == ('ok', 1)
     assert 'Camera rear of robot_a was down for at least 15 s' in answer.text
@@ -67,14 +67,14 @@ def test_a_count_names_the_camera_that_was_down_for_part_of_the_time(tmp_path):
         assert 'camera_missing' not in codes(ask(memory, question))
 
 
-def test_a_blink_is_not_worth_a_warning(tmp_path):
-    answer = ask(record(tmp_path / 'm.db', lambda t: BOTH * (t == 9)), 'Did you see a person?')
+def test_a_blink_is_not_worth_a_warning(new_memory):
+    answer = ask(record(new_memory(), lambda t: BOTH * (t == 9)), 'Did you see a person?')
     assert answer.value == 0
     assert 'camera_missing' not in codes(answer)
 
 
-def test_a_robot_elsewhere_does_not_see_for_a_blind_one(tmp_path):
-    memory = record(tmp_path / 'm.db', lambda t: BOTH)
+def test_a_robot_elsewhere_does_not_see_for_a_blind_one(new_memory):
+    memory = record(new_memory(), lambda t: BOTH)
     record(memory, lambda t: (), agent='robot_b', y=200.0)
     assert ask(memory, 'Did anyone see a person in the yard?').status == 'no_data'
     answer = ask(memory, 'Did anyone see a person?')
@@ -83,8 +83,8 @@ def test_a_robot_elsewhere_does_not_see_for_a_blind_one(tmp_path):
 
 
 @pytest.mark.parametrize('blind', [range(100, 300), range(100, 1800)])
-def test_a_long_time_is_judged_by_more_than_its_end(tmp_path, blind):
-    memory = record(tmp_path / 'm.db', lambda t: BOTH * (t in blind), range(0, 1800, 10))
+def test_a_long_time_is_judged_by_more_than_its_end(new_memory, blind):
+    memory = record(new_memory(), lambda t: BOTH * (t in blind), range(0, 1800, 10))
     answer = ask(memory, 'Did you see a person?')
     assert answer.value == 0
     assert 'camera_missing' in codes(answer)

@@ -8,8 +8,8 @@ AGENTS = ('robot_a', 'robot_b', 'robot_c')
 
 
 @pytest.fixture(scope='module')
-def memory(tmp_path_factory):
-    return write_memory(tmp_path_factory.mktemp('plain') / 'memory.db')
+def memory(new_memory):
+    return write_memory(new_memory())
 
 
 @pytest.mark.parametrize(
@@ -229,5 +229,5 @@ def test_a_tie_is_ambiguous(memory):
     assert {each.agent for each in answer.candidates} == {'robot_a', 'robot_b'}
 
 
-def test_an_empty_memory_has_no_data(tmp_path):
-    assert ask(write_memory(tmp_path / 'empty.db', ()), 'Who saw a truck?').status == 'no_data'
+def test_an_empty_memory_has_no_data(new_memory):
+    assert ask(write_memory(new_memory(), ()), 'Who saw a truck?').status == 'no_data'

@@ -53,7 +53,7 @@ def world(agent, seconds, x, y=0.0, yaw_rad=0.0, objects=(), site='depot', epoch
     return shared(built, site) if site else built
 
 
-def record(folder, site='depot'):
+def record(folder, fleet, site='depot'):
     """robot_a drives 10 m and waits for a person. robot_b faces them, and robot_c faces away."""
     files = {name: folder / f'{name}.db' for name in ('robot_a', 'robot_b', 'robot_c')}
     with remembering(files['robot_a'], places=PLACES) as recorder:
@@ -68,18 +68,18 @@ def record(folder, site='depot'):
             for t in range(60):
                 truck = [('red', 'truck', TRUCK)] * (name == 'robot_b' and 35 <= t < 45)
                 recorder.add(world(name, t, 15, -4, yaw_rad, truck, site))
-    sync_fleet(folder / 'fleet.db', files)
-    return folder / 'fleet.db'
+    sync_fleet(fleet, files)
+    return fleet
 
 
 @pytest.fixture(scope='module')
-def fleet(tmp_path_factory):
-    return record(tmp_path_factory.mktemp('shared'))
+def fleet(new_memory, tmp_path_factory):
+    return record(tmp_path_factory.mktemp('shared'), new_memory())
 
 
 @pytest.fixture(scope='module')
-def unlocalised(tmp_path_factory):
-    return record(tmp_path_factory.mktemp('apart'), site='')
+def unlocalised(new_memory, tmp_path_factory):
+    return record(tmp_path_factory.mktemp('apart'), new_memory(), site='')
 
 
 def test_where_last_gives_a_goal_and_cites_the_episode(fleet):
@@ -235,14 +235,15 @@ def test_agents_that_are_out_of_date_are_named(fleet):
     assert stale('When did robot_a charge?') == ['robot_a']
 
 
-def test_a_robot_on_its_own_answers_for_itself_and_says_so(fleet):
-    answer = ask(fleet.with_name('robot_b.db'), 'Who saw the truck?', agent='robot_b')
+def test_a_robot_on_its_own_answers_for_itself_and_says_so(tmp_path):
+    record(tmp_path, tmp_path / 'fleet.db')
+    answer = ask(tmp_path / 'robot_b.db', 'Who saw the truck?', agent='robot_b')
     assert answer.text.startswith('robot_b')
     assert 'own_memory_only' in codes(answer)
 
 
-def test_pictures_are_cited_and_forgetting_takes_all_away(tmp_path):
-    fleet = record(tmp_path)
+def test_pictures_are_cited_and_forgetting_takes_all_away(new_memory, tmp_path):
+    fleet = record(tmp_path, new_memory())
     with MemoryStore(fleet) as store:
         episode = store.records(Episode, agents=['robot_b'])[-1]
         times = {'start_ns': at_ns(36), 'end_ns': at_ns(36), 'episode': episode.id}
@@ -262,8 +263,8 @@ def test_pictures_are_cited_and_forgetting_takes_all_away(tmp_path):
         assert 'truck' not in str(ask(fleet, 'Who saw the truck?', mode=mode).evidence)
 
 
-def test_a_summary_answers_once_the_detail_is_pruned(tmp_path):
-    fleet = record(tmp_path)
+def test_a_summary_answers_once_the_detail_is_pruned(new_memory, tmp_path):
+    fleet = record(tmp_path, new_memory())
     with MemoryStore(fleet) as store, store.transaction():
         store.erase("kind NOT IN ('summary', 'event')", [])
     assert ask(fleet, 'Who saw the red truck?').text.startswith('robot_b.')

@@ -43,8 +43,8 @@ def moment(t):
 
 
 @pytest.fixture(scope='module')
-def memory(tmp_path_factory):
-    path = tmp_path_factory.mktemp('day') / 'rover.db'
+def memory(new_memory):
+    path = new_memory()
     with remembering(path, places=PLACES) as recorder:
         for t in range(END_S):
             seen = moment(t)

@@ -43,10 +43,10 @@ def patrol(file, *drives):
 
 
 @pytest.fixture(scope='module')
-def file(tmp_path_factory):
+def file(new_memory):
     """At 08:00 and 09:00 a truck is at the bay. By 12:00 it has gone, and a pallet has come."""
     return patrol(
-        tmp_path_factory.mktemp('site') / 'memory.db',
+        new_memory(),
         drive(0, [TRUCK, LADDER, *BICYCLES]),
         drive(1, [TRUCK, LADDER, *BICYCLES], agent='b', error=(0.3, -0.2)),
         drive(4, [LADDER, PALLET, *BICYCLES]),
@@ -110,9 +110,9 @@ def test_a_change_is_dated_between_two_looks_and_cited_from_both(file):
     assert 'between 2026-03-03 09:00' in ask(file, 'When did the pallet arrive?').text
 
 
-def test_each_side_of_a_change_is_cited_from_the_robot_and_the_spot_of_that_look(tmp_path):
+def test_each_side_of_a_change_is_cited_from_the_robot_and_the_spot_of_that_look(new_memory):
     file = patrol(
-        tmp_path / 'memory.db',
+        new_memory(),
         drive(0, [TRUCK, LADDER]),
         drive(4, [replace(LADDER, x=8, y=4), PALLET], agent='b'),
     )
@@ -177,8 +177,8 @@ def test_a_place_holds_what_the_robot_sees_this_moment(file):
     assert ask(file, 'Is anyone in the loading bay?', world.stamp_ns, live()).value == 0
 
 
-def test_the_notes_are_listed_latest_first(tmp_path):
-    file = patrol(tmp_path / 'memory.db', drive(0, [LADDER]), drive(1, [LADDER], agent='b'))
+def test_the_notes_are_listed_latest_first(new_memory):
+    file = patrol(new_memory(), drive(0, [LADDER]), drive(1, [LADDER], agent='b'))
     assert ask(file, 'What notes are there?').status == 'not_found'
     with MemoryStore(file) as store:
         store.add(
@@ -195,8 +195,8 @@ def test_the_notes_are_listed_latest_first(tmp_path):
     assert understood(answer, timezone.utc) == 'for the notes of b (in the past)'
 
 
-def test_a_note_gives_a_position_only_if_it_speaks_of_the_spot(tmp_path):
-    file = patrol(tmp_path / 'memory.db', drive(0, [LADDER]))
+def test_a_note_gives_a_position_only_if_it_speaks_of_the_spot(new_memory):
+    file = patrol(new_memory(), drive(0, [LADDER]))
     texts = [
         'The kitchen is closed',
         'The ladder is broken',
@@ -223,8 +223,8 @@ def test_a_note_gives_a_position_only_if_it_speaks_of_the_spot(tmp_path):
     }
 
 
-def test_runs_without_a_shared_frame_are_not_compared(tmp_path):
-    file = record(tmp_path / 'memory.db', drive(0, [TRUCK], map_id=''), drive(4, [], map_id=''))
+def test_runs_without_a_shared_frame_are_not_compared(new_memory):
+    file = record(new_memory(), drive(0, [TRUCK], map_id=''), drive(4, [], map_id=''))
     texts = 'What has changed?', 'Is the truck still there?', 'Go to the truck'
     for text in (*texts, 'When did the truck leave?'):
         answer = ask(file, text)
@@ -235,9 +235,9 @@ def test_a_request_for_an_earlier_now_knows_nothing_of_later_looks(file):
     assert ask(file, 'Is the truck still there?', at(1, 60)).value == 1
 
 
-def test_the_base_tells_of_each_thing_that_is_left_in_a_place(tmp_path, monkeypatch):
+def test_the_base_tells_of_each_thing_that_is_left_in_a_place(new_memory, monkeypatch):
     monkeypatch.setattr(watch, '_MEMORY_PERIOD_S', 0.0)
-    file, alerts = patrol(tmp_path / 'memory.db', drive(0, [LADDER])), []
+    file, alerts = patrol(new_memory(), drive(0, [LADDER])), []
     base = replace(reasoner(file), robot='')
     watches = Watches(WatchSettings(), lambda: base, agent='fleet', on_alert=alerts.append)
     watches.add(Question(text='Tell me when anything is left in the fire lane'), at(0, 30))
@@ -262,8 +262,8 @@ def test_no_wording_gives_a_goal_at_what_has_gone(file, text):
     assert (answer.status, answer.pose) == ('not_found', None)
 
 
-def test_a_glimpse_is_no_goal(tmp_path):
-    file = patrol(tmp_path / 'memory.db', drive(0, [replace(TRUCK, steps=[8, 9])]), drive(1, []))
+def test_a_glimpse_is_no_goal(new_memory):
+    file = patrol(new_memory(), drive(0, [replace(TRUCK, steps=[8, 9])]), drive(1, []))
     answer = ask(file, 'Go to the truck', at(4.1), live())
     assert (answer.status, answer.pose) == ('no_data', None)
     assert ask(file, 'Is the truck still there?').status == 'no_data'
@@ -291,10 +291,10 @@ def test_a_robot_is_told_of_its_own_sites_changes(file):
     assert 'truck' not in ask(file, 'What is missing?', at(4.1), world).text
 
 
-def test_a_change_that_arrives_late_is_told_however_many_there_are(tmp_path, monkeypatch):
+def test_a_change_that_arrives_late_is_told_however_many_there_are(new_memory, monkeypatch):
     monkeypatch.setattr(watch, '_MEMORY_PERIOD_S', 0.0)
     row, alerts = [Thing('bicycle', 3 * n, -5) for n in range(1, 13)], []
-    file = patrol(tmp_path / 'memory.db', drive(0, []), drive(0, [], agent='b', y=100))
+    file = patrol(new_memory(), drive(0, []), drive(0, [], agent='b', y=100))
     base = replace(reasoner(file), robot='')
     watches = Watches(WatchSettings(), lambda: base, agent='fleet', on_alert=alerts.append)
     watches.add(Question(text='Tell me when anything appears on the site'), at(0, 30))
@@ -308,10 +308,10 @@ def test_a_change_that_arrives_late_is_told_however_many_there_are(tmp_path, mon
 
 
 def test_what_nobody_listed_is_found_in_stored_views_for_as_long_as_they_show_it(
-    tmp_path, monkeypatch
+    new_memory, monkeypatch
 ):
     monkeypatch.setattr(recall, 'TextTowers', lambda: encode)
-    file = patrol(tmp_path / 'memory.db', drive(0, [LADDER]), drive(1, [LADDER]))
+    file = patrol(new_memory(), drive(0, [LADDER]), drive(1, [LADDER]))
 
     def store_views(hour, *things):
         seconds = (at(hour) - samples.at(0)) / 1e9
@@ -346,7 +346,7 @@ def test_a_robot_with_a_map_tells_of_what_is_out_of_view(file):
     assert asked('How many bicycles are within 3 m?').text.count('site') == 0
 
 
-def test_what_is_back_is_not_missing(tmp_path):
+def test_what_is_back_is_not_missing(new_memory):
     drives = drive(0, [TRUCK, LADDER]), drive(1, []), drive(2, []), drive(4, [TRUCK])
-    answer = ask(patrol(tmp_path / 'memory.db', *drives), 'What is missing?')
+    answer = ask(patrol(new_memory(), *drives), 'What is missing?')
     assert (answer.value, 'ladder' in answer.text) == (1, True)

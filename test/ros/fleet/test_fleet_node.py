@@ -161,6 +161,8 @@ def test_a_fixed_list_names_who_is_missing_and_namesakes_are_kept_apart(ros, sit
     [
         ('fleet', {'fleet_agents': ['robot a']}, "'robot a' is not a namespace"),
         ('robot_a', {'speech_topics': ['my voice']}, "'my voice' is not a valid topic"),
+        ('fleet', {'memory_file': 'postgresql://me:hunter2@/fleet'}, '.pgpass'),
+        ('robot_a', {'memory_file': 'postgresql:///fleet'}, 'a robot keeps a file'),
         ('robot_a', {'places_file': 'absent.yaml'}, 'absent.yaml'),
     ],
 )
@@ -168,4 +170,5 @@ def test_a_wrong_parameter_is_named(site, name, parameters, reason):
     node = site.start(name, **parameters)
     assert node.wait() == 2
     assert reason in node.log
+    assert 'hunter2' not in node.log
     assert not site.path(name).exists()

@@ -1,0 +1,1 @@
+"""A memory in PostgreSQL. Only this package imports psycopg, which is an extra."""
