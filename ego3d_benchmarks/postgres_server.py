@@ -59,7 +59,7 @@ class PostgresServer:
         if os.geteuid() == 0:
             shutil.chown(folder, 'nobody')
             self._as_owner['user'] = 'nobody'
-        arguments = '-U', 'ego3d', '-A', 'trust', '-E', 'UTF8', '--no-locale', '--no-sync'
+        arguments = '-U', 'ego3d', '-A', 'trust', '-E', 'UTF8', '--locale=C.UTF-8', '--no-sync'
         subprocess.run(
             [self._programs / 'initdb', *arguments, self.data],
             stdout=subprocess.DEVNULL,

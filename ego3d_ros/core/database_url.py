@@ -6,11 +6,9 @@ from urllib.parse import unquote
 from ego3d_ros.core.errors import InputError
 
 _SCHEMES = ('postgresql://', 'postgres://')
-_MEANT_AS_URL = re.compile(
-    r'\s*(postgres[\w+]*:|[\w+]+://|(host|dbname|service|user|password)=)', re.I
-)
+_MEANT_AS_URL = re.compile(r'^\W*postgres[\w+]*:|://|(^|[\s\'"])(host|dbname|password)\s*=', re.I)
 # Wider than libpq's reading, which takes a password with a slash in it for a port, and prints it.
-_PASSWORD = re.compile(r'://[^?]*:.*@|password\s*=', re.I | re.S)
+_PASSWORD = re.compile(r'://[^?]*:(?!\d+/[^@]*\?[^@]*=).*@|password\s*=', re.I | re.S)
 
 
 def is_url(name: str) -> bool:
@@ -20,7 +18,7 @@ def is_url(name: str) -> bool:
 
 def checked_memory_name(name: str) -> str:
     """Return a file's name or a URL as it is. A refusal never repeats it."""
-    if not _MEANT_AS_URL.match(name):
+    if not _MEANT_AS_URL.search(name):
         return name
     if not is_url(name):
         raise InputError("a memory is a file's name, or a URL such as postgresql://user@host/fleet")

@@ -44,6 +44,8 @@ class Indexer:
 
     def _embed_new(self) -> float:
         self._worker.retry_s = _IDLE_S
+        if self._store.head < self._last_seq:  # A database has been restored.
+            self._last_seq = 0
         if self._is_on_duty() and (seqs := unembedded(self._store, self._model, self._last_seq)):
             try:
                 self._embedder = self._embedder or Embedder(self._model)

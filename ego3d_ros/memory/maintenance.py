@@ -40,7 +40,8 @@ class MaintainedStore:
 
     Attributes:
         size_bytes: At the last upkeep.
-        is_keeper: Whether the upkeep is this node's. In a database, it is not until it is told so.
+        limits: What it prunes by; `None` while the upkeep is another node's. In a database, it is
+            until `Fleet` says otherwise.
     """
 
     def __init__(
@@ -67,10 +68,10 @@ class MaintainedStore:
         """
         self.location = location
         self._is_shared = isinstance(location, Database)
-        self.is_keeper = not self._is_shared
+        self.limits = None if self._is_shared else settings
         retry_s = _UPKEEP_S if self._is_shared else _RETRY_S
         self.size_bytes = 0
-        self._settings = settings
+        self.settings = settings
         self._clock = clock
         self._embedding_model = embedding_model
         self._settled_ns = settled_ns
@@ -140,7 +141,7 @@ class MaintainedStore:
         except StoreError as error:
             self._refusal = str(error)
             return
-        self._indexer = Indexer(self._kept, self._embedding_model, lambda: self.is_keeper)
+        self._indexer = Indexer(self._kept, self._embedding_model, lambda: bool(self.limits))
         self._indexer.start()
 
     def _connect(self, stack: ExitStack) -> tuple[MemoryStore, MemoryStore]:
@@ -167,10 +168,10 @@ class MaintainedStore:
             return self._upkeep.retry_s if self._store is None else 0.0
         store.check_attached()
         self.size_bytes = store.used_bytes()
-        if not self.is_keeper:
+        if (limits := self.limits) is None:
             return _UPKEEP_S
         self._follow_clock(store)
-        self._keep_limits(store)
+        self._keep_limits(store, limits)
         until_ns, site_time = self._settled_ns(), Deadline(_SITE_S)
         update_site(store, until_ns // WINDOW_NS * WINDOW_NS, site_time)
         pause_s = 0.0 if site_time.expired else _UPKEEP_S
@@ -191,8 +192,7 @@ class MaintainedStore:
         if self._now_ns < before_ns and not (self._simulated and is_dated(self._now_ns)):
             redate_tombstones(store, self._now_ns)
 
-    def _keep_limits(self, store: MemoryStore) -> None:
-        settings = self._settings
+    def _keep_limits(self, store: MemoryStore, settings: StoreSettings) -> None:
         limit = size_limit(store, settings)
         self._full &= self.size_bytes > limit
         if self._next_prune.expired or (self.size_bytes > limit and not self._full):

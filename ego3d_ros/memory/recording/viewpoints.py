@@ -24,7 +24,7 @@ _CELL_M = NEARBY * _MOST_REACH_M
 _MOST_LOADED = 20_000
 _STORED = """SELECT id, json_extract(detail, '$.position'), json_extract(detail, '$.orientation'),
     json_extract(detail, '$.reach_m')
-    FROM records WHERE agent = ? AND kind = 'keyframe' AND detail LIKE '{%}'
+    FROM records WHERE agent = ? AND kind = 'keyframe' AND json_valid(detail)
     AND coalesce(json_extract(detail, '$.space.map_id'), '') = ?
     AND json_extract(detail, '$.space.frame_id') = ?
     AND (json_extract(detail, '$.space.map_id') != '' OR json_extract(detail, '$.space.epoch') = ?)

@@ -21,7 +21,7 @@ _LOSSES = (
     "(SELECT min(start_ns) FROM records WHERE kind = 'imported'), "
     "(SELECT min(start_ns) FROM records WHERE kind = 'note')"
 )
-_NAMED = """SELECT DISTINCT
+_NAMED = """SELECT
     place,
     CASE kind WHEN 'sighting' THEN label ELSE '' END,
     CASE WHEN kind = 'visit' AND instr(detail, '"within":["') > 0
@@ -141,7 +141,8 @@ class Catalog:
 
     def _read(self, clauses: str, values: Sequence[object]) -> None:
         names, listings = self._names, []
-        for place, label, within, listing in self._reader.query(_NAMED + clauses, values):
+        sql = f'{_NAMED} {clauses} GROUP BY +place, 2, 3, 4 ORDER BY max(seq)'
+        for place, label, within, listing in self._reader.query(sql, values):
             names.places.add(place)
             names.labels.add(label)
             if within:

@@ -4,8 +4,8 @@ Those queries are in the SQL that SQLite and PostgreSQL share, with `?` and `?1`
 
 - `x IN ?` takes a list or a tuple.
 - `+column` and `INDEXED BY` steer SQLite's planner, and mean nothing to PostgreSQL's.
-- `instr`, `group_concat`, `min` and `max` of two, `json_extract` of one path, and `json_each`
-  with a path are as SQLite has them.
+- `instr`, `group_concat`, `min` and `max` of two, `json_valid`, `json_extract` of one path, and
+  `json_each` with a path are as SQLite has them.
 """
 
 from abc import ABC, abstractmethod
@@ -58,7 +58,7 @@ class Engine(ABC):
         """Yield a result that may not fit in RAM. Call it inside a transaction."""
 
     @abstractmethod
-    def begin(self, *, writing: bool) -> None:
+    def begin(self, *, writing: bool, deadline: Deadline | None = None) -> None:
         """Begin to read one moment; or to write, which only one connection does at a time."""
 
     @abstractmethod

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from ego3d_ros.core.errors import InputError, StoreError
+from ego3d_ros.core.errors import InputError, NoMemoryError, StoreError
 from ego3d_ros.core.records import Tombstone
 from ego3d_ros.core.stamps import FIRST_DATED_NS, MAX_STAMP_NS, NS_PER_S, is_dated
 from ego3d_ros.memory.sentences import listed
@@ -74,7 +74,12 @@ def _names(agents: Sequence[str]) -> list[str]:
 
 
 class ErasureCounter:
-    """Tells those who hold parts of a memory when it forgets. Safe from any thread."""
+    """Tells those who hold parts of a memory when it forgets. Safe from any thread.
+
+    Attributes:
+        latest: What `last_erasure` last gave, for those who cannot wait for a database.
+        is_failing: That call could not read the memory, so the next may well be slow.
+    """
 
     def __init__(self, location: Location) -> None:
         """The memory may come later, or be replaced."""
@@ -82,6 +87,8 @@ class ErasureCounter:
         self._lock = threading.Lock()
         self._reader: MemoryReader | None = None
         self._is_logged = False
+        self.latest = 0
+        self.is_failing = False
 
     def last_erasure(self) -> int:
         """Return a number that changes whenever the memory forgets."""
@@ -95,10 +102,16 @@ class ErasureCounter:
                         isinstance(self._location, Database)
                         or Path(f'{self._location}-wal').exists()
                     )
-                return int(self._reader.query('SELECT coalesce(max(seq), 0) FROM tombstones')[0][0])
-            except StoreError:
+                ((self.latest,),) = self._reader.query(
+                    'SELECT coalesce(max(seq), 0) FROM tombstones'
+                )
+                self.is_failing = False
+            except StoreError as error:
                 self._close()
-                return 0
+                self.is_failing = not isinstance(error, NoMemoryError)
+                if not self.is_failing:
+                    self.latest = 0
+            return self.latest
 
     def _close(self) -> None:
         if self._reader:

@@ -106,11 +106,11 @@ class MemoryReader:
         self, sql: str, values: Sequence[object] = (), deadline: Deadline | None = None
     ) -> list[Any]:
         """Run a statement of the kind that `engine.py` describes. Text goes in `values`."""
-        with self._turn(deadline):
+        with self._holding(deadline):
             return self.engine.query(sql, values, deadline)
 
     @contextmanager
-    def _turn(self, deadline: Deadline | None) -> Iterator[None]:
+    def _holding(self, deadline: Deadline | None) -> Iterator[None]:
         """Hold the connection, which another thread's long read may have for now."""
         while True:
             if deadline:
@@ -125,11 +125,11 @@ class MemoryReader:
     @contextmanager
     def snapshot(self, deadline: Deadline | None = None) -> Iterator[None]:
         """Make the reads inside see one moment. Keep it short: erasure waits for readers."""
-        with self._turn(deadline):
+        with self._holding(deadline):
             if self.engine.in_transaction:
                 yield
                 return
-            self.engine.begin(writing=False)
+            self.engine.begin(writing=False, deadline=deadline)
             try:
                 yield
             finally:

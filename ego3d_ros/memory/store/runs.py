@@ -34,7 +34,7 @@ HAS_LOST_SOURCES = (
 """The condition that a summary's records were pruned, or never got here."""
 # A summary lists 20 places of a route at most, so one with that many may have left some out.
 _MAY_TELL = (
-    "EXISTS (SELECT 1 FROM json_each(?, '$') WHERE instr(lower(text), lower(value)) > 0) "
+    "EXISTS (SELECT 1 FROM json_each(?, '$') WHERE instr(lower(text), value) > 0) "
     "OR (? AND length(text) - length(replace(text, ', then ', '')) >= 19 * 7)"
 )
 
@@ -226,7 +226,7 @@ def summarised_only(
         f'AND ({_MAY_TELL}) AND start_ns >= ? AND end_ns > ? AND start_ns < ?',
         [
             *values,
-            json.dumps(words or ['']),
+            json.dumps([word.encode().lower().decode() for word in words or ['']]),  # As SQL does.
             kind == 'visit',
             _starts_for(reader, scope.span).start_ns,
         ],

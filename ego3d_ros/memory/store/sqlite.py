@@ -75,7 +75,7 @@ class SqliteEngine(Engine):
             while page := cursor.fetchmany(size):
                 yield page
 
-    def begin(self, *, writing: bool) -> None:
+    def begin(self, *, writing: bool, deadline: Deadline | None = None) -> None:
         if writing:
             self.check_attached()
         self.query('BEGIN IMMEDIATE' if writing else 'BEGIN')

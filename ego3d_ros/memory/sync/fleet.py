@@ -47,6 +47,11 @@ class Fleet:
         self._sharing.start()
         self._roll_call.start()
 
+    @property
+    def problem(self) -> str:
+        """Why it cannot tell which robots are its own, or empty."""
+        return self._sharing.problem
+
     def add(self, agent: str, exchange: Exchange) -> None:
         """Take on an agent. Call it from one thread."""
         follower = Follower(
@@ -74,17 +79,17 @@ class Fleet:
             follower.close()
 
     def _take_share(self) -> float:
-        followers, location = self.followers, self._memory.location
+        followers, memory = self.followers, self._memory
         failing = tuple(agent for agent, each in followers.items() if each.has_failed)
         reach = Reach(tuple(followers), self._listed, failing)
-        if isinstance(location, Database):
-            self._membership = self._membership or Membership(location)
+        if isinstance(memory.location, Database):
+            self._membership = self._membership or Membership(memory.location, memory.settings)
             share = self._membership.renew(reach)
+            memory.limits = self._membership.limits() if share.is_keeper else None
         else:
             share = share_of('', {'': reach})
         for agent, follower in followers.items():
             follower.pause(agent not in share.agents)
-        self._memory.is_keeper = share.is_keeper
         is_first, self.share = self.share is None, share
         if is_first:
             self._roll_call.wake()

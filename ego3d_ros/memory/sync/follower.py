@@ -82,7 +82,7 @@ class Follower:
 
     @property
     def has_failed(self) -> bool:
-        """Whether the last request, not long ago, got no reply."""
+        """Whether the last attempt failed, not long ago."""
         return not self._failure.expired
 
     def pause(self, is_paused: bool) -> None:
@@ -99,17 +99,22 @@ class Follower:
     def _step(self) -> float | None:
         if self._is_paused:
             return None
+        try:
+            pause_s = self._copy()
+        except Exception:
+            self._failure = Deadline(_FAILURE_KEPT_S)
+            raise
+        self._failure.cancel()
+        return pause_s
+
+    def _copy(self) -> float:
         store = self._store()
         pull = replication.ask(store, self._agent, self._clock(), self._batch_bytes, self._terms)
         request = pull.request.encode()
         self._deadline = Deadline(self._settings.sync_timeout_s)
         try:
             reply = self._exchange(request, self._deadline)
-        except UnavailableError:
-            self._failure = Deadline(_FAILURE_KEPT_S)
-            raise
         except DeadlineError:
-            self._failure = Deadline(_FAILURE_KEPT_S)
             # A link that loses every large message may still carry small ones.
             self._batch_bytes = min(self._largest, max(_SMALLEST_BATCH, self._batch_bytes // 2))
             raise UnavailableError(f'no reply in {self._settings.sync_timeout_s:g} s') from None
@@ -118,7 +123,6 @@ class Follower:
                 raise
             links.note_format(store, self._agent, theirs, self._clock())
             raise FormatError(theirs, by_base=True) from None
-        self._failure.cancel()
         links.clear_format(store, self._agent)
         self._batch_bytes = min(self._largest, self._batch_bytes + _SMALLEST_BATCH)
         self.transferred += len(request) + len(reply)

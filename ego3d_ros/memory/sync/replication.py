@@ -216,6 +216,11 @@ def receive(store: MemoryStore, pull: Pull, reply: Reply, now_ns: int, terms: Te
     """On the fleet: store a reply, and return whether to ask again at once."""
     records = list(map(_decoded, reply.records))  # Before the store is held, which others wait for.
     with store.transaction():
+        if any(
+            each.store != reply.store and pull.request.now_ns < (each.contact_ns or 0) <= now_ns
+            for each in peers.stores_of(store, pull.agent)
+        ):
+            return True  # Another node has since met its successor, which is no sign of a namesake.
         peer = replace(
             separate_namesakes(store, pull.agent, reply.store, now_ns),
             contact_ns=now_ns,

@@ -7,20 +7,28 @@ and neither does any harm to the copy.
 
 import json
 import secrets
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import astuple, dataclass
 
 from ego3d_ros.core.errors import StoreError
 from ego3d_ros.core.records import record_id
+from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.memory.store.location import Database
 from ego3d_ros.memory.store.writer import MemoryStore
 
 SILENCE_S = 8
 """A node that has said nothing for this long, by the server's clock, is taken for dead."""
-_SAY = """INSERT INTO fleet_nodes VALUES (?, ?, now())
+_LIMITS_KEPT_DAYS = 7
+"""How long a dead node's limits on age still hold, so that its death deletes nothing."""
+_SAY = """INSERT INTO fleet_nodes VALUES (?, ?, ?, ?, now())
     ON CONFLICT (name) DO UPDATE SET reach = excluded.reach, seen = excluded.seen"""
-_IS_ALIVE = f"seen > now() - interval '{SILENCE_S} seconds'"
+_SILENCE = f"now() - interval '{SILENCE_S} seconds'"
+_EXPIRE = f"DELETE FROM fleet_nodes WHERE seen < now() - interval '{_LIMITS_KEPT_DAYS} days'"
+_LONGEST = 'SELECT {}, {} FROM fleet_nodes'.format(
+    *(f'CASE min({n}) WHEN 0 THEN 0 ELSE max({n}) END' for n in ('detail_days', 'summary_days'))
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +37,7 @@ class Reach:
 
     Attributes:
         listed: Those that it was told to expect.
-        failing: Those that have not answered it of late.
+        failing: Those that it has failed to copy of late.
     """
 
     known: tuple[str, ...]
@@ -71,23 +79,33 @@ def share_of(node: str, reaches: Mapping[str, Reach]) -> Share:
 class Membership:
     """One node's place among them. Its connection is its own, and never waits for a writer."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, settings: StoreSettings) -> None:
         self._store = MemoryStore(database)
-        self._name = secrets.token_hex(8)
+        self._settings = settings
+        self._name = f'{time.time_ns():020d}-{secrets.token_hex(4)}'  # The oldest is the keeper.
         self._last: tuple[object, Share] | None = None
 
     def renew(self, reach: Reach) -> Share:
         """Say that this node lives, and return its share."""
         query = self._store.query
-        query(_SAY, [self._name, json.dumps(astuple(reach))])
-        query(f'DELETE FROM fleet_nodes WHERE NOT {_IS_ALIVE}')
-        rows = query('SELECT name, reach FROM fleet_nodes ORDER BY name')
+        days = self._settings.keep_detail_days, self._settings.keep_summary_days
+        query(_SAY, [self._name, json.dumps(astuple(reach)), *days])
+        query(_EXPIRE)
+        rows = query(f'SELECT name, reach FROM fleet_nodes WHERE seen > {_SILENCE} ORDER BY name')
         if self._last is None or self._last[0] != (rows, reach):
             reaches = {name: Reach(*json.loads(said)) for name, said in rows}
             self._last = (rows, reach), share_of(self._name, reaches | {self._name: reach})
         return self._last[1]
 
+    def limits(self) -> StoreSettings:
+        """Return this node's settings, with the longest that any node would keep records."""
+        ((detail_days, summary_days),) = self._store.query(_LONGEST)
+        longest = {'keep_detail_days': detail_days, 'keep_summary_days': summary_days}
+        return self._settings.model_copy(update=longest)
+
     def close(self) -> None:
         """Leave, so that the others take over at once."""
         with suppress(StoreError), self._store:
-            self._store.query('DELETE FROM fleet_nodes WHERE name = ?', [self._name])
+            self._store.query(
+                f'UPDATE fleet_nodes SET seen = {_SILENCE} WHERE name = ?', [self._name]
+            )

@@ -87,7 +87,7 @@ class FleetNode(StoreNode):
         _log.info('Following %s', agent)
 
     def _health(self) -> Iterator[Health]:
-        yield from store_health(self._memory)
+        yield from store_health(self._memory, self._fleet.problem)
         known, followers, share = self._fleet.peers, self._fleet.followers, self._fleet.share
         now_ns = self.now_ns()
         if share and share.nodes > 1:

@@ -26,6 +26,7 @@ from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.core.settings.nodes import ReasonerNodeSettings
 from ego3d_ros.core.settings.reasoner import ReasonerSettings
 from ego3d_ros.core.stamps import to_ns
+from ego3d_ros.core.worker import BackgroundWorker
 from ego3d_ros.memory.store.erasure import ErasureCounter
 from ego3d_ros.memory.store.location import Database
 from ego3d_ros.pipeline.history import open_history
@@ -58,7 +59,8 @@ from ego3d_ros.ros.servers.query_action import QueryServer
 from ego3d_ros.ros.servers.watch import Watching
 from ego3d_ros.ros.services import Caller, Workers, serve, step_aside, timeout_or
 
-_ERASURE_CHECK_S = 0.5
+_ERASURE_CHECK_S = 0.25
+_RETRY_S = 2.0
 # The robot already has an answer, which a poor link should not hold up for long.
 _SECOND_OPINION_S = 5.0
 
@@ -109,6 +111,7 @@ class ReasonerNode(Node):
         if self._is_base:
             # Threads of its own: a question that the base passed to a robot may come back here.
             self._serve(srv.Forward, names.FORWARD, self._ask_for_robot, make_workers())
+        BackgroundWorker('erasures', self._count_erasures).start()
         every(self, _ERASURE_CHECK_S, self._follow_erasures)
         Diagnostics(self, self._health)
 
@@ -142,9 +145,13 @@ class ReasonerNode(Node):
     def _on_map(self, world: CognitiveMap) -> None:
         self._watching.offer(world)
 
+    def _count_erasures(self) -> float:
+        self._erasures.last_erasure()
+        return _RETRY_S if self._erasures.is_failing else _ERASURE_CHECK_S
+
     def _follow_erasures(self) -> None:
         """Latched topics would go on handing out what has been forgotten."""
-        before, self._last_erasure = self._last_erasure, self._erasures.last_erasure()
+        before, self._last_erasure = self._last_erasure, self._erasures.latest
         self._markers.expire(self._last_erasure)
         if self._last_erasure != before:
             self._watching.drop_past_alerts()
@@ -166,7 +173,8 @@ class ReasonerNode(Node):
         if self._remember and is_statement and place_named_by(question.text):
             reply = self._remember.call(srv.Remember.Request(text=question.text), deadline)
             return Answer(status=reply.status, text=reply.text, method='memory')
-        erasure, is_own = self._erasures.last_erasure(), True
+        erasures, is_own = self._erasures, True
+        erasure = erasures.latest if erasures.is_failing else erasures.last_erasure()
         if self._scene is None:
             answer = self._ask_at_base(question, self._reasoner(None, ''), deadline)
         else:

@@ -1,5 +1,7 @@
 """What only a database has: a URL, a server that may be down, and several writers."""
 
+import os
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -61,7 +63,9 @@ def eventually(attempt):
         'postgresql:/me:hunter2@base/fleet',
         'mysql://me:hunter2@base/fleet',
         'host=base password=hunter2',
-        'password=hunter2 host=base',
+        'port=5432 password=hunter2',
+        'jdbc:postgresql://me:hunter2@base/fleet',
+        '"postgresql://me:hunter2@base/fleet"',
     ],
 )
 def test_a_password_or_another_kind_of_url_is_refused_and_not_repeated(url):
@@ -72,7 +76,11 @@ def test_a_password_or_another_kind_of_url_is_refused_and_not_repeated(url):
 
 
 def test_urls_and_files_are_told_apart():
-    for url in ('postgresql:///fleet', 'postgres://me@[::1]:5433/fleet?sslmode=require'):
+    for url in (
+        'postgresql:///fleet',
+        'postgresql://base:5432/fleet?user=me@corp',
+        'postgres://me@[::1]:5433/fleet?sslmode=require',
+    ):
         assert locate(url) == Database(url)
     for name in ('postgres.db', 'a:b@c.db', 'runs/password=1.db'):
         assert locate(name) == Path(name)
@@ -193,6 +201,30 @@ def test_a_deadline_stops_a_statement_in_the_server(database):
             with pytest.raises(DeadlineError), store.snapshot():
                 store.query('SELECT pg_sleep(1000)', (), deadline)
         assert store.records() == []
+
+
+def test_a_deadline_does_not_wait_for_a_server_that_has_frozen(database):
+    with MemoryStore(database) as store:
+        ((pid,),) = store.query('SELECT pg_backend_pid()')
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            with pytest.raises(DeadlineError):
+                store.records(deadline=Deadline(0.1))
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        assert store.records() == []
+
+
+def test_a_reply_from_before_a_robot_was_reflashed_makes_no_namesake(database, tmp_path):
+    with MemoryStore(database) as base, MemoryStore(tmp_path / 'old.db') as old:
+        catch_up(base, 'a', old, now_ns=at(0))
+        pull = replication.ask(base, 'a', at(1), 10_000, OPEN)
+        late = replication.answer(old, pull.request, at(1), OPEN)
+        with MemoryStore(tmp_path / 'new.db') as new:
+            catch_up(base, 'a', new, now_ns=at(2))
+            replication.receive(base, pull, late, at(3), OPEN)
+            catch_up(base, 'a', new, now_ns=at(4))
+        assert [peer.name for peer in peers.peers(base)] == ['a']
 
 
 def test_a_crash_takes_the_records_and_their_cursor_together(own_server, tmp_path):

@@ -12,7 +12,7 @@ from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.sync import peers, replication
 from ego3d_ros.memory.sync.fleet import Fleet
-from ego3d_ros.memory.sync.shares import Reach, share_of
+from ego3d_ros.memory.sync.shares import Membership, Reach, share_of
 from ego3d_ros.memory.sync.wire import Request
 from test.memory.samples import LATER_NS, OPEN, note, texts
 from test.memory.test_maintenance import wait
@@ -40,6 +40,18 @@ def test_a_robot_goes_to_a_node_that_reaches_it_and_all_try_one_that_none_does()
     )
     assert (found['a'].agents, found['b'].agents) == ({'x', 'z'}, {'y', 'z'})
     assert found['b'].expected == {'x'}
+
+
+def test_records_are_kept_as_long_as_any_node_would_though_it_has_left(postgres):
+    database = postgres.new_database()
+    with closing(Membership(database, StoreSettings(keep_detail_days=365))) as careful:
+        assert careful.renew(Reach(())).is_keeper
+    with closing(Membership(database, StoreSettings(keep_summary_days=5))) as hasty:
+        assert hasty.renew(Reach(())).is_keeper
+        assert hasty.limits() == StoreSettings(keep_detail_days=365, keep_summary_days=0)
+        postgres.run("UPDATE ego3d.fleet_nodes SET seen = seen - interval '8 days'", database)
+        hasty.renew(Reach(()))
+        assert hasty.limits() == StoreSettings(keep_summary_days=5)
 
 
 @pytest.mark.slow

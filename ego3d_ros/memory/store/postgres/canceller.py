@@ -1,5 +1,7 @@
 """Stops a statement when its deadline passes or is cancelled."""
 
+import os
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +12,7 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.memory.store.postgres.schema import Connection
 
 _LOOK_S = 0.02
+_GRACE_S = 2.0
 _IDLE_LOOKS = 100
 
 
@@ -41,7 +44,18 @@ class Canceller:
             while idle < _IDLE_LOOKS:
                 self._lock.wait(_LOOK_S)
                 idle = 0 if self._watched else idle + 1
-                if self._watched and self._watched[1].expired:
-                    with suppress(psycopg.Error):
-                        self._watched[0].cancel_safe(timeout=2.0)
+                if (watched := self._watched) and watched[1].expired:
+                    grace = Deadline(_GRACE_S)
+                    while self._watched is watched and not grace.expired:
+                        with suppress(psycopg.Error):
+                            watched[0].cancel_safe(timeout=_GRACE_S)
+                        self._lock.wait(_LOOK_S)
+                    if self._watched is watched:
+                        _hang_up(watched[0])
             self._is_running = False
+
+
+def _hang_up(connection: Connection) -> None:
+    """Wake the thread that waits for a server which has frozen."""
+    with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(connection.fileno())) as end:
+        end.shutdown(socket.SHUT_RDWR)

@@ -24,6 +24,7 @@ from ego3d_ros.memory.store.schema import MIGRATIONS
 
 _RETRY_S = 1.0
 """After a connection fails, its threads get that error for this long, and do not each wait."""
+_LONGEST_READ_S = 60.0
 _IDENTITY = "SELECT uuid, pg_postmaster_start_time(), 'store'::regclass::oid FROM store"
 _WAITING = """SELECT 1 FROM pg_locks JOIN pg_database ON database = pg_database.oid
     WHERE locktype = 'advisory' AND NOT granted AND datname = current_database()"""
@@ -72,10 +73,11 @@ class PostgresEngine(Engine):
 
     def query(self, sql: str, values: Row = (), deadline: Deadline | None = None) -> list[Any]:
         was_open = not self._connection.closed
+        limit = deadline or (None if self._is_writer else Deadline(_LONGEST_READ_S))
         try:
             with (
                 self._connected() as connection,
-                self._canceller.watching(connection, deadline) if deadline else nullcontext(),
+                self._canceller.watching(connection, limit) if limit else nullcontext(),
             ):
                 # Two statements in one go only as text.
                 is_binary = not sql.startswith('BEGIN')
@@ -84,6 +86,8 @@ class PostgresEngine(Engine):
         except StoreError:
             if deadline:
                 deadline.check()
+            if limit and limit.expired:
+                raise StoreError(f'the database {self._database} does not answer') from None
             # A connection learns of a restart only when it is next used.
             is_stale = was_open and self._connection.closed and not self._in_transaction
             if is_stale and sql.startswith(('BEGIN', 'SELECT', 'WITH')):
@@ -115,12 +119,13 @@ class PostgresEngine(Engine):
             while page := cursor.fetchmany(size):
                 yield page
 
-    def begin(self, *, writing: bool) -> None:
+    def begin(self, *, writing: bool, deadline: Deadline | None = None) -> None:
         try:
             self.query(
                 f'BEGIN; {schema.WRITE_LOCK}'
                 if writing
-                else 'BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY'
+                else 'BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY',
+                deadline=deadline,
             )
         except BaseException:
             self.end(commit=False)
@@ -185,7 +190,7 @@ class PostgresEngine(Engine):
         return int(rows[0][0])
 
     def scrub(self) -> bool:
-        """No query can read what is deleted. When its bytes go is up to the server."""
+        """No later query can read what is deleted. When its bytes go is up to the server."""
         return True
 
     def index(self, records: Mapping[int, Record]) -> None:

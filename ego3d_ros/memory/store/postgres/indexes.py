@@ -17,7 +17,10 @@ _ROUNDING = 0.002
 
 
 def text_vectors(texts: Mapping[int, str]) -> Iterator[tuple[int, str]]:
-    """Yield the `tsvector` of each text that has a word, with its number."""
+    """Yield the `tsvector` of each text that has a word, with its number.
+
+    The server keeps only the first 256 places of a word, so a phrase may be missed after those.
+    """
     offsets: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for term, number, offset in index_terms(texts.items()):
         offsets[number][term].append(str(offset + 1))

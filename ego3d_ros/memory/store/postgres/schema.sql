@@ -107,8 +107,14 @@ CREATE TABLE other_formats (
     format bigint NOT NULL,
     seen_ns bigint NOT NULL
 );
--- The fleet nodes that are running. A file has only one, and no such table.
-CREATE TABLE fleet_nodes (name text PRIMARY KEY, reach text NOT NULL, seen timestamptz NOT NULL);
+-- The fleet nodes of the last days. A file has only one, and no such table.
+CREATE TABLE fleet_nodes (
+    name text COLLATE "C" PRIMARY KEY,
+    reach text NOT NULL,
+    detail_days float8 NOT NULL,
+    summary_days float8 NOT NULL,
+    seen timestamptz NOT NULL
+);
 
 CREATE TABLE site_objects (
     key text COLLATE "C" PRIMARY KEY,
@@ -223,6 +229,8 @@ CREATE FUNCTION parsed(text) RETURNS json STABLE PARALLEL SAFE RETURN (
     CASE WHEN strpos($1, '\u') = 0 THEN $1
     ELSE regexp_replace($1, '(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\u0000|\\ud[89a-f]..', '\1', 'g') END
 )::json;
+-- `detail` is JSON or empty: the server's checksums see to damage.
+CREATE FUNCTION json_valid(text) RETURNS boolean IMMUTABLE PARALLEL SAFE RETURN $1 != '';
 CREATE FUNCTION steps(text) RETURNS text[] IMMUTABLE PARALLEL SAFE
     RETURN string_to_array(translate(substr($1, 3), '[]', '.'), '.');
 CREATE FUNCTION json_extract(text, text) RETURNS text STABLE PARALLEL SAFE
