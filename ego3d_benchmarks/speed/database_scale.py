@@ -42,7 +42,7 @@ _QUESTIONS = {
         'How many robots saw a {thing} in the last hour?',
     ),
     'changes': ('What has changed in the last hour?', 'What has changed in the {place}?'),
-    'text': ('Search for "{word}"', 'Who found a {word}?'),
+    'text': ('Search the notes for {word}', 'Who found a {word}?'),
     'appearance': ('Did {agent} see a {rare}?', 'Did anyone see a {rare}?'),
 }
 _THINGS = 'forklift', 'truck', 'van', 'bicycle', 'car'

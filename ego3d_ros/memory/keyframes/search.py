@@ -130,6 +130,15 @@ class KeyframeSearch:
 
     def covers(self, scope: Scope) -> bool:
         """Whether there is anything to search. Loads no model."""
+        some = self._reader.query(
+            f'{_TAKEN} LIMIT 1', ['keyframe', *_values(scope)], scope.deadline
+        )
+        if any(
+            has_embeddings(each)
+            for page in self._pages([s for s, _ in some], Deadline())
+            for each in page
+        ):
+            return True
         seqs = list(self._in_scope(scope))
         sample = seqs[:: len(seqs) // _PAGE + 1]
         pages = self._pages(sample, scope.deadline or Deadline())
@@ -170,9 +179,15 @@ class KeyframeSearch:
         is_there = any(self._is_beyond_doubt(each, held, deadline) for each in agreed)
         unsure = [] if is_there else by_thing(_strongest(_MOST_DOUBTS, [*held, *doubted]))
         hits = [_hit(each, last_seen) for each in things] if is_there else []
+        if hits:
+            others = np.fromiter(cameras, np.int64)
+            seen_ns = np.fromiter(map(last_seen.__getitem__, cameras), np.int64)
+            positions = np.array(list(cameras.values()))
         for at, hit in enumerate(hits[:_MOST_CHECKED]):
-            later = {seq: cameras[seq] for seq in cameras if last_seen[seq] > hit.last_ns}
-            hits[at] = replace(hit, missed_ns=self._missed_ns(things[at][0], hit, later, deadline))
+            best = things[at][0]
+            apart_m = np.linalg.norm(positions - best.keyframe.pose.position, axis=1)
+            near = others[(seen_ns > hit.last_ns) & (apart_m <= best.keyframe.reach_m)].tolist()
+            hits[at] = replace(hit, missed_ns=self._missed_ns(best, hit, near, deadline))
         return KeyframeHits(
             hits=tuple(hits),
             doubtful=tuple(_hit(each, last_seen) for each in unsure),
@@ -188,8 +203,7 @@ class KeyframeSearch:
 
     def _in_scope(self, scope: Scope) -> dict[int, int]:
         """Return when each keyframe's view was last had in the scope, by `seq`, latest first."""
-        span, names = scope.span, (scope.agents, scope.places)
-        values = span.start_ns, span.end_ns, *names, not scope.agents, not scope.places
+        values = _values(scope)
         if not self._reader.query(_ANY, (), scope.deadline):
             return {}
         latest = dict(self._reader.query(_TAKEN, ['keyframe', *values], scope.deadline))
@@ -218,13 +232,10 @@ class KeyframeSearch:
             yield [each for each in page if isinstance(each, Keyframe)]
 
     def _missed_ns(
-        self, best: RegionMatch, hit: KeyframeHit, cameras: Mapping[int, Vector], deadline: Deadline
+        self, best: RegionMatch, hit: KeyframeHit, near: Sequence[int], deadline: Deadline
     ) -> int:
         """Look at the later keyframes that were taken from about where its best one was."""
         frame, missed_ns = best.keyframe, 0
-        near = [
-            s for s, at in cameras.items() if math.dist(at, frame.pose.position) <= frame.reach_m
-        ]
         for page in self._pages(sorted(near)[-_PAGE:], deadline):
             for other in page:
                 is_later = other.start_ns > hit.last_ns + SAME_PASS_NS
@@ -291,6 +302,12 @@ class _Scorer:
             except ModelError as error:
                 self._queries[detector], self.failure = None, error
         return self._queries[detector]
+
+
+def _values(scope: Scope) -> list[object]:
+    """Return those of `_IN_SCOPE`, but for the first."""
+    span, agents, places = scope.span, scope.agents, scope.places
+    return [span.start_ns, span.end_ns, agents, places, not agents, not places]
 
 
 def _checked(phrase: str) -> str:

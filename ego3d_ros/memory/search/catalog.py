@@ -14,7 +14,7 @@ from ego3d_ros.memory.store.runs import has_rollups, unrolled_spans
 
 # Pruning leaves no tombstone, but takes the oldest records. A removal alone says nothing, since
 # each caption replaces its episode.
-_LOSSES = (
+LOSSES = (
     'SELECT (SELECT max(seq) FROM tombstones), '
     "(SELECT min(start_ns) FROM records WHERE kind = 'episode'), "
     "(SELECT min(start_ns) FROM records WHERE kind = 'summary'), "
@@ -104,7 +104,7 @@ class Catalog:
         if changes == self._changes:
             return self._contents
         head, drafts = self._reader.head, self._reader.drafts()
-        losses = self._reader.query(_LOSSES)
+        losses = self._reader.query(LOSSES)
         version = head, losses, self._reader.query('SELECT max(number) FROM removals'), drafts
         if version != self._version:
             if losses != self._losses:
@@ -135,7 +135,7 @@ class Catalog:
                     [span.start_ns, span.end_ns],
                 )
             for agent in reader.agents():
-                self._read(_LATEST_EPISODES, [agent])
+                self._read(f'{_LATEST_EPISODES} AND +seq > ?2', [agent, self._head])
             ((after,),) = reader.query(later, [self._head, _LATEST_SCANNED])
         self._read("seq > ? AND kind != 'place'", [after])
 
@@ -149,7 +149,7 @@ class Catalog:
                 names.within[place] = tuple(json.loads(within))
             if listing:
                 listings.append(listing)
-        for agent, listed in self._reader.query(_LISTINGS, [listings]):
+        for agent, listed in self._reader.query(_LISTINGS, [listings]) if listings else ():
             site = {each['name']: tuple(each.get('within', ())) for each in json.loads(listed)}
             names.sites[agent] = site
             names.within.update(site)

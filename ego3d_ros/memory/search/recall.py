@@ -22,6 +22,7 @@ from ego3d_ros.memory.place_store import stored_places
 from ego3d_ros.memory.places import Places
 from ego3d_ros.memory.search.bm25 import Scorer, Stretch
 from ego3d_ros.memory.search.catalog import Catalog
+from ego3d_ros.memory.search.orphans import Orphans
 from ego3d_ros.memory.search.postings import Postings
 from ego3d_ros.memory.search.semantic import SemanticIndex
 from ego3d_ros.memory.search.timelines import Timelines
@@ -30,7 +31,7 @@ from ego3d_ros.memory.site import pictures
 from ego3d_ros.memory.site.reader import SiteReader
 from ego3d_ros.memory.site.site_map import SiteMap
 from ego3d_ros.memory.store import runs
-from ego3d_ros.memory.store.codec import is_searchable
+from ego3d_ros.memory.store.codec import COLUMNS, is_searchable
 from ego3d_ros.memory.store.engine import NO_LIMIT
 from ego3d_ros.memory.store.location import Location, describe
 from ego3d_ros.memory.store.reader import MemoryReader, among
@@ -75,6 +76,7 @@ class StoredRecall:
         self._timelines = Timelines(self._reader)
         self._semantic = SemanticIndex(self._reader, self._settings.embedding_model)
         self._scorer: Scorer | None = None
+        self._orphans = Orphans()
         self._catalog = Catalog(self._names)
         self._is_closed = False
         self._site = SiteReader(self._reader)
@@ -126,6 +128,16 @@ class StoredRecall:
                 deadline=scope.deadline,
             )
 
+    def last_episodes(self, scope: Scope, *, first: bool = False) -> list[Episode]:
+        """See `MemoryReader.last_episodes`."""
+        with self._reading(scope.deadline) as reader:
+            return reader.last_episodes(scope, first=first)
+
+    def with_outages(self, scope: Scope, among_last: int) -> list[str]:
+        """See `MemoryReader.with_outages`."""
+        with self._reading(scope.deadline) as reader:
+            return reader.with_outages(scope, among_last)
+
     def outages(self, scope: Scope, limit: int, among_last: int) -> list[Episode]:
         """See `MemoryReader.outages`."""
         with self._reading(scope.deadline) as reader:
@@ -160,7 +172,9 @@ class StoredRecall:
         with self._reading(scope.deadline) as reader:
             found = (
                 runs.wholly_pruned(reader, scope),
-                runs.summarised_only(reader, kind, scope, words),
+                runs.summarised_only(
+                    reader, kind, scope, words, self._orphans.until_ns(reader, scope.deadline)
+                ),
             )
         return Span.around([each for each in found if each]) if any(found) else None
 
@@ -187,20 +201,27 @@ class StoredRecall:
             'agent': scope.agents,
             'place': scope.places,
         }
-        clause, values = among(filters)
-        values += [scope.span.end_ns, *[scope.span.start_ns] * 2]
         with self._reading(scope.deadline) as reader:
+            kinds = [kind for kind in filters['kind'] if kind != 'summary']
+            parts = [(kinds, scope.span.end_ns, 'true')] if kinds else []
+            if 'summary' in filters['kind']:
+                end_ns = min(scope.span.end_ns, self._orphans.until_ns(reader, scope.deadline) + 1)
+                unsealed = runs.not_sealed(reader, 'summary') * beside_runs
+                parts.append((['summary'], end_ns, f'{runs.LACKS_FIRST_SOURCE} {unsealed}'))
             has_words, phrases = reader.engine.matching(groups)
-            found = reader.select(
-                f'{clause} AND start_ns < ? AND end_ns >= ? '
-                'AND start_ns >= ? - (SELECT longest_ns FROM store) '
-                "AND (kind != 'summary' OR NOT EXISTS (SELECT 1 FROM records AS source "
-                "WHERE source.id = json_extract(nullif(records.detail, ''), '$.sources[0]')) "
-                f'{runs.not_sealed(reader, "records") if beside_runs else ""}) AND {has_words} '
-                f'ORDER BY start_ns {"DESC" * newest_first}, seq LIMIT ?',
-                [*values, phrases, NO_LIMIT if limit is None else limit],
-                scope.deadline,
-            )
+            rows = []
+            for kinds, end_ns, condition in parts:
+                clause, values = among(filters | {'kind': kinds})
+                values += [end_ns, *[scope.span.start_ns] * 2, phrases, limit or NO_LIMIT]
+                rows += reader.query(
+                    f'SELECT {COLUMNS} FROM records AS summary WHERE {clause} AND start_ns < ? '
+                    'AND end_ns >= ? AND start_ns >= ? - (SELECT longest_ns FROM store) '
+                    f'AND {condition} AND {has_words} '
+                    f'ORDER BY start_ns {"DESC" * newest_first}, seq LIMIT ?',
+                    values,
+                    scope.deadline,
+                )
+            found = sorted(reader.decode(rows, scope.deadline), key=lambda record: record.seq)
             drafts = [
                 draft
                 for draft in reader.drafts()

@@ -1,6 +1,7 @@
 """Reading a memory, while another process may be writing it."""
 
 import importlib.util
+import json
 import threading
 import time
 import zlib
@@ -27,6 +28,8 @@ _LONGEST_PAUSE_NS = 7 * DAY_NS
 _ROWS_A_CHECK = 200
 """Between two looks at a deadline: about a millisecond of work."""
 _WAIT_A_CHECK_S = 0.02
+_DOWN = '"down":["'
+_EACH_AGENT = "FROM json_each(?, '$') AS named"
 
 
 def open_engine(location: Location, *, writing: bool) -> Engine:
@@ -210,6 +213,41 @@ class MemoryReader:
         found = self.records(Episode, agents=[agent], end_ns=by_ns, newest_first=True, limit=1)
         return found[0] if found else None
 
+    def last_episodes(self, scope: Scope, *, first: bool = False) -> list[Episode]:
+        """Return the last episode to start, or the first, of each agent that a scope names."""
+        episodes, values = _episodes_of_each(scope)
+        order = 'start_ns, seq' if first else 'start_ns DESC, seq DESC'
+        span, choose = scope.span, min if first else max
+        with self.snapshot(scope.deadline):
+            found = self.select(
+                f'seq IN (SELECT (SELECT seq {episodes} ORDER BY {order} LIMIT 1) {_EACH_AGENT})',
+                values,
+                scope.deadline,
+            )
+            found += (
+                draft
+                for draft in self.drafts()
+                if draft.end_ns >= span.start_ns and draft.start_ns < span.end_ns
+            )
+        chosen: dict[str, Episode] = {}
+        for each in found:
+            if isinstance(each, Episode):
+                rivals = chosen.get(each.agent, each), each
+                chosen[each.agent] = choose(rivals, key=lambda e: (e.start_ns, not e.seq))
+        return [chosen[agent] for agent in scope.agents if agent in chosen]
+
+    def with_outages(self, scope: Scope, among_last: int) -> list[str]:
+        """Return the agents of a scope, one of whose last episodes ends with a camera down."""
+        episodes, values = _episodes_of_each(scope)
+        rows = self.query(
+            f'SELECT value FROM (SELECT value, (SELECT max(instr(detail, ?)) FROM (SELECT detail '
+            f'{episodes} ORDER BY start_ns DESC LIMIT {among_last}) AS recent) AS down '
+            f'{_EACH_AGENT}) AS agents WHERE down > 0',
+            [_DOWN, *values],
+            scope.deadline,
+        )
+        return [agent for (agent,) in rows]
+
     def count(
         self, *types: type[Record], scope: Scope, labels: Sequence[str] = (), most: int
     ) -> int:
@@ -226,7 +264,7 @@ class MemoryReader:
         found = self.select(
             f'seq IN (SELECT seq FROM records WHERE {clause} ORDER BY start_ns DESC LIMIT ?) '
             'AND instr(detail, ?) > 0 ORDER BY start_ns DESC LIMIT ?',
-            [*values, among_last, '"down":["', limit],
+            [*values, among_last, _DOWN, limit],
             scope.deadline,
         )
         return cast('list[Episode]', found)
@@ -322,6 +360,16 @@ def _filters(
     # The `+` keeps SQLite off the other indexes when the one on labels is the narrowest.
     prefix = '+' if labels else ''
     return {f'{prefix}kind': kinds, f'{prefix}agent': agents, 'label': labels, 'place': places}
+
+
+def _episodes_of_each(scope: Scope) -> tuple[str, list[object]]:
+    """Return the clauses for one agent's episodes, and their values and those of `_EACH_AGENT`."""
+    filters = _filters([Episode], (), (), ())
+    clause, values = _matching(filters, scope.span.start_ns, scope.span.end_ns - 1)
+    return f'FROM records WHERE agent = named.value AND {clause}', [
+        *values,
+        json.dumps(scope.agents),
+    ]
 
 
 def _matching(

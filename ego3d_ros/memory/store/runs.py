@@ -32,6 +32,16 @@ HAS_LOST_SOURCES = (
     'WHERE NOT EXISTS (SELECT 1 FROM records AS kept WHERE kept.id = source.value))'
 )
 """The condition that a summary's records were pruned, or never got here."""
+LACKS_FIRST_SOURCE = (
+    'NOT EXISTS (SELECT 1 FROM records AS source '
+    "WHERE source.id = json_extract(nullif(summary.detail, ''), '$.sources[0]'))"
+)
+LACKS_EPISODES = (
+    "NOT EXISTS (SELECT 1 FROM records WHERE agent = summary.agent AND kind = 'episode' "
+    'AND start_ns >= summary.start_ns AND start_ns < summary.end_ns '
+    f'AND start_ns < (summary.start_ns / {WINDOW_NS} + 1) * {WINDOW_NS})'
+)
+"""These two are conditions on `records AS summary`."""
 # A summary lists 20 places of a route at most, so one with that many may have left some out.
 _MAY_TELL = (
     "EXISTS (SELECT 1 FROM json_each(?, '$') WHERE instr(lower(text), value) > 0) "
@@ -208,24 +218,23 @@ def rolled_up_only(
 
 
 def summarised_only(
-    reader: MemoryReader, kind: RunKind, scope: Scope, words: Sequence[str]
+    reader: MemoryReader, kind: RunKind, scope: Scope, words: Sequence[str], until_ns: int
 ) -> Span | None:
     """Return the time of a scope with neither records nor rollups, where there may have been some.
 
-    That is where a summary with one of the words (none: any) has lost its sources.
+    That is where a summary with one of the words (none: any) has lost its sources. None that
+    starts after `until_ns` has.
     """
     clause, values = among({'kind': ['summary'], '+agent': scope.agents})
-    window = f'summary.start_ns / {WINDOW_NS} * {WINDOW_NS}'
     return _hull(
         reader,
         f'SELECT min(start_ns), max(end_ns) FROM records AS summary WHERE {clause} '
-        'AND NOT EXISTS (SELECT 1 FROM records WHERE agent = summary.agent '
-        "AND kind = 'episode' AND start_ns >= summary.start_ns AND start_ns < summary.end_ns "
-        f'AND start_ns < {window} + {WINDOW_NS}) {not_sealed(reader, "summary")} '
+        f'AND start_ns <= ? AND {LACKS_EPISODES} {not_sealed(reader, "summary")} '
         f'AND {HAS_LOST_SOURCES} '
         f'AND ({_MAY_TELL}) AND start_ns >= ? AND end_ns > ? AND start_ns < ?',
         [
             *values,
+            until_ns,
             json.dumps([word.encode().lower().decode() for word in words or ['']]),  # As SQL does.
             kind == 'visit',
             _starts_for(reader, scope.span).start_ns,

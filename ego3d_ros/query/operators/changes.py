@@ -162,7 +162,7 @@ def _require_comparison(memory: Memory, thing: Selector, span: Span | None) -> N
     """Refuse to say that nothing changed, if no change could have been found in a span, or ever."""
     if canonical(thing.noun) != ANYTHING and not labels_for(thing.noun, memory.vocabulary)[0]:
         raise Refusal('no_data', f"No robot is looking for '{thing.noun}': it is in no vocabulary.")
-    lasts = (memory.newest(a, ALWAYS, Episode) for a in memory.agents_of(thing))
+    lasts = memory.last_episodes(memory.agents_of(thing), ALWAYS)
     spaces = [each.space for each in lasts if each]
     if not spaces and not memory.contents.labels:
         raise Refusal('no_data', 'No robot has recorded a map, so there is nothing to compare.')

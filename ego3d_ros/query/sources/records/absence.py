@@ -39,8 +39,7 @@ def absence_of(memory: Memory, subject: Subject, is_ever_so: Callable[[], bool])
     absence = Absence(subject, False, agents, span)
     if not any(memory.newest(agent, span, *types) for agent in agents):
         return replace(absence, known=memory.contents.span)
-    lasts = (memory.newest(agent, span, Episode) for agent in agents)
-    episodes = [each for each in lasts if isinstance(each, Episode)]
+    episodes = memory.last_episodes(agents, span)
     if isinstance(subject, Events) and subject.event == 'text':
         _require_text(memory, subject)
         return replace(absence, is_certain=is_ever_so())
@@ -73,9 +72,11 @@ def _require_text(memory: Memory, events: Events) -> None:
 def _was_sought(memory: Memory, thing: Selector, episodes: list[Episode], span: Span) -> bool:
     """Whether any agent had it in its vocabulary, at first or at last. Warns of those without."""
     blind = []
+    firsts = memory.last_episodes([last.agent for last in episodes], span, first=True)
+    first_of = {each.agent: each for each in firsts}
     for last in episodes:
-        first = memory.recall.records(Episode, scope=memory.scope(span, [last.agent]), limit=1)
-        labels = {label for e in (*first, last) for label in e.vocabulary or memory.contents.labels}
+        first = first_of.get(last.agent, last)
+        labels = {label for e in (first, last) for label in e.vocabulary or memory.contents.labels}
         fitting, unchecked = labels_for(thing.noun, labels)
         if canonical(thing.noun) != ANYTHING and (
             not fitting or is_the_point(thing, unchecked, is_placed=False)
@@ -94,10 +95,10 @@ def warn_if_behind(memory: Memory, asked: Span, agents: Sequence[str], is_denial
     if not is_denial and asked.start_ns < now_ns - _BEHIND_NS:
         return
     gaps_ns = {}
-    for agent in agents or memory.allowed or memory.contents.agents:
-        last = memory.newest(agent, Span(now_ns - _BEHIND_NS, ALWAYS.end_ns), Episode)
-        if last and now_ns - last.end_ns > NS_PER_S and asked.touches(last.end_ns, now_ns):
-            gaps_ns[agent] = now_ns - last.end_ns
+    agents = agents or memory.allowed or memory.contents.agents
+    for last in memory.last_episodes(agents, Span(now_ns - _BEHIND_NS, ALWAYS.end_ns)):
+        if now_ns - last.end_ns > NS_PER_S and asked.touches(last.end_ns, now_ns):
+            gaps_ns[last.agent] = now_ns - last.end_ns
     if gaps_ns:
         gap = say_duration(to_seconds(max(gaps_ns.values())))
         text = f'Up to the last {gap} of {listed(list(gaps_ns))} are not in the memory yet.'

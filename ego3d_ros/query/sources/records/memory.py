@@ -94,7 +94,7 @@ class Memory:
     @cached_property
     def vocabulary(self) -> set[str]:
         """The labels that were seen, or that robots are looking for."""
-        lasts = (self.newest(agent, ALWAYS, Episode) for agent in self.contents.agents)
+        lasts = self.last_episodes(self.contents.agents, ALWAYS)
         sought = (getattr(each, 'vocabulary', ()) for each in (*lasts, self.current))
         return set(self.contents.labels).union(*sought)
 
@@ -217,6 +217,13 @@ class Memory:
         # One type at a time, which an index has in order.
         lasts = (self.recall.records(t, scope=scope, newest_first=True, limit=1) for t in types)
         return max(chain(*lasts), key=lambda r: (r.start_ns, not r.seq, r.seq), default=None)
+
+    def last_episodes(
+        self, agents: Sequence[str], span: Span, *, first: bool = False
+    ) -> list[Episode]:
+        """Return the last episode to start, or the first, of each agent that has one."""
+        named = tuple(agent for agent in agents if agent in (self.allowed or [agent]))
+        return self.recall.last_episodes(replace(self.scope(span), agents=named), first=first)
 
     def exact(self, record: Record, stamp_ns: int) -> Record:
         """Return the record that a stand-in stands for at a moment, if it is still there."""

@@ -36,6 +36,8 @@ from ego3d_ros.query.subjects import (
 
 _FEW = 20
 """Of each agent, so many of the last episodes are read, and so many that end with a camera down."""
+_MANY = 50
+"""Of more agents, a warning is only of those with an episode that ends with a camera down."""
 _MOST_READ = 3000
 _MOST_SKIMMED = 10_000
 _REAL_SHARE, _REAL_NS = 0.1, 60 * NS_PER_S
@@ -69,8 +71,13 @@ class Outages:
         thing = seen_in(subject)
         if thing is None or not (subject.time or wanders(thing.noun)):
             return  # What stays put is known from earlier looks.
+        agents, time = self._memory.agents_of(subject), self._time(subject)
+        if len(agents) > _MANY and not (time.links or subject.place):
+            some = self._read(subject, agents[:_MANY], time.span, _FEW)
+            if any(each.could_see for each in some):
+                return
         for most in (_FEW, _MOST_READ):
-            stretches = self._during(subject, most)
+            stretches = self._during(subject, agents, most)
             if not stretches or any(each.could_see for each in stretches):
                 return
         when = self._memory.calendar.say_span(Span.around([each.span for each in stretches]))
@@ -82,7 +89,12 @@ class Outages:
 
     def warn(self, subject: Subject) -> None:
         """Name the cameras that were down for a real part of a subject's time."""
-        stretches = self._during(subject, _FEW)
+        memory = self._memory
+        agents: Sequence[str] = memory.agents_of(subject) if seen_in(subject) else ()
+        if len(agents) > _MANY:
+            scope = replace(memory.scope(self._time(subject).span), agents=tuple(agents))
+            agents = memory.recall.with_outages(scope, _FEW)
+        stretches = self._during(subject, agents, _FEW)
         for agent in dict.fromkeys(each.agent for each in stretches):
             own = [each for each in stretches if each.agent == agent]
             down_ns: Counter[str] = Counter()
@@ -94,10 +106,13 @@ class Outages:
                 text = f'{_were_down(set(real))} for at least {length} of that time.'
                 self._memory.notices.warn(NoticeCode.CAMERA_MISSING, text)
 
-    def _during(self, subject: Subject, most: int) -> list[_Stretch]:
+    def _time(self, subject: Subject) -> Time:
+        return subject.time or Time().within(self._memory.lately)
+
+    def _during(self, subject: Subject, agents: Sequence[str], most: int) -> list[_Stretch]:
         """Return the stretches of a subject's time and place, or none if all was well."""
-        time = subject.time or Time().within(self._memory.lately)
-        stretches = self._read(subject, time.span, most)
+        time = self._time(subject)
+        stretches = self._read(subject, agents, time.span, most)
         if all(each.could_see and not each.down for each in stretches):
             return []
         if not (time.links or subject.place):
@@ -105,7 +120,7 @@ class Outages:
         parts = self._parts(subject, time)
         return [
             each._replace(span=each.span & part.span)
-            for each in self._memory.in_time(self._read(subject, Windows(parts).hull, most))
+            for each in self._memory.in_time(self._read(subject, agents, Windows(parts).hull, most))
             for part in parts
             if part.agent in ('', each.agent)
             and part.span.touches(each.span.start_ns, each.span.end_ns)
@@ -120,9 +135,10 @@ class Outages:
                 return self._windows(each).parts
         return ()
 
-    def _read(self, subject: Subject, span: Span, most: int) -> list[_Stretch]:
+    def _read(
+        self, subject: Subject, agents: Sequence[str], span: Span, most: int
+    ) -> list[_Stretch]:
         memory, thing = self._memory, seen_in(subject)
-        agents = memory.agents_of(subject) if thing else ()
         sectors, span = _sectors(thing) if thing else [], span & memory.bounds
         stretches = []
         for agent in agents:
