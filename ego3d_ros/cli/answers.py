@@ -31,7 +31,10 @@ def print_answer(
     if answer.pose:
         rows.append(('pose', _place(answer.pose)))
     for name, items in (('evidence', answer.evidence), ('candidate', answer.candidates)):
-        rows += [(name, _evidence(item, zone)) for item in items[:_MOST_ROWS]]
+        for item in items[:_MOST_ROWS]:
+            rows.append((name, _evidence(item, zone)))
+            if item.bag:
+                rows.append(('', item.bag.command))
         if len(items) > _MOST_ROWS:
             rows.append((name, f'and {len(items) - _MOST_ROWS} more; --json lists them'))
     rows += [('warning', notice.text) for notice in answer.warnings]

@@ -188,3 +188,5 @@ class AskPanel:
             with box('grow'):
                 text(item.text, 'clamped')
                 text(f'{item.agent}, {when}', 'faint')
+        if item.bag:  # Outside the button, whose text cannot be selected.
+            text(item.bag.command, 'command faint', 'code')

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ego3d_ros.core.bag_moment import BagMoment
 from ego3d_ros.core.errors import Status
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.pose import StampedPose
@@ -54,6 +55,7 @@ class Evidence:
         end_ns: When the episode ended.
         text: The object's colour and label, or the episode's text.
         thumbnail: A JPEG, where the memory kept one.
+        bag: Where `time_ns` is in the bag that this was remembered from, if it was.
     """
 
     kind: Literal['object', 'episode']
@@ -65,6 +67,7 @@ class Evidence:
     place: str = ''
     pose: StampedPose | None = None
     thumbnail: bytes = b''
+    bag: BagMoment | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

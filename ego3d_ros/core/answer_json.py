@@ -1,10 +1,14 @@
-"""An answer as JSON, with the field names of `msg/Answer`. Whatever is absent is null."""
+"""An answer as JSON, with the field names of `msg/Answer`. Whatever is absent is null.
+
+Evidence that was remembered from a bag also has `bag`, for which the message has no field.
+"""
 
 import base64
 import math
 from typing import Any
 
 from ego3d_ros.core.answer import Answer, Evidence
+from ego3d_ros.core.bag_moment import BagMoment
 from ego3d_ros.core.pose import StampedPose
 from ego3d_ros.core.stamps import to_seconds
 
@@ -58,4 +62,9 @@ def _evidence(item: Evidence) -> dict[str, Any]:
         'place': item.place,
         'pose': _pose(item.pose),
         'thumbnail': base64.b64encode(item.thumbnail).decode() or None,
+        **({'bag': _bag(item.bag)} if item.bag else {}),
     }
+
+
+def _bag(moment: BagMoment) -> dict[str, Any]:
+    return {'path': moment.path, 'offset_s': moment.offset_s, 'command': moment.command}

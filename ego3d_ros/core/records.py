@@ -125,6 +125,37 @@ class PlaceEntry:
     within: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class BagCue:
+    """Where a stamp is in a bag. It holds for later stamps too, up to the next cue.
+
+    Attributes:
+        path: What to play: the bag's folder, or one of its files.
+        offset_ns: From the first message of that, by the recorder's clock.
+        digest: Of that file; empty for the folder.
+    """
+
+    stamp_ns: int
+    path: str
+    offset_ns: int
+    digest: str = ''
+
+
+@dataclass(frozen=True)
+class BagLink:
+    """The bag that an episode was made from.
+
+    Attributes:
+        digests: One for each of its files. They tell it under any name.
+        frames: After how many frame sets its mapping was to stop; 0 for no limit.
+    """
+
+    path: str
+    digests: tuple[str, ...]
+    cues: tuple[BagCue, ...] = ()
+    frames: int = 0
+
+
 @dataclass(frozen=True, kw_only=True)
 class Episode(Record):
     """Up to 30 s of one robot's life. `text` says what it and the tracks did, then the caption.
@@ -142,6 +173,7 @@ class Episode(Record):
         walls: Every few metres, what LiDAR or depth found in the way: seconds after the start, and
             the range in each of some equal sectors, anticlockwise from the heading; 0 for nothing.
         revisited: The ids of the keyframes whose views it found unchanged.
+        bag: Where it can be played again, if it was made from a bag.
     """
 
     kind: ClassVar[Kind] = 'episode'
@@ -157,6 +189,7 @@ class Episode(Record):
     frames_s: tuple[float, ...] = ()
     walls: tuple[tuple[float, tuple[float, ...]], ...] = ()
     revisited: tuple[str, ...] = ()
+    bag: BagLink | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

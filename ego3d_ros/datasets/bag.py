@@ -11,7 +11,7 @@ import struct
 import tempfile
 import weakref
 from collections import Counter
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -62,6 +62,21 @@ class RawMessage:
     data: bytes
 
 
+@dataclass(frozen=True)
+class FileSpan:
+    """When one storage file was recorded, by the recorder's clock, and its topics of images."""
+
+    start_ns: int
+    end_ns: int
+    cameras: frozenset[str]
+
+    def rivals(self, other: 'FileSpan') -> bool:
+        """Whether both have one camera over the same time, as no two files of one run do."""
+        overlap_ns = min(self.end_ns, other.end_ns) - max(self.start_ns, other.start_ns)
+        shorter_ns = min(self.end_ns - self.start_ns, other.end_ns - other.start_ns)
+        return bool(self.cameras & other.cameras) and overlap_ns > shorter_ns / 2
+
+
 def typestore() -> Typestore:
     """Return the standard messages. Those used here are the same from Humble on."""
     return types_of(Stores.ROS2_HUMBLE)
@@ -86,15 +101,20 @@ class Bag:
         counts: How many each has.
         latched: Those that were published as transient local.
         faults: Which of its files are cut short, unreadable or missing.
+        spans: Of each file that has messages.
         start_ns: When the first message was recorded. See `messages`.
         end_ns: When the last one was.
     """
 
-    def __init__(self, path: Path | str) -> None:
+    def __init__(
+        self, path: Path | str, files: Sequence[Path] = (), *, quiet: bool = False
+    ) -> None:
+        """`files` are its storage files, if not those at `path`. A `quiet` one logs no fault."""
         self.path = Path(path).expanduser()
         self.faults: list[str] = []
-        self._whole = self._open()
-        for fault in self.faults:
+        self.spans: dict[Path, FileSpan] = {}
+        self._whole = self._open(list(files) or storage_files(self.path))
+        for fault in () if quiet else self.faults:
             _log.warning('%s', fault)
         self._channels = {
             channel: _in_ros2_terms(channel)
@@ -140,8 +160,7 @@ class Bag:
             channel = self._channels[stored]
             yield RawMessage(channel.topic, channel.type, time_ns, _as_cdr(data, channel))
 
-    def _open(self) -> Part:
-        files = storage_files(self.path)
+    def _open(self, files: list[Path]) -> Part:
         if not files:
             raise InputError(f'{self.path} is not a bag: it has no .db3, .mcap or .bag file')
         parts, errors = {}, []
@@ -156,7 +175,8 @@ class Bag:
         # A recorder that is killed just after a split leaves a file that cannot be read.
         unread = (f'a part of the bag is left out: {error}' for error in errors)
         self.faults += (*self._missing_splits(files), *unread, *whole.faults)
-        _refuse_separate_runs({f: p for f, p in parts.items() if _ROS1_FILE.fullmatch(f.name)})
+        self.spans = {file: _span(part) for file, part in parts.items() if part.counts}
+        _refuse_separate_runs({f: s for f, s in self.spans.items() if _ROS1_FILE.fullmatch(f.name)})
         return whole
 
     def _open_file(self, file: Path) -> Part:
@@ -262,16 +282,15 @@ def _stamp_ns(raw: RawMessage) -> int:
     return int(seconds * NS_PER_S + nanoseconds)
 
 
-def _refuse_separate_runs(parts: dict[Path, Part]) -> None:
+def _span(part: Part) -> FileSpan:
+    cameras = (each.topic for each in map(_in_ros2_terms, part.counts) if each.type in _PICTURES)
+    return FileSpan(part.start_ns, part.end_ns, frozenset(cameras))
+
+
+def _refuse_separate_runs(spans: dict[Path, FileSpan]) -> None:
     """ROS 1 bags share folders. Those of one run follow each other, or have different cameras."""
-    cameras = {
-        file: {c.topic for c in map(_in_ros2_terms, part.counts) if c.type in _PICTURES}
-        for file, part in parts.items()
-    }
-    for (one, a), (other, b) in combinations(parts.items(), 2):
-        overlap_ns = min(a.end_ns, b.end_ns) - max(a.start_ns, b.start_ns)
-        shorter_ns = min(a.end_ns - a.start_ns, b.end_ns - b.start_ns)
-        if cameras[one] & cameras[other] and overlap_ns > shorter_ns / 2:
+    for (one, a), (other, b) in combinations(spans.items(), 2):
+        if a.rivals(b):
             raise InputError(f'{one} and {other.name} are separate recordings; give one of them')
 
 

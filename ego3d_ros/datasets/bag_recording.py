@@ -1,6 +1,7 @@
 """Plays a bag through the assembler that the perception node uses."""
 
 import logging
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -30,6 +31,7 @@ NO_STATIC_TF = (
 )
 
 _FEW_IMAGES = 2  # A recorder stops part way through a stream.
+_ARRIVALS_KEPT = 1000
 _LOCALISATION_TOLERANCE_NS = 10 * NS_PER_S
 _TF_GLIMPSE_NS, _TF_GLIMPSE_MESSAGES = 2 * NS_PER_S, 5000
 
@@ -46,6 +48,7 @@ class BagRecording:
         self._settings = settings or InputSettings()
         self._transforms = RecordedTransforms()
         self._newest_ns: dict[str, int] = {}
+        self._arrivals: deque[tuple[int, int]] = deque(maxlen=_ARRIVALS_KEPT)
         self._lost_ending: tuple[Notice, ...] = ()
         self.tf_topics = _tf_topics(self.bag.topics, self._settings.cameras)
         try:
@@ -155,6 +158,13 @@ class BagRecording:
                     return self._transforms.lookup(frame, fixed, each_ns)
         return None
 
+    def recorded_ns(self, frame_set: FrameSet) -> int:
+        """Return when a recent frame set's first image was recorded, by the recorder's clock."""
+        recorded = dict(self._arrivals)
+        # An image with no stamp has been given that very time.
+        stamps_ns = [each.stamp_ns for each in frame_set.frames] or [frame_set.stamp_ns]
+        return min(recorded.get(each, each) for each in stamps_ns)
+
     def _evidence(self) -> Evidence:
         """Look at the start of TF, and at the first messages of whatever may be a sensor."""
         evidence = Evidence(self._transforms, self.bag.counts)
@@ -197,6 +207,8 @@ class BagRecording:
         except InputError as error:
             assembler.add_unreadable(raw.topic, str(error), now_ns)
         else:
+            if any(raw.topic == camera.topic for camera in self.rig.cameras):
+                self._arrivals.append((stamp_ns(message.header.stamp), now_ns))
             assembler.add(raw.topic, message, now_ns)
 
     def _add_transforms(self, raw: RawMessage) -> None:

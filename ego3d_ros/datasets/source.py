@@ -1,6 +1,6 @@
 """Opens whatever kind of recording a path holds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ego3d_ros.core.errors import InputError
@@ -19,6 +19,7 @@ def open_recording(
     scene: str | None = None,
     lidar: bool = False,
     settings: InputSettings | None = None,
+    files: Sequence[Path] = (),
 ) -> Recording:
     """Open a nuScenes root, or a bag's folder or storage file.
 
@@ -27,6 +28,7 @@ def open_recording(
         scene: Which scene of a nuScenes root; by default the first. A bag has only one.
         lidar: Include LiDAR scans, as `settings` also may ask.
         settings: Which of a bag's topics and frames to use; by default they are discovered.
+        files: A bag's storage files, if they are not simply those at `path`.
     """
     path = Path(path).expanduser()
     settings = settings or InputSettings()
@@ -34,7 +36,7 @@ def open_recording(
     if version_folders(path):
         _check_detections(path, settings, {})
         return NuScenes(path).scene(scene, lidar=settings.use_lidar)
-    bag = open_bag(path)
+    bag = Bag(path, files) if files else open_bag(path)
     _check_detections(path, settings, bag.topics)
     return BagRecording(bag, with_class_names(settings))
 

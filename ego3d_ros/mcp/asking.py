@@ -108,7 +108,8 @@ def _reply(answer: Answer, call: Call) -> Reply:
 def _line(item: Evidence, call: Call) -> str:
     where = spot(item.pose.pose.position, item.pose.frame_id, item.place) if item.pose else ''
     about = filter(None, (item.agent, call.when(item.time_ns), where or item.place))
-    return f'[{"; ".join(about)}] "{clip(item.text, 300)}"'
+    replay = f' To see it: {item.bag.command}' if item.bag else ''
+    return f'[{"; ".join(about)}] "{clip(item.text, 300)}"{replay}'
 
 
 def _pictures(items: Sequence[Evidence], call: Call) -> list[tuple[str, bytes]]:

@@ -19,9 +19,13 @@ from ego3d_ros.memory.store.writer import MemoryStore
 class FollowedPlaces(Places):
     """Keeps up with a store, and keeps the store up with a file. One thread at a time follows."""
 
-    def __init__(self, drawn: Places | None) -> None:
-        """Take a file's places. With `None`, those that the store has from a file are left be."""
+    def __init__(self, drawn: Places | None, *, repeatable: bool = False) -> None:
+        """Take a file's places. With `None`, those that the store has from a file are left be.
+
+        If `repeatable`, the ids of the records that it writes follow from their contents.
+        """
         super().__init__({})
+        self._repeatable = repeatable
         self._keeps_file = drawn is not None
         self._drawn = drawn or Places({})
         self._hold(self._drawn.records)
@@ -80,9 +84,12 @@ class FollowedPlaces(Places):
             was = standing.get(slot)
             if was is None or (was.place, was.outline) != (place.place, place.outline):
                 changes.append(place)
-        return [
+        ranked = [
             ranked_after(_stamped(place, now_ns), held.get(slot_of(place))) for place in changes
         ]
+        if self._repeatable:
+            return [replace(each, id=record_id(replace(each, id='', seq=0))) for each in ranked]
+        return ranked
 
 
 def _stamped(place: Place, now_ns: int) -> Place:

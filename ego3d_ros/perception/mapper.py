@@ -57,10 +57,10 @@ def _moved(last: FrameSet, frame_set: FrameSet) -> Floats:
 class Mapper:
     """The state that lasts for one epoch: one fixed frame, and time running forwards."""
 
-    def __init__(self, agent: str) -> None:
+    def __init__(self, agent: str, epoch: str = '') -> None:
         self.schedule = CameraSchedule()
         self._agent = agent
-        self.epoch = secrets.token_hex(4)
+        self.epoch = epoch or secrets.token_hex(4)
         self._tracker = Tracker(self.epoch)
         self._mounts: dict[str, tuple[MapCamera, Pose]] = {}
         self._previous: FrameSet | None = None

@@ -1,5 +1,6 @@
 """Perception as a whole: frame sets in, maps out, and lookups in the last few of them."""
 
+import itertools
 import logging
 import time
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ from ego3d_ros.core.errors import InputError, UnavailableError
 from ego3d_ros.core.frames import FrameSet
 from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.pose import Pose
-from ego3d_ros.core.records import Keyframe
+from ego3d_ros.core.records import Keyframe, record_id
 from ego3d_ros.core.scene import HIT_THRESHOLD, KeyframeRequest, Located, Mentions, ViewRequest
 from ego3d_ros.core.settings.perception import Environment, PerceptionSettings
 from ego3d_ros.core.stages import Job, finish
@@ -41,6 +42,7 @@ _FIXED_AT_START = (
     *('runtime', 'precision', 'cameras_per_batch', 'mask_folder'),
 )
 _SAME_MOMENT_NS = 500_000_000
+_EPOCH_CHARS = 12
 _MOST_REPORTED_LABELS = 1500
 _FALLBACK_NEWS_NS = 10_000_000_000
 
@@ -65,16 +67,19 @@ class Perceiver:
         agent: str = 'ego',
         models: dict[str, str] | None = None,
         notices: Sequence[Notice] = (),
+        seed: str = '',
     ) -> None:
         """`notices` are standing warnings for every map, such as a model that did not load.
 
         Neither they nor `models` are copied, since a network can change its runtime while it runs.
         `depth_models` is one network, or one for each environment. For the detectors, see
-        `Detectors`.
+        `Detectors`. With a `seed`, epochs and so the objects' ids are the same in every run.
         """
         self.models = {} if models is None else models
         self.background = background_nouns()
         self._agent = agent
+        self._epochs = itertools.count()
+        self._seed = seed
         self._notices = notices
         self._first_told_ns: dict[Notice, int] = {}
         self._detectors = detectors = Detectors(closed=closed_detector, open=detector)
@@ -89,7 +94,7 @@ class Perceiver:
         self._named_unsought: set[str] = set()
         self._configure(settings)
         self._judge = EnvironmentJudge(settings.environment, detectors.threshold)
-        self._mapper = Mapper(agent)
+        self._mapper = self._new_mapper()
         self._frame_cache = FrameCache()
         self.durations_s: dict[str, float] = {}
         self.networks_s = 0.0
@@ -104,7 +109,7 @@ class Perceiver:
         self._learn_labels(frame_set)
         (settings, choices), threshold = self._configuration, self.threshold
         while not self._mapper.admit(frame_set):
-            self._mapper = Mapper(self._agent)
+            self._mapper = self._new_mapper()
         mapper = self._mapper
         usable = [each for each in frame_set.frames if each.reported or self._detectors.any]
         chosen = mapper.schedule.choose(usable, settings.compute_budget)
@@ -158,7 +163,7 @@ class Perceiver:
 
     def reset(self) -> None:
         """Forget the tracks, the ground, the body and the environment, and start a new epoch."""
-        self._mapper = Mapper(self._agent)
+        self._mapper = self._new_mapper()
         self._observer.reset()
         self._repertoire = self._detectors.repertoire
         self._configure(self._configuration[0])
@@ -281,6 +286,10 @@ class Perceiver:
     def environment(self) -> Environment:
         """The environment in use."""
         return self._judge.environment
+
+    def _new_mapper(self) -> Mapper:
+        epoch = self._seed and record_id(self._seed, next(self._epochs))[:_EPOCH_CHARS]
+        return Mapper(self._agent, epoch)
 
     def _configure(self, settings: PerceptionSettings) -> None:
         choices = priors_by_environment(settings, self._repertoire)

@@ -101,6 +101,11 @@ def build_perceiver(
         agent: The name in the maps.
         cache: Keep the networks' outputs on disk, for runs that are repeated.
     """
+    return perceiver_factory(settings, cache=cache)(agent=agent)
+
+
+def perceiver_factory(settings: PerceptionSettings, *, cache: bool = False) -> partial[Perceiver]:
+    """Load the models, and return what makes perceivers that share them and nothing else."""
     # Refuse bad files before the slow part.
     priors_by_environment(settings), load_masks(settings.mask_folder)
     roles = model_names(settings)
@@ -114,7 +119,8 @@ def build_perceiver(
         for name, network in depths.items()
     }
     names = _depth_names(settings)
-    return Perceiver(
+    return partial(
+        Perceiver,
         settings,
         detector=networks.open,
         closed_detector=networks.closed,
@@ -127,7 +133,6 @@ def build_perceiver(
             for where, name in names.items()
             if name in estimators
         },
-        agent=agent,
         models=networks.in_use,
         notices=networks.notices,
     )

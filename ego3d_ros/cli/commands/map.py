@@ -1,6 +1,6 @@
 """`ego3d map`."""
 
-from contextlib import ExitStack
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -8,19 +8,38 @@ import typer
 
 from ego3d_ros.cli import options
 from ego3d_ros.cli.groups import app
-from ego3d_ros.cli.printing import say
 from ego3d_ros.core.errors import InputError
 
 
 @app.command('map')
 def make_maps(
-    source: Annotated[Path, typer.Argument(help='A nuScenes root or a bag.')],
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar='SOURCE...', help='Bags and folders of them, or a nuScenes root.'),
+    ],
     scene: options.SceneOption = None,
     profile: options.ProfileOption = None,
     lidar: options.LidarOption = False,
     frames: options.FramesOption = None,
-    agent: Annotated[str, typer.Option(help="The robot's name, in maps and memory.")] = 'ego',
-    memory: Annotated[Path | None, typer.Option(help='Also remember it, in this file.')] = None,
+    every: Annotated[
+        float | None, typer.Option(metavar='SECONDS', help='Take one frame set in this time.')
+    ] = None,
+    agent: Annotated[
+        str,
+        typer.Option(
+            help="The robot's name, in maps and memory. {bag} in it stands for a bag's name, and "
+            '{folder} for that of the folder that it is in.'
+        ),
+    ] = 'ego',
+    memory: Annotated[
+        str | None, typer.Option(help='Also remember it, in this file or postgresql:// database.')
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help='Map this many bags at once, on this machine.')
+    ] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar='ADDRESS', help='Map the bags on this Ray cluster.')
+    ] = None,
     jsonl: Annotated[
         Path | None, typer.Option(help='Write every map here, one a line; - for stdout.')
     ] = None,
@@ -28,38 +47,34 @@ def make_maps(
     params_file: options.ParamsOption = None,
     overrides: options.SetOption = None,
 ) -> None:
-    """Build the cognitive maps of a recording, and print the last."""
-    from ego3d_ros.cli.outputs import check_output, is_stdout, make_stdout_private, open_output
-    from ego3d_ros.cli.progress import track
-    from ego3d_ros.cli.sources import open_source
-    from ego3d_ros.core.map_json import map_to_line
+    """Build the cognitive maps of a recording and print the last, or remember many bags."""
+    from ego3d_ros.batch.task import Recipe
+    from ego3d_ros.cli.map_many import map_many
+    from ego3d_ros.cli.map_one import is_one_recording, map_one
+    from ego3d_ros.cli.outputs import check_output, is_stdout
     from ego3d_ros.core.settings.memory import MemorySettings
-    from ego3d_ros.core.text_map import text_map
-    from ego3d_ros.pipeline.memory import remembering
+    from ego3d_ros.memory.store.location import locate
+    from ego3d_ros.pipeline.memory import places_of
     from ego3d_ros.pipeline.parameters import load_parameters
-    from ego3d_ros.pipeline.playback import play
 
-    to_stdout = jsonl is not None and is_stdout(jsonl)
-    if to_stdout and as_json:
+    if jsonl is not None and is_stdout(jsonl) and as_json:
         raise InputError('--json and --jsonl - cannot both have stdout')
+    if jobs and ray is not None:
+        raise InputError('give --jobs or --ray, not both')
+    if every is not None and not 0 < every < math.inf:
+        raise InputError('--every must be a number of seconds above 0')
     values = load_parameters(params_file, overrides, profile=profile)
     settings = MemorySettings.pick(values)
+    location = None if memory is None else locate(memory)
     if jsonl:
-        check_output('--jsonl', jsonl, source, memory, params_file, settings.places_file)
-    make_stdout_private()
-    with ExitStack() as stack:
-        lines = stack.enter_context(open_output(jsonl)) if jsonl else None
-        recording, perceiver = open_source(source, values, scene=scene, lidar=lidar, agent=agent)
-        recorder = None
-        if memory:
-            recorder = stack.enter_context(remembering(memory, settings, scene=perceiver))
-        for _, last in play(recording, perceiver, values, frames=frames, track=track):
-            if recorder:
-                recorder.add(last)
-            if lines:
-                lines.write(f'{map_to_line(last)}\n')
-                lines.flush()
-    for warning in last.warnings:
-        say(f'warning: {warning.text}', stderr=True)
-    if not to_stdout:
-        say(map_to_line(last) if as_json else text_map(last))
+        file = location if isinstance(location, Path) else None
+        check_output('--jsonl', jsonl, *sources, file, params_file, settings.places_file)
+    drawn = places_of(settings) if location and settings.places_file else None
+    recipe = Recipe(values=values, lidar=lidar, frames=frames, every_s=every or 0.0, drawn=drawn)
+    is_alone = len(sources) == 1 and not jobs and ray is None
+    if is_alone and is_one_recording(sources[0], may_divide=bool(location) and not jsonl):
+        map_one(sources[0], recipe, agent, location, scene=scene, jsonl=jsonl, as_json=as_json)
+    elif jsonl or scene:
+        raise InputError('--jsonl and --scene take one recording, and neither --jobs nor --ray')
+    else:
+        map_many(sources, recipe, agent, location, jobs=jobs or 1, ray=ray, as_json=as_json)

@@ -51,6 +51,7 @@ _RELIST_NS = 3600 * NS_PER_S
 @dataclass
 class _Draft:
     thumbnail_picker: ThumbnailPicker | None
+    seed: str
     moments: list[MapDigest] = field(default_factory=list)
     token: str = field(default_factory=secrets.token_hex)
     revisited: set[str] = field(default_factory=set)
@@ -58,7 +59,7 @@ class _Draft:
     @property
     def run(self) -> str:
         """What tells it from an episode of the same stamps, as every run of a simulator has."""
-        return '' if is_dated(self.moments[0].stamp_ns) else self.token
+        return self.seed or ('' if is_dated(self.moments[0].stamp_ns) else self.token)
 
 
 class Recorder:
@@ -82,8 +83,12 @@ class Recorder:
         *,
         scene: KeyframeSource | None = None,
         captioner: Captioner | None = None,
+        seed: str = '',
     ) -> None:
-        """Record into a store. Keyframes, and all pictures, come from the scene."""
+        """Record into a store. Keyframes, and all pictures, come from the scene.
+
+        With a `seed`, episodes have the same ids in every run, and others than with another seed.
+        """
         self.replaying = True
         self.skipped = self.dropped = 0
         self._store = store
@@ -93,6 +98,7 @@ class Recorder:
         self._keyframe_source = scene
         self._keyframe_pickers: dict[str, KeyframePicker] = {}
         self._captioner = captioner
+        self._seed = seed
         self._episode_ns = to_ns(settings.episode_s)
         self._drafts: dict[str, _Draft] = {}
         self._latest: dict[str, MapDigest] = {}
@@ -140,7 +146,8 @@ class Recorder:
             if is_changed or moment.stamp_ns % self._episode_ns < step_ns:
                 self._finish(agent, moment)
             if agent not in self._drafts:
-                self._drafts[agent] = _Draft(ThumbnailPicker(self._scene) if self._scene else None)
+                picker = ThumbnailPicker(self._scene) if self._scene else None
+                self._drafts[agent] = _Draft(picker, self._seed)
             draft = self._drafts[agent]
             draft.moments.append(moment)
             if draft.thumbnail_picker and not repeated:

@@ -193,6 +193,8 @@ def _evidence(
         }
         pictures = memory.recall.change_pictures(change) if rank < _PICTURED else (b'', b'')
         stamps_ns = change.earliest_ns, change.latest_ns
+        item = change.object
+        looks = {each.episode for kind in (item.passes, item.before, item.after) for each in kind}
         for (side, seen), stamp_ns, jpeg in zip(sides.items(), stamps_ns, pictures, strict=True):
             if stamp_ns and seen:
                 evidence.append(
@@ -205,6 +207,7 @@ def _evidence(
                         place=seen.place,
                         pose=memory.pose_of(seen),
                         thumbnail=jpeg,
+                        bag=memory.bag_moment(seen.agent, stamp_ns, looks),
                     )
                 )
     return tuple(evidence)

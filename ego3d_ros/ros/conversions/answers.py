@@ -141,13 +141,14 @@ def alert_from_msg(message: msg.Alert) -> Alert:
 
 
 def _evidence_to_msg(evidence: Evidence) -> msg.Evidence:
+    replay = f'\n{evidence.bag.command}' if evidence.bag else ''  # The message has no such field.
     return msg.Evidence(
         kind=evidence.kind,
         id=evidence.id,
         agent=evidence.agent,
         time=basic.time_to_msg(evidence.time_ns),
         end=basic.time_to_msg(evidence.end_ns),
-        text=evidence.text,
+        text=evidence.text + replay,
         place=evidence.place,
         pose=basic.stamped_pose_to_msg(evidence.pose),
         thumbnail=array('B', evidence.thumbnail),  # rosidl checks any other type byte by byte.

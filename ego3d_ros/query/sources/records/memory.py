@@ -1,7 +1,7 @@
 """A memory as one question sees it: who asks, when, and which records the request allows."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from ego3d_ros.core.answer import Evidence
 from ego3d_ros.core.arrays import Vector
+from ego3d_ros.core.bag_moment import BagMoment
 from ego3d_ros.core.cognitive_map import CognitiveMap
 from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import InputError
@@ -263,9 +264,19 @@ class Memory:
                 place=record.place,
                 pose=self.pose_of(record),
                 thumbnail=self._picture(record) if rank < _PICTURES else b'',
+                bag=self.bag_moment(record.agent, record.start_ns, [key]),
             )
             for rank, (key, record) in enumerate(chosen.items())
         )
+
+    def bag_moment(self, agent: str, stamp_ns: int, sources: Collection[str]) -> BagMoment | None:
+        """Return where a moment is in a bag. Of episodes that overlap, `sources` names the one."""
+        scope = Scope((agent,), Span(stamp_ns, stamp_ns + 1), deadline=self.deadline)
+        found = self.recall.records(Episode, scope=scope)
+        found = [each for each in found if each.id in sources] or found
+        if len({each.bag and each.bag.digests for each in found}) != 1:
+            return None
+        return BagMoment.at(link, stamp_ns) if (link := found[-1].bag) else None
 
     def _picture(self, record: Record) -> bytes:
         if isinstance(record, ViewSighting):

@@ -1,0 +1,1 @@
+"""Many bags into one memory, on local processes or on a Ray cluster."""
