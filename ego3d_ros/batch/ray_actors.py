@@ -67,7 +67,8 @@ def map_on_ray(
                     hire()
             else:
                 if waiting:
-                    calls[actor.map.remote(waiting[0])] = actor, waiting.popleft()
+                    following = waiting.popleft()
+                    calls[actor.map.remote(following)] = actor, following
                 else:
                     ray.kill(actor)
             if task:

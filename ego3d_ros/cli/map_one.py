@@ -66,9 +66,11 @@ def map_one(
                 lines.flush()
 
         path = real_path(source)
-        recording, settings = check_source(path, recipe.values, scene, recipe.lidar)
+        recording, settings = check_source(source, recipe.values, scene, recipe.lidar)
         if memory and isinstance(recording, BagRecording):
-            task = BagTask.of(FoundBag(path, tuple(storage_files(path))), agent, recipe.frames)
+            files = tuple(storage_files(path))
+            found = (each for each in find_bags([path]) if each.files == files)
+            task = BagTask.of(next(found, FoundBag(path, files)), agent, recipe.frames)
             _archive(task, recording, settings, recipe, memory, on_map)
         else:
             _play(agent_name(agent, path), recording, settings, recipe, memory, on_map)

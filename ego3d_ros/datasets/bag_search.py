@@ -22,7 +22,7 @@ class FoundBag:
     """One recording, which may be broken.
 
     Attributes:
-        path: Its folder, or if it shares that with others, its first file. It is absolute.
+        path: The folder that rosbag2 made for it, or else its first file. It is absolute.
         fault: Why it has no `files`.
     """
 
@@ -77,9 +77,11 @@ def _under(folder: Path, visited: set[Path]) -> Iterator[FoundBag]:
     except OSError as error:
         yield FoundBag(folder, fault=f'it cannot be read: {error.strerror}')
         return
-    if files:
-        runs = [files] if _is_one_bag(folder, files) else _runs(files)
-        yield from (FoundBag(run[0] if runs[1:] else folder, tuple(sorted(run))) for run in runs)
+    if files and _is_one_bag(folder, files):
+        yield FoundBag(folder, tuple(files))
+    elif files:
+        runs = _runs(files) if files[1:] else [files]
+        yield from (FoundBag(run[0], tuple(sorted(run))) for run in runs)
     elif _has_bag_metadata(folder):
         yield FoundBag(folder, fault=f'it has a {_METADATA}, and no .db3 or .mcap file')
     for each in inner:
@@ -94,9 +96,9 @@ def _has_bag_metadata(folder: Path) -> bool:
 
 
 def _is_one_bag(folder: Path, files: Sequence[Path]) -> bool:
-    """Whether that is plain without opening a file. rosbag2 names its splits after the folder."""
+    """Whether a folder is rosbag2's, which names its splits after it, and may lack metadata."""
     is_split = all(_SPLIT.sub('', file.name) == folder.name for file in files)
-    return len(files) == 1 or is_split or _has_bag_metadata(folder)
+    return is_split or _has_bag_metadata(folder)
 
 
 def _runs(files: Sequence[Path]) -> list[list[Path]]:
