@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from urllib.parse import urlsplit
 
 from ego3d_ros.core.errors import InputError, UnavailableError
@@ -30,11 +30,12 @@ def connected(address: str) -> Iterator[None]:
     _try_joining(address)
     import ray
 
-    ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    with redirect_stdout(sys.stderr):  # Ray prints its cluster's errors, and stdout is a result.
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        try:
+            yield
+        finally:
+            ray.shutdown()
 
 
 def _knock(address: str) -> None:
