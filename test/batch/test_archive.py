@@ -68,8 +68,8 @@ def test_loose_files_are_grouped_by_their_times(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_whole_bag_takes_the_place_of_its_parts_and_never_the_reverse(tmp_path):
-    bag, whole, grown = tmp_path / 'run', tmp_path / 'whole.db', tmp_path / 'grown.db'
+def test_a_whole_bag_takes_the_place_of_its_parts_and_never_the_reverse(tmp_path, new_memory):
+    bag, whole, grown = tmp_path / 'run', tmp_path / 'whole.db', new_memory()
     files = [loose(bag / f'run_{n}.mcap', each) for n, each in enumerate(halves(messages()))]
     assert list(remember(whole, files[0], bag).mapped) == [bag]
     assert moment(whole, 1) == BagMoment(str(files[0]), 1.0)
@@ -105,6 +105,17 @@ def test_a_copy_in_another_format_and_the_robots_own_records_are_not_doubled(tmp
         robot.add(replace(each, id='own', bag=None) for each in episodes(memory))
     report = remember(tmp_path / 'robot.db', bag)
     assert (report.mapped, 'already' in report.warnings[bag][0]) == ({bag: 0}, True)
+
+
+@pytest.mark.slow
+def test_a_split_bag_that_is_moved_is_cited_where_it_now_is(tmp_path, new_memory):
+    memory, old, new = new_memory(), tmp_path / 'run', tmp_path / 'caf\udce9'
+    for number, records in enumerate(halves(messages())):
+        loose(old / f'run_{number}.mcap', records)
+    remember(memory, old)
+    old.rename(new)
+    assert not remember(memory, new).mapped
+    assert moment(memory, 5) == BagMoment(str(new / 'run_1.mcap'), 2.0)
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """`ego3d map` of many bags, as a process with real workers."""
 
+import html
 import os
 import shlex
 import shutil
@@ -9,6 +10,8 @@ import sys
 
 import pytest
 
+from ego3d_ros.batch.ray_connection import connected
+from ego3d_ros.core.errors import InputError
 from ego3d_ros.core.records import Episode, Sighting
 from ego3d_ros.core.settings.memory import StoreSettings
 from ego3d_ros.memory.store.erasure import forget_range
@@ -28,6 +31,7 @@ from test.batch.bags import (
 )
 from test.batch.processes import descendants, is_running, reader_of
 from test.cli.command import ego3d
+from test.mcp.clients import over_stdio, text_of
 from test.sensors.ros_messages import T0
 
 pytestmark = pytest.mark.slow
@@ -51,12 +55,13 @@ def test_every_bag_is_kept_and_a_second_run_adds_nothing(patrols, remembered, tm
     assert contents(again) == (records, objects)
 
 
-def test_the_result_is_the_same_in_any_order_and_over_several_runs(patrols, remembered, tmp_path):
-    memory = tmp_path / 'm.db'
+def test_the_result_is_the_same_in_any_order_and_over_several_runs(patrols, remembered, new_memory):
+    memory = new_memory()
     map_into(memory, patrols / 'rover/last', patrols / 'rover/second')
     map_into(memory, patrols / 'carrier')
     assert map_into(memory, patrols / "rover/it's $first")['agent'] == 'ego'  # It prints a map.
     assert contents(memory) == contents(remembered[0])
+    assert ask(memory, 'When did you first see a car?')['evidence'][0]['bag']['offset_s'] == 2
 
 
 def test_evidence_has_the_command_that_shows_it(patrols, remembered):
@@ -70,6 +75,17 @@ def test_evidence_has_the_command_that_shows_it(patrols, remembered):
     before, after = (each['bag'] for each in ask(memory, 'What has changed?')['evidence'])
     assert before['path'] in (str(patrols / 'rover/second'), str(patrols / 'carrier/at once'))
     assert after['path'] == str(patrols / 'rover/last')
+
+
+def test_the_report_and_the_mcp_server_give_the_command(remembered, tmp_path):
+    memory, question, page = remembered[0], 'When did you first see a car?', tmp_path / 'r.html'
+    with over_stdio('--memory', memory, *QUIET) as agent:
+        asked = agent.call('ask', question=question)
+    command = asked.structured_content['evidence'][0]['bag']['command']
+    assert command in text_of(asked)
+    ego3d('report', memory, '-q', question, '--out', page, *QUIET)
+    assert command not in page.read_text()  # It has quotes, which are escaped.
+    assert command in html.unescape(page.read_text())
 
 
 def test_an_old_archive_is_not_pruned(remembered, tmp_path):
@@ -179,9 +195,6 @@ def test_a_model_that_cannot_load_stops_the_run(patrols, tmp_path):
 
 
 def test_without_ray_the_extra_is_named(monkeypatch):
-    from ego3d_ros.batch.ray_connection import connected
-    from ego3d_ros.core.errors import InputError
-
     monkeypatch.setitem(sys.modules, 'ray', None)
     with pytest.raises(InputError, match=r'ego3d_ros\[ray\]'), connected('auto'):
         pass

@@ -12,6 +12,7 @@ from ego3d_ros.memory.store.reader import MemoryReader
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.pipeline.memory import sync_fleet
 from test import patrols
+from test.batch.bags import map_into, patrol
 from test.browser import Operator
 
 pytestmark = pytest.mark.slow
@@ -262,3 +263,11 @@ def test_a_page_says_when_it_is_cut_off_and_comes_back(console, browser, yard):
     page.find('body:has(#popup[aria-hidden=true]) .large-view img')
     assert 'Remembered' in page.ask('Where is the bench?')
     browser.get('about:blank')
+
+
+def test_evidence_from_a_bag_has_the_command_that_plays_it(operate, tmp_path):
+    bag = patrol(tmp_path / '<b>run', seen_s=(2, 99))
+    map_into(tmp_path / 'm.db', bag)
+    page = operate('--memory', tmp_path / 'm.db')
+    assert f"ros2 bag play '{bag}' --start-offset 2.0" in page.ask('When did you first see a car?')
+    page.shot('bag')

@@ -9,6 +9,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from ego3d_ros import msg
 from ego3d_ros.core import errors
 from ego3d_ros.core.answer import Answer, Evidence, Question
+from ego3d_ros.core.bag_moment import BagMoment
 from ego3d_ros.core.cognitive_map import CognitiveMap, FreeSpace, MapCamera, MapObject, View
 from ego3d_ros.core.notice import Notice
 from ego3d_ros.core.pose import Pose, StampedPose
@@ -127,7 +128,14 @@ def sent(message):
 def test_the_examples_leave_no_field_at_its_default(value):
     """So that a field added to a core value fails here until its message carries it."""
     defaults = {field.name: field.default for field in fields(value) if field.default != MISSING}
+    defaults.pop('bag', None)  # The message was released without it, and has it in its text.
     assert [name for name, default in defaults.items() if getattr(value, name) == default] == []
+
+
+def test_evidence_from_a_bag_ends_with_the_command_that_plays_it():
+    answer = replace(ANSWER, evidence=(replace(EVIDENCE, bag=BagMoment('/run', 2.5)),))
+    (evidence,) = sent(answers.answer_to_msg(answer)).evidence
+    assert evidence.text == f'{EVIDENCE.text}\nros2 bag play /run --start-offset 2.5'
 
 
 @pytest.mark.parametrize(
