@@ -60,7 +60,7 @@ def evaluate(
 
 
 def cut(whole: Bag, folder: Path, count: int) -> list[Path]:
-    """Write a bag as several, each with as many of its frame sets, and with its static TF."""
+    """Write a bag as several, each with as many of its frame sets, and with what is sent once."""
     camera = min(topic for topic in whole.topics if topic.endswith('/compressed'))
     shots_ns = [raw.time_ns for raw in whole.messages([camera])]
     if len(shots_ns) < max(count, 2):
@@ -76,7 +76,7 @@ def cut(whole: Bag, folder: Path, count: int) -> list[Path]:
                 for topic, kind in whole.topics.items()
             }
             for raw in whole.messages():
-                if raw.topic == '/tf_static' or start_ns <= raw.time_ns < end_ns:
+                if whole.counts[raw.topic] == 1 or start_ns <= raw.time_ns < end_ns:
                     writer.write(topics[raw.topic], max(raw.time_ns, start_ns), raw.data)
     return paths
 
