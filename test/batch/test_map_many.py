@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 
 import pytest
@@ -157,6 +158,20 @@ def test_a_stopped_driver_leaves_no_worker_and_is_resumed(stop, patrols, long_ba
     report = map_into(memory, long_bag, short, '--every', 2)
     assert (report['mapped'], report['skipped']) == ([str(long_bag)], [str(short)])
     assert [each.label for each in contents(memory)[1]] == ['car']
+
+
+def test_a_bag_mapped_alone_keeps_what_came_before_ctrl_c(long_bag, tmp_path):
+    memory = tmp_path / 'm.db'
+    command = sys.executable, '-m', 'ego3d_ros.cli', 'map', long_bag, *ON_SITE, '--jsonl', '-'
+    with subprocess.Popen([*command, '--memory', memory], stdout=subprocess.PIPE) as alone:
+        assert all(alone.stdout.readline() for _ in range(8))
+        alone.send_signal(signal.SIGINT)
+        alone.communicate()
+    part = episodes(memory)
+    assert map_into(memory, long_bag, '--jobs', 1, '--every', 2)['mapped'] == [str(long_bag)]
+    whole = episodes(memory)
+    assert part[-1].end_ns < whole[-1].end_ns
+    assert {each.bag.frames for each in whole} == {0}
 
 
 def test_every_thins_the_frames(patrols):
