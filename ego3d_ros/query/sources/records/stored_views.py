@@ -3,13 +3,18 @@
 from dataclasses import replace
 
 from ego3d_ros.core.errors import ModelError
-from ego3d_ros.core.notice import NoticeCode
+from ego3d_ros.core.notice import Notice, NoticeCode
 from ego3d_ros.core.nouns import ANYTHING, canonical, head_of, is_person, labels_for
 from ego3d_ros.core.recall import Scope
 from ego3d_ros.core.records import Sighting
 from ego3d_ros.query.refusal import Refusal
 from ego3d_ros.query.sources.records.memory import Memory
 from ego3d_ros.query.sources.rows import ViewSighting
+
+_NONE = Notice(
+    NoticeCode.BY_APPEARANCE,
+    'I searched the stored views by appearance, and none clearly shows one.',
+)
 
 
 def found_by_appearance(
@@ -56,10 +61,13 @@ def _search(memory: Memory, noun: str, scope: Scope) -> list[ViewSighting]:
         memory.notices.warn(NoticeCode.PARTLY_READ, text)
     if not found.is_every_hit:
         memory.notices.warn(NoticeCode.PARTLY_READ, 'There are too many to tell of them all.')
-    text = 'I searched the stored views by appearance, and none clearly shows one.'
     if found.hits:
+        # A long memory is searched from one end, a longer stretch each time.
+        memory.notices[:] = [each for each in memory.notices if each != _NONE]
         text = f"Nobody was looking for '{noun}', so this goes by appearance: check the picture."
-    memory.notices.warn(NoticeCode.BY_APPEARANCE, text)
+        memory.notices.warn(NoticeCode.BY_APPEARANCE, text)
+    elif not any(memory.searched.values()):
+        memory.notices.warn(_NONE.code, _NONE.text)
     return [
         ViewSighting(
             hit=hit,
