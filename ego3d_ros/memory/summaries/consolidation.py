@@ -1,8 +1,9 @@
 """Keeps a store's summaries and shared events in step with its records."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import TypeVar, cast
 
 from ego3d_ros.core.deadline import Deadline
@@ -68,7 +69,7 @@ def _rebuild(store: MemoryStore, window_ns: int) -> bool:
     roll_up(store, window_ns)
     store.query('DELETE FROM stale_windows WHERE start_ns = ?', [window_ns])
     summaries = _summaries(store, window_ns)
-    if store.has_all([_event_id(summaries, 0)]):
+    if store.has_all([next(_event_ids(summaries))]):
         return False
     made = [shared_events.extracted(group) for group in shared_events.groups_of(summaries)]
     _replace_events(store, window_ns, summaries, made + _shared(store, window_ns, summaries))
@@ -119,8 +120,9 @@ def _shared(store: MemoryStore, window_ns: int, summaries: Sequence[Summary]) ->
     return shared_events.shared_sightings([s for s in seen if s.agent in agents and s.space.map_id])
 
 
-def _event_id(summaries: Sequence[Summary], index: int) -> str:
-    return record_id('event', [(summary.id, summary.revision) for summary in summaries], index)
+def _event_ids(summaries: Sequence[Summary]) -> Iterator[str]:
+    made_of = record_id([(summary.id, summary.revision) for summary in summaries])
+    return (record_id('event', made_of, index) for index in count())
 
 
 def _replace_events(
@@ -128,7 +130,7 @@ def _replace_events(
 ) -> None:
     store.erase_events(window_ns)
     numbered = (
-        replace(event, id=_event_id(summaries, index), text=event.text[:MAX_TEXT_CHARS])
-        for index, event in enumerate(made)
+        replace(event, id=key, text=event.text[:MAX_TEXT_CHARS])
+        for event, key in zip(made, _event_ids(summaries), strict=False)
     )
     store.add(numbered, keep_out=())

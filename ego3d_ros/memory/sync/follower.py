@@ -14,7 +14,7 @@ from ego3d_ros.memory.sync.wire import FormatError, Reply, format_in_refusal
 
 _LARGEST_BATCH = 128 * 1024
 _SMALLEST_BATCH = 2048
-_EXCHANGES_A_S = 40
+_EXCHANGES_A_S = 60
 """Of one node. With more robots than fit, each is asked less often and has more to send."""
 _FAILURE_KEPT_S = 60.0
 
