@@ -213,7 +213,8 @@ def measure_fleet(
         faults = BackgroundWorker('faults', partial(running.break_things, server, kills))
         faults.start()
         figures = _follow(fleet, base, live_s)
-        figures['node_cores'] = None if kills else running.cpu_s() / figures.pop('ran_s')
+        if not kills:
+            figures['node_cores'] = running.cpu_s() / live_s
         faults.stop(wait_s=None)
         if faults.problem:
             raise StoreError(faults.problem)
@@ -237,7 +238,7 @@ def _follow(fleet: _Robots, base: MemoryReader, live_s: int) -> Figures:
         time.sleep(_LOOK_S)
     lags_s += (now_s - due_s for due_s in waiting if due_s >= started_s)
     p50, p95, worst = np.percentile(lags_s, (50, 95, 100)).tolist()
-    figures = {'ran_s': now_s - started_s, 'catch_up_s': caught_up_s}
+    figures: Figures = {'catch_up_s': caught_up_s}
     with suppress(StoreError):
         ((oldest_ns,),) = base.query('SELECT min(start_ns) FROM site_backlog')
         now_ns = time.time_ns() + fleet.ahead_ns
