@@ -40,14 +40,14 @@ class PostgresServer:
     """Trusts whoever can enter its folder. It runs as `nobody` for root, whom PostgreSQL refuses.
 
     Attributes:
-        data: The folder of its files.
+        data: The folder of its files, and `programs` that of `pg_dump` and the like.
     """
 
     def __init__(self, folder: Path, settings: Mapping[str, str]) -> None:
         """Make its files in an empty folder. It is not started."""
         self.data = folder / 'data'
         self._folder = folder
-        self._programs = find_programs()
+        self.programs = find_programs()
         self._settings = {
             'listen_addresses': '',
             'unix_socket_directories': str(folder),
@@ -61,7 +61,7 @@ class PostgresServer:
             self._as_owner['user'] = 'nobody'
         arguments = '-U', 'ego3d', '-A', 'trust', '-E', 'UTF8', '--locale=C.UTF-8', '--no-sync'
         subprocess.run(
-            [self._programs / 'initdb', *arguments, self.data],
+            [self.programs / 'initdb', *arguments, self.data],
             stdout=subprocess.DEVNULL,
             check=True,
             **self._as_owner,
@@ -89,7 +89,7 @@ class PostgresServer:
         options = [f'--{name}={value}' for name, value in self._settings.items()]
         with (log := self._folder / 'log').open('ab') as output:
             self._process = subprocess.Popen(
-                [self._programs / 'postgres', '-D', self.data, *options],
+                [self.programs / 'postgres', '-D', self.data, *options],
                 stdout=output,
                 stderr=output,
                 **self._as_owner,

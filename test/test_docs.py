@@ -22,7 +22,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md'))]
 SOURCE_FOLDERS = ('config', 'deploy', 'ego3d_benchmarks', 'ego3d_ros', 'launch', 'test', 'tools')
 # These need ROS, a GPU, a server or a large download, or take many minutes, or never end.
-ONLY_PARSED = re.compile(r'--live|models pull| bench| eval | console | mcp |vlm_|doctor(?! my_bag)')
+ONLY_PARSED = re.compile(
+    r'--live|models pull| bench| eval | console | mcp |vlm_|postgresql:|doctor(?! my_bag)'
+)
 
 
 def blocks(page, language):

@@ -228,25 +228,25 @@ def measure_fleet(
 def _follow(fleet: _Robots, base: MemoryReader, live_s: int) -> Figures:
     """A write's lag counts from when it was due. One that has yet to arrive counts as it stands."""
     started_s, written, caught_up_s = time.time(), 0, None
-    lags_s: list[float] = []
+    arrivals_s: list[tuple[float, float]] = []
     while (now_s := time.time()) < started_s + live_s:
         written += fleet.write_until(time.time_ns() + fleet.ahead_ns)
-        lags_s += (time.time() - due_s for due_s in fleet.confirm(base) if due_s >= started_s)
+        arrivals_s += ((due_s, time.time()) for due_s in fleet.confirm(base))
         waiting = [due_s for robot in fleet.by_name.values() for _, due_s in robot.unconfirmed]
         if caught_up_s is None and min(waiting, default=now_s) >= started_s:
             caught_up_s = now_s - started_s
         time.sleep(_LOOK_S)
-    lags_s += (now_s - due_s for due_s in waiting if due_s >= started_s)
-    p50, p95, worst = np.percentile(lags_s, (50, 95, 100)).tolist()
-    figures: Figures = {'catch_up_s': caught_up_s}
+    arrivals_s += ((due_s, now_s) for due_s in waiting)
+    figures: Figures = {'records_a_s': written / live_s, 'catch_up_s': caught_up_s}
+    for name, from_s in (('lag_s', 0.0), ('lag_once_caught_up_s', caught_up_s or live_s)):
+        if lags_s := [at_s - due_s for due_s, at_s in arrivals_s if due_s >= started_s + from_s]:
+            spread_s = np.percentile(lags_s, (50, 95, 100)).tolist()
+            figures[name] = dict(zip(('p50', 'p95', 'max'), spread_s, strict=True))
     with suppress(StoreError):
         ((oldest_ns,),) = base.query('SELECT min(start_ns) FROM site_backlog')
         now_ns = time.time_ns() + fleet.ahead_ns
         figures['site_map_behind_s'] = to_seconds(now_ns - (oldest_ns or now_ns))
-    return figures | {
-        'records_a_s': written / live_s,
-        'lag_s': {'p50': p50, 'p95': p95, 'max': worst},
-    }
+    return figures
 
 
 def _audit(fleet: _Robots, base: MemoryReader) -> Figures:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ego3d_ros.batch.cue_sheet import cues_of
+from ego3d_ros.batch.digests import file_digest
 from ego3d_ros.batch.ledger import HeldBag, Ledger, paged
 from ego3d_ros.batch.overlaps import Overlaps, find_overlaps
 from ego3d_ros.batch.site_order import queue_in_order, unlearn_episodes
 from ego3d_ros.batch.task import BagTask, MappedBag, Recipe
-from ego3d_ros.core.records import WINDOW_NS, Episode, Keyframe, Record, Summary, record_id
+from ego3d_ros.core.records import WINDOW_NS, BagLink, Episode, Keyframe, Record, Summary, record_id
 from ego3d_ros.core.stamps import NS_PER_S
+from ego3d_ros.datasets.bag import storage_files
 from ego3d_ros.memory.followed_places import FollowedPlaces
 from ego3d_ros.memory.place_store import stored_places
 from ego3d_ros.memory.store.reader import MemoryReader
@@ -49,7 +51,7 @@ class Archive:
     def recognise(self, task: BagTask) -> bool:
         """Return whether a bag is held. If it has been moved, its evidence follows it."""
         held = self._ledger.holder(task.given_agent, task.link)
-        if held and held.link.digests == task.link.digests and not Path(held.link.path).exists():
+        if held and held.link.digests == task.link.digests and not _is_at(held.link, task):
             self._relocate(held, task)
         return held is not None
 
@@ -122,6 +124,16 @@ class Archive:
                     store.advance(store.head, [start_ns])
 
 
+def _is_at(link: BagLink, task: BagTask) -> bool:
+    """Whether a bag is still where it was, which another may have taken since."""
+    if link.path == str(task.bag.path):
+        return True
+    try:
+        return not {*link.digests}.isdisjoint(map(file_digest, storage_files(Path(link.path))))
+    except OSError:
+        return False
+
+
 def _records(
     own: MemoryReader, task: BagTask, mapped: MappedBag, known: Collection[str]
 ) -> Iterator[Record]:
@@ -143,11 +155,12 @@ def _warnings(task: BagTask, overlaps: Overlaps, forgotten: int) -> Iterator[str
     if forgotten:
         yield f'{forgotten} of its records are of a forgotten time, and stay out'
     if overlaps.known:
-        yield f'{len(overlaps.known)} of its episodes are in the memory already, from elsewhere'
+        yield f'{len(overlaps.known)} of its episodes had been stored already'
     if overlaps.outgrown:
-        yield f'it has changed, and {len(overlaps.outgrown)} episodes of what it was are replaced'
+        yield 'it has changed, and what was held of it is replaced'
     if overlaps.rivals:
         yield (
             f'it overlaps {min(overlaps.rivals)} in time, and both are kept under the name '
-            f"'{task.agent}'; to tell robots apart, use --agent '{{folder}}' or '{{bag}}'"
+            f"'{task.agent}'; if they are two robots', map them into a new memory with "
+            "--agent '{folder}' or '{bag}'"
         )

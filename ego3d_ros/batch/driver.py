@@ -44,7 +44,11 @@ class BatchReport:
 
 
 def map_bags(
-    archive: Archive, bags: Sequence[FoundBag], agent: str, workers: Workers, track: ProgressBar
+    archive: Archive,
+    bags: Sequence[FoundBag],
+    agent: str | None,
+    workers: Workers,
+    track: ProgressBar,
 ) -> BatchReport:
     """Remember some bags. However this ends, those that were finished are kept."""
     report = BatchReport()
@@ -60,7 +64,7 @@ def map_bags(
 
 
 def _plan(
-    archive: Archive, bags: Iterable[FoundBag], agent: str, report: BatchReport
+    archive: Archive, bags: Iterable[FoundBag], agent: str | None, report: BatchReport
 ) -> list[BagTask]:
     """Return the work, the largest first: no long bag is left to the end, and a part is seen."""
     found = []

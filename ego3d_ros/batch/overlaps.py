@@ -53,7 +53,11 @@ def find_overlaps(
             unlinked = [each for each in others if not each.bag]
             if unlinked and 2 * sum(_shared_ns(episode, e) for e in unlinked) >= end_ns - start_ns:
                 found.known.add(episode.id)
-        if others:
+        # Its first splits may have been deleted since, and more added.
+        same = [e for e in others if e.bag and not {*e.bag.digests}.isdisjoint(link.digests)]
+        if any(each.start_ns <= start_ns and end_ns <= each.end_ns for each in same):
+            found.known.add(episode.id)
+        if others := [each for each in others if each not in same]:
             seen = own.records(Sighting, start_ns=start_ns, end_ns=end_ns)
             if is_repeat(memory, episode, (each for each in seen if each.episode == episode.id)):
                 repeats.add(episode.id)

@@ -1,5 +1,6 @@
 """What a worker is given, and what it gives back. All of it is pickled on the way."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,7 +36,7 @@ class BagTask:
 
     Attributes:
         digests: Of each of its files, in their order.
-        given_agent: `agent`, unless that comes from the bag's path, and so changes if it moves.
+        given_agent: `agent`, unless that is the default or comes from the bag's path.
     """
 
     bag: FoundBag
@@ -46,7 +47,7 @@ class BagTask:
     frames: int = 0
 
     @classmethod
-    def of(cls, bag: FoundBag, agent: str, frames: int | None) -> 'BagTask':
+    def of(cls, bag: FoundBag, agent: str | None, frames: int | None) -> 'BagTask':
         """Read enough of a bag to tell it. `agent` may have `{folder}` and `{bag}` in it."""
         if bag.fault:
             raise InputError(bag.fault)
@@ -59,7 +60,7 @@ class BagTask:
         return cls(
             bag=bag,
             agent=name,
-            given_agent=name if name == agent.strip() else None,
+            given_agent=name if agent and name == agent.strip() else None,
             digests=digests,
             size_bytes=size_bytes,
             frames=frames or 0,
@@ -76,8 +77,12 @@ class BagTask:
         return record_id('bag', self.agent, sorted(self.digests))
 
 
-def agent_name(pattern: str, bag: Path) -> str:
+def agent_name(pattern: str | None, bag: Path) -> str:
     """Return the name of a bag's robot, or raise `InputError`."""
+    if pattern is None:
+        return 'ego'
+    if re.search(r'\{(?!folder\}|bag\}).*\}', pattern):
+        raise InputError('--agent knows only {folder} and {bag}')
     own = bag.name if bag.is_dir() else bag.stem
     name = pattern.replace('{folder}', bag.parent.name).replace('{bag}', own).strip()
     if not 0 < len(name) <= MAX_NAME_CHARS:

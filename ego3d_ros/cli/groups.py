@@ -20,7 +20,7 @@ def make_group(description: str) -> typer.Typer:
 
 app = make_group('Ask a robot, or a recording, about its surroundings and its past.')
 convert_app = make_group('Convert a data set to a rosbag2.')
-memory_app = make_group('Record, import, export, copy and erase the records of a memory file.')
+memory_app = make_group('Record, import, export, copy and erase the records of a memory.')
 site_app = make_group('List what is on the site, and what has changed there.')
 models_app = make_group('Manage model downloads.')
 

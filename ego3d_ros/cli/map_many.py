@@ -30,7 +30,7 @@ _SOME_FAILED, _INTERRUPTED = 1, 130
 def map_many(
     sources: Sequence[Path],
     recipe: Recipe,
-    agent: str,
+    agent: str | None,
     memory: Location | None,
     *,
     jobs: int,
@@ -73,7 +73,7 @@ def _print(report: BatchReport, *, as_json: bool) -> None:
         say(json.dumps(document, indent=2), flush=True)
     else:
         say(
-            f'Bags: {len(report.mapped)} mapped, {len(report.skipped)} held already, '
+            f'Bags: {len(report.mapped)} mapped, {len(report.skipped)} held already or copies, '
             f'{len(failed)} failed. Records added: {records}.',
             flush=True,
         )

@@ -46,7 +46,7 @@ def is_one_recording(source: Path, *, may_divide: bool) -> bool:
 def map_one(
     source: Path,
     recipe: Recipe,
-    agent: str,
+    agent: str | None,
     memory: Location | None,
     *,
     scene: str | None,

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -111,7 +111,7 @@ def _runs(files: Sequence[Path]) -> list[list[Path]]:
             continue
     runs: list[list[Path]] = []
     for file in sorted(spans, key=lambda each: spans[each].start_ns):
-        fitting = [run for run in runs if _continues(spans[file], [spans[each] for each in run])]
+        fitting = [run for run in runs if _continues(file, run, spans)]
         if fitting:
             max(fitting, key=lambda run: _are_splits(run[-1], file)).append(file)
         else:
@@ -126,9 +126,17 @@ def _runs(files: Sequence[Path]) -> list[list[Path]]:
     return runs
 
 
-def _continues(span: FileSpan, run: Sequence[FileSpan]) -> bool:
-    gap_ns = span.start_ns - max(each.end_ns for each in run)
-    return gap_ns <= _LONGEST_GAP_NS and not any(span.rivals(each) for each in run)
+def _continues(file: Path, run: Sequence[Path], spans: Mapping[Path, FileSpan]) -> bool:
+    """One that only follows must be named alike, but for its numbers, or it is another robot's."""
+    span = spans[file]
+    gap_ns = span.start_ns - max(spans[each].end_ns for each in run)
+    is_alike = _letters(file) in map(_letters, run)
+    is_near = gap_ns <= (_LONGEST_GAP_NS if is_alike else -1)
+    return is_near and not any(span.rivals(spans[each]) for each in run)
+
+
+def _letters(file: Path) -> str:
+    return re.sub(r'\d+', '', file.name.partition('.')[0])
 
 
 def _are_splits(one: Path, other: Path) -> bool:

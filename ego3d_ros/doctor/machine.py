@@ -86,14 +86,22 @@ def _gpu(settings: PerceptionSettings) -> Iterator[Finding]:
 
 def _database(database: Database) -> Finding:
     try:
-        with MemoryReader(database) as reader:
-            size_gb = reader.used_bytes() / _BYTES_PER_MB / 1000
-    except NoMemoryError:
-        return Finding('machine', 'ok', 'disk', f'{database} answers, and has no memory yet')
+        text = _state_of(database)
     except StoreError as error:
         fix = 'See docs/postgres.md.'
         return Finding('machine', 'fail', NoticeCode.MEMORY_UNAVAILABLE, str(error), fix)
-    return Finding('machine', 'ok', 'disk', f'the memory is {database}, with {size_gb:.1f} GB')
+    return Finding('machine', 'ok', 'disk', text)
+
+
+def _state_of(database: Database) -> str:
+    try:
+        with MemoryReader(database) as reader:
+            return f'the memory is {database}, with {reader.used_bytes() / _BYTES_PER_MB:,.0f} MB'
+    except NoMemoryError:
+        from ego3d_ros.memory.store.postgres.schema import check_creatable
+
+        check_creatable(database)
+        return f'{database} is ready, and has no memory yet'
 
 
 def _memory(file: Path, limit_mb: float) -> Finding:

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -17,21 +18,21 @@ from ego3d_ros.datasets.bag_search import find_bags
 from ego3d_ros.memory.places import Places
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.pipeline.parameters import load_parameters
-from test.batch.bags import ON_SITE, S, contents, episodes, messages, patrol
+from test.batch.bags import ON_SITE, S, ask, contents, episodes, messages, patrol
 from test.datasets.writers import write_mcap, write_ros1
 from test.sensors.ros_messages import T0, write_bag
 
 VALUES = load_parameters(None, [each.removeprefix('-p') for each in ON_SITE])
 
 
-def remember(memory, *sources, **recipe):
+def remember(memory, *sources, agent=None, **recipe):
     def here(recipe, tasks):
         worker = BagWorker(recipe)
         yield from ((task, worker.map(task)) for task in tasks)
 
     with MemoryStore(memory) as store:
         archive = Archive(store, Recipe(values=VALUES, **recipe))
-        return map_bags(archive, find_bags(sources), 'ego', here, lambda items, *_: items)
+        return map_bags(archive, find_bags(sources), agent, here, lambda items, *_: items)
 
 
 def loose(file, records):
@@ -65,6 +66,51 @@ def test_loose_files_are_grouped_by_their_times(tmp_path):
     loose(tmp_path / '.trash' / 'old.bag', first)
     found = [each.files for each in find_bags([tmp_path])]
     assert found == [(*split, cut_off), (rival,), (later,)]
+
+
+def test_files_that_only_follow_each_other_under_other_names_are_two_bags(tmp_path):
+    for name, records in zip(('rover', 'carrier'), halves(messages()), strict=True):
+        loose(tmp_path / f'{name}.mcap', records)
+    assert len(find_bags([tmp_path])) == 2
+
+
+@pytest.mark.slow
+def test_a_run_that_leaves_out_the_agent_doubles_nothing(tmp_path):
+    bag = patrol(tmp_path / 'rover' / 'run')
+    remember(tmp_path / 'm.db', bag, agent='{folder}')
+    assert remember(tmp_path / 'm.db', bag).skipped == [bag]
+
+
+@pytest.mark.slow
+def test_splits_that_roll_over_are_held_once(tmp_path):
+    memory, bag, records = tmp_path / 'm.db', tmp_path / 'run', messages(seconds=60)
+    fixed = [each for each in records if each[0] in ('/tf_static', '/front/camera_info')]
+
+    def split(number):
+        own = [e for e in records if e not in fixed and (e[1] - T0) // (15 * S) == number]
+        once = [(topic, own[0][1], message) for topic, _, message in fixed]
+        return loose(bag / f'run_{number}.mcap', once + own)
+
+    first, *_ = map(split, range(3))
+    remember(memory, bag)
+    first.unlink()
+    split(3)
+    assert not any('overlaps' in each for each in remember(memory, bag).warnings.get(bag, ()))
+    held = episodes(memory)
+    assert (held[0].start_ns, held[-1].end_ns > T0 + 59 * S) == (T0, True)
+    assert all(one.end_ns <= other.start_ns for one, other in pairwise(held))
+
+
+@pytest.mark.slow
+def test_a_moved_bag_is_followed_though_another_has_taken_its_path(tmp_path):
+    memory, latest = tmp_path / 'm.db', patrol(tmp_path / 'bags' / 'latest')
+    remember(memory, latest)
+    monday = latest.rename(latest.with_name('monday'))
+    patrol(latest, 600)
+    remember(memory, latest.parent)
+    assert [moment(memory, at_s).path for at_s in (1, 601)] == [str(monday), str(latest)]
+    (seen,) = ask(memory, 'Where is the car?')['evidence']
+    assert seen['bag']['path'] == str(latest)
 
 
 @pytest.mark.slow

@@ -187,6 +187,7 @@ def test_every_thins_the_frames(patrols):
         (['.', '--jobs', '2', '--ray', 'auto'], 'not both'),
         (['.', '--jsonl', '-'], '--jsonl'),
         (['.', '--agent', ' '], '--agent'),
+        (['.', '--agent', '{robot}'], 'only {folder}'),
         (['.', '--ray', 'local'], 'HOST:PORT'),
         (['.', '--ray', 'CLOSED'], 'no Ray cluster answers'),
     ],

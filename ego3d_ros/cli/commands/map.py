@@ -25,12 +25,12 @@ def make_maps(
         float | None, typer.Option(metavar='SECONDS', help='Take one frame set in this time.')
     ] = None,
     agent: Annotated[
-        str,
+        str | None,
         typer.Option(
-            help="The robot's name, in maps and memory. {bag} in it stands for a bag's name, and "
+            help="The robot's name; ego by default. {bag} in it stands for a bag's name, and "
             '{folder} for that of the folder that it is in.'
         ),
-    ] = 'ego',
+    ] = None,
     memory: Annotated[
         str | None, typer.Option(help='Also remember it, in this file or postgresql:// database.')
     ] = None,

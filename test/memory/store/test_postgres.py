@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ from ego3d_ros.core.deadline import Deadline
 from ego3d_ros.core.errors import DeadlineError, InputError, NoMemoryError, StoreError
 from ego3d_ros.core.records import Tombstone
 from ego3d_ros.core.settings.memory import StoreSettings
+from ego3d_ros.doctor import machine
 from ego3d_ros.memory.store import backup
 from ego3d_ros.memory.store.location import Database, locate
 from ego3d_ros.memory.store.reader import MemoryReader
@@ -23,7 +25,17 @@ from ego3d_ros.memory.store.retention import prune
 from ego3d_ros.memory.store.tombstones import forget
 from ego3d_ros.memory.store.writer import MemoryStore
 from ego3d_ros.memory.sync import peers, replication
-from test.memory.samples import LATER_NS, OPEN, at, catch_up, episode, note, raw_bytes, texts
+from test.memory.samples import (
+    LATER_NS,
+    OPEN,
+    at,
+    catch_up,
+    episode,
+    keyframe,
+    note,
+    raw_bytes,
+    texts,
+)
 
 
 @pytest.fixture
@@ -278,6 +290,31 @@ def test_erased_text_leaves_sql_at_once_and_the_tables_files_on_vacuum_full(post
         postgres.run(statement, database)
     stored = b''.join(each.read_bytes() for each in (postgres.data / f'base/{number}').iterdir())
     assert (b'kept' in stored, b'lophon' in stored) == (True, False)
+
+
+def test_a_dump_is_restored_as_a_memory_that_answers_and_erases(postgres, database, tmp_path):
+    with MemoryStore(database) as store:
+        store.add([note('I saw a forklift.'), keyframe(5, detector='owl')])
+    dump, restored = tmp_path / 'fleet.dump', postgres.new_database()
+    postgres.run('CREATE EXTENSION vector', restored)
+    for program, *arguments in (
+        ('pg_dump', '--format=custom', '--schema=ego3d', f'--file={dump}', database.url),
+        ('pg_restore', '--single-transaction', '--no-owner', f'--dbname={restored}', dump),
+    ):
+        subprocess.run([postgres.programs / program, *arguments], check=True)
+    with closing(Ego3d({'embedding_model': 'none'}, memory=restored.url, use_vlm=False)) as base:
+        assert base.ask('Who saw a forklift?').status == 'ok'
+    with MemoryStore(restored) as store:
+        assert forget(store, [Tombstone('', at(0), at(9))]) == 2
+    assert b'forklift' not in raw_bytes(restored)
+
+
+def test_the_doctor_tries_making_the_memory_and_leaves_none(postgres, database):
+    postgres.run("CREATE DATABASE narrow ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0")
+    for location, level in ((database, 'ok'), (postgres.database('narrow'), 'fail')):
+        assert machine._database(location).level == level
+    with pytest.raises(NoMemoryError):
+        MemoryReader(database)
 
 
 def test_the_limit_on_a_files_size_takes_nothing_from_a_database(database):

@@ -49,13 +49,20 @@ _VECTOR = """SELECT extversion, extnamespace::regnamespace::text
     FROM pg_extension WHERE extname = 'vector'"""
 _TABLES = """SELECT relname FROM pg_class JOIN pg_namespace ON relnamespace = pg_namespace.oid
     WHERE nspname = 'ego3d'"""
+_HINTS = {
+    'password': 'check its line in ~/.pgpass or PGPASSFILE, which must have mode 600',
+    'permission denied for': 'its user must own it',
+    'No such file': 'no server has its socket there',
+    'Connection refused': 'no server is running there',
+}
 
 
 def failure(database: Database, error: psycopg.Error) -> StoreError:
     """Return an error of one line. It leaves out the server's details, which may quote a record."""
     reason = error.diag.message_primary or str(error).strip().partition('\n')[0]
     reason = ' '.join(reason.rpartition('failed: ')[2].split()).removeprefix('FATAL: ')
-    return StoreError(f'the database {database} cannot be used: {reason.rstrip(".")}')
+    hint = next((f'; {hint}' for part, hint in _HINTS.items() if part in reason), '')
+    return StoreError(f'the database {database} cannot be used: {reason.rstrip(".")}{hint}')
 
 
 def connect(database: Database, *, writing: bool, creating: bool) -> Connection:
@@ -81,6 +88,18 @@ def connect(database: Database, *, writing: bool, creating: bool) -> Connection:
     except psycopg.Error as error:
         raise failure(database, error) from None
     return connection
+
+
+def check_creatable(database: Database) -> None:
+    """Say why a memory could not be made in a database that has none, by making and undoing it."""
+    try:
+        with (
+            psycopg.connect(database.url, autocommit=True, connect_timeout=5) as connection,
+            connection.transaction(force_rollback=True),
+        ):
+            _create(connection, database)
+    except psycopg.Error as error:
+        raise failure(database, error) from None
 
 
 def _prepare(connection: Connection, database: Database, *, writing: bool, creating: bool) -> None:

@@ -235,7 +235,7 @@ CREATE FUNCTION steps(text) RETURNS text[] IMMUTABLE PARALLEL SAFE
     RETURN string_to_array(translate(substr($1, 3), '[]', '.'), '.');
 CREATE FUNCTION json_extract(text, text) RETURNS text STABLE PARALLEL SAFE
     RETURN parsed($1) #>> steps($2);
-CREATE FUNCTION json_each(text, text) RETURNS TABLE (value text) STABLE PARALLEL SAFE
+CREATE FUNCTION json_each(document text, path text) RETURNS TABLE (value text) STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT json_array_elements_text(parsed($1) #> steps($2));
+    SELECT json_array_elements_text(parsed(document) #> steps(path));
 END;

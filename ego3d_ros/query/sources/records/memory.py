@@ -271,10 +271,18 @@ class Memory:
                 place=record.place,
                 pose=self.pose_of(record),
                 thumbnail=self._picture(record) if rank < _PICTURES else b'',
-                bag=self.bag_moment(record.agent, record.start_ns, [key]),
+                bag=self._bag_of(record),
             )
             for rank, (key, record) in enumerate(chosen.items())
         )
+
+    def _bag_of(self, record: Record) -> BagMoment | None:
+        """What stands on the site is told of as it was last seen, which may be bags later."""
+        if isinstance(record, SiteSighting) and record.start_ns == record.item.first_seen_ns:
+            last = record.item.latest
+            if record.end_ns == record.item.last_seen_ns:
+                return self.bag_moment(last.agent, last.start_ns, [last.episode])
+        return self.bag_moment(record.agent, record.start_ns, [record.episode or record.id])
 
     def bag_moment(self, agent: str, stamp_ns: int, sources: Collection[str]) -> BagMoment | None:
         """Return where a moment is in a bag. Of episodes that overlap, `sources` names the one."""
