@@ -9,7 +9,6 @@ import multiprocessing
 import os
 import random
 import resource
-import signal
 import tempfile
 import threading
 import time
@@ -151,7 +150,8 @@ def _run_node(
     fleet = Fleet(kept, FleetSettings.pick(values), replication.Terms(), clock)
     for name in names:
         fleet.add(name, partial(exchange, name))
-    signal.pause()
+    if parent := multiprocessing.parent_process():
+        parent.join()
 
 
 class _Nodes:

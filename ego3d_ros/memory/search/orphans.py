@@ -25,7 +25,7 @@ class Orphans:
         self._known: tuple[object, int, int] = None, 0, -1
 
     def until_ns(self, reader: MemoryReader, deadline: Deadline | None) -> int:
-        """Return a time after which none starts. Call it inside the reader's `snapshot`."""
+        """Return a time after which none starts, or -1. Call it inside a `snapshot`."""
         if not runs.has_rollups(reader):
             return MAX_STAMP_NS
         losses, head = reader.query(LOSSES), reader.head

@@ -204,8 +204,9 @@ class StoredRecall:
         with self._reading(scope.deadline) as reader:
             kinds = [kind for kind in filters['kind'] if kind != 'summary']
             parts = [(kinds, scope.span.end_ns, 'true')] if kinds else []
-            if 'summary' in filters['kind']:
-                end_ns = min(scope.span.end_ns, self._orphans.until_ns(reader, scope.deadline) + 1)
+            until_ns = self._orphans.until_ns(reader, scope.deadline)
+            if 'summary' in filters['kind'] and until_ns >= 0:
+                end_ns = min(scope.span.end_ns, until_ns + 1)
                 unsealed = runs.not_sealed(reader, 'summary') * beside_runs
                 parts.append((['summary'], end_ns, f'{runs.LACKS_FIRST_SOURCE} {unsealed}'))
             has_words, phrases = reader.engine.matching(groups)

@@ -1,11 +1,17 @@
 """Answers from rollups, from one end, and from what pruning leaves."""
 
+from contextlib import closing
+from dataclasses import replace
+
 import pytest
 
 from ego3d_benchmarks.simulators.busy_site import patrol, write_busy_memory
 from ego3d_benchmarks.simulators.depot import START_NS
-from ego3d_ros.core.records import Event, Place, Tombstone
+from ego3d_ros.core.recall import Scope
+from ego3d_ros.core.records import Episode, Event, Place, Summary, Tombstone
+from ego3d_ros.core.settings.history import HistorySettings
 from ego3d_ros.core.settings.memory import StoreSettings
+from ego3d_ros.memory.search.recall import StoredRecall
 from ego3d_ros.memory.store.backup import copy_memory
 from ego3d_ros.memory.store.retention import prune
 from ego3d_ros.memory.store.tombstones import forget
@@ -171,3 +177,19 @@ def test_robots_that_saw_the_same_crowd_share_each_thing_once(tmp_path):
         assert len(event.who) == robots
         told.append(event.what)
     assert told[0] == told[1]
+
+
+def test_a_running_reader_notices_summaries_that_lose_or_lack_their_records(copy):
+    def told():
+        return {each.agent for each in recall.containing([['ramp']], Scope(), [Summary])}
+
+    with MemoryStore(copy) as store, closing(StoredRecall(copy, HistorySettings())) as recall:
+        first = store.records(Episode, limit=1)[0]
+        older = {'start_ns': START_NS - HOUR_NS, 'end_ns': START_NS - HOUR_NS}
+        store.add([replace(first, id='of a bag', **older)], imported=True)
+        assert told() == set()
+        assert prune(store, StoreSettings(keep_detail_days=1 / 24), END_NS)
+        assert told() == {'robot_a'}
+        last = store.records(Summary)[-1]
+        store.add([replace(last, id='alone', agent='b', text='At ramp.', sources=('lost',))])
+        assert told() == {'robot_a', 'b'}

@@ -9,6 +9,7 @@ from ego3d_ros.core.cognitive_map import MapCamera
 from ego3d_ros.core.pose import BODY_FROM_OPTICAL, Pose
 from ego3d_ros.memory.places import Places
 from ego3d_ros.pipeline.memory import remembering
+from ego3d_ros.query.sources.records import outages
 from test.query.history.logs import ask, codes
 from test.query.history.test_recorded import PERSON, world
 
@@ -88,3 +89,15 @@ def test_a_long_time_is_judged_by_more_than_its_end(new_memory, blind):
     answer = ask(memory, 'Did you see a person?')
     assert answer.value == 0
     assert 'camera_missing' in codes(answer)
+
+
+def test_a_large_fleet_is_read_in_bulk_and_says_the_same(new_memory, monkeypatch):
+    memory = record(new_memory(), lambda t: BOTH * (t >= 10))
+    record(memory, lambda t: (), agent='robot_b', y=200.0)
+    questions = 'Did anyone see a person?', 'Did anyone see a person in the yard?'
+    one_by_one = [ask(memory, each) for each in questions]
+    assert all('camera_missing' in codes(each) for each in one_by_one)
+    monkeypatch.setattr(outages, '_MANY', 1)
+    for question, expected in zip(questions, one_by_one, strict=True):
+        answer = ask(memory, question)
+        assert (answer.text, answer.warnings) == (expected.text, expected.warnings)

@@ -33,6 +33,7 @@ CREATE TABLE records (
 CREATE INDEX records_by_time ON records (kind, start_ns, end_ns);
 CREATE INDEX records_by_agent ON records (agent, kind, start_ns);
 CREATE INDEX records_by_label ON records (label, start_ns) WHERE label != '';
+CREATE INDEX records_by_place ON records (place, start_ns) WHERE kind IN ('visit', 'imported');
 CREATE VIEW searchable AS SELECT seq, text FROM records WHERE searchable;
 
 -- The terms are a file's, so that a word finds the same records in both.

@@ -37,7 +37,7 @@ from ego3d_ros.query.subjects import (
 _FEW = 20
 """Of each agent, so many of the last episodes are read, and so many that end with a camera down."""
 _MANY = 50
-"""Of more agents, a warning is only of those with an episode that ends with a camera down."""
+"""Of more agents, an outage is noticed only if an episode ends in it."""
 _MOST_READ = 3000
 _MOST_SKIMMED = 10_000
 _REAL_SHARE, _REAL_NS = 0.1, 60 * NS_PER_S
@@ -76,6 +76,8 @@ class Outages:
             some = self._read(subject, agents[:_MANY], time.span, _FEW)
             if any(each.could_see for each in some):
                 return
+        if len(agents) > _MANY and not (_sectors(thing) or self._troubled(subject, agents)):
+            return
         for most in (_FEW, _MOST_READ):
             stretches = self._during(subject, agents, most)
             if not stretches or any(each.could_see for each in stretches):
@@ -89,11 +91,9 @@ class Outages:
 
     def warn(self, subject: Subject) -> None:
         """Name the cameras that were down for a real part of a subject's time."""
-        memory = self._memory
-        agents: Sequence[str] = memory.agents_of(subject) if seen_in(subject) else ()
+        agents: Sequence[str] = self._memory.agents_of(subject) if seen_in(subject) else ()
         if len(agents) > _MANY:
-            scope = replace(memory.scope(self._time(subject).span), agents=tuple(agents))
-            agents = memory.recall.with_outages(scope, _FEW)
+            agents = self._troubled(subject, agents)
         stretches = self._during(subject, agents, _FEW)
         for agent in dict.fromkeys(each.agent for each in stretches):
             own = [each for each in stretches if each.agent == agent]
@@ -105,6 +105,10 @@ class Outages:
                 length = say_duration(to_seconds(min(real.values())))
                 text = f'{_were_down(set(real))} for at least {length} of that time.'
                 self._memory.notices.warn(NoticeCode.CAMERA_MISSING, text)
+
+    def _troubled(self, subject: Subject, agents: Sequence[str]) -> list[str]:
+        scope = replace(self._memory.scope(self._time(subject).span), agents=tuple(agents))
+        return self._memory.recall.with_outages(scope, _FEW)
 
     def _time(self, subject: Subject) -> Time:
         return subject.time or Time().within(self._memory.lately)
