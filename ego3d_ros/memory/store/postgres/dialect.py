@@ -1,6 +1,8 @@
 """The stores' SQL and values, as PostgreSQL takes them. `schema.sql` adds the functions."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 from psycopg.abc import Buffer
@@ -9,7 +11,7 @@ from psycopg.postgres import adapters as usual_adapters
 from psycopg.pq import Format
 from psycopg.types.numeric import Int8BinaryDumper, Int8Dumper
 
-from ego3d_ros.memory.store.engine import ESCAPE, without_nul
+from ego3d_ros.memory.store.engine import ESCAPE, Row, without_nul
 
 _TOKEN = re.compile(
     r"'[^']*'|(?P<among>(?:NOT )?IN )?\?(?P<number>\d*)"
@@ -55,6 +57,29 @@ class _TextLoader(Loader):
         return text
 
 
+@dataclass(frozen=True)
+class _Integers:
+    numbers: Sequence[object]
+
+
+class _IntegersDumper(Dumper):
+    """Quicker than psycopg's, which takes a list of anything."""
+
+    oid = usual_adapters.types['int8'].array_oid
+
+    def dump(self, listed: _Integers) -> bytes:
+        return f'{{{",".join(map(str, listed.numbers))}}}'.encode()
+
+
+def bound(values: Row) -> Row:
+    """Return a statement's values, for `adapters`."""
+    return [_listed(each) if isinstance(each, list | tuple) else each for each in values]
+
+
+def _listed(items: Sequence[object]) -> object:
+    return _Integers(items) if items and isinstance(items[0], int) else list(items)
+
+
 def adapters() -> AdaptersMap:
     """Return what makes any text storable, and every integer 64 bits wide, as in SQLite."""
     made = AdaptersMap(usual_adapters)
@@ -62,5 +87,6 @@ def adapters() -> AdaptersMap:
         made.register_dumper(str, dumper)
     for wide in (Int8Dumper, Int8BinaryDumper):
         made.register_dumper(int, wide)
+    made.register_dumper(_Integers, _IntegersDumper)
     made.register_loader('text', _TextLoader)
     return made

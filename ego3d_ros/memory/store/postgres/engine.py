@@ -19,7 +19,7 @@ from ego3d_ros.memory.store.engine import OFFSET_BITS, Engine, PhraseVector, Row
 from ego3d_ros.memory.store.location import Database
 from ego3d_ros.memory.store.postgres import indexes, schema
 from ego3d_ros.memory.store.postgres.canceller import Canceller
-from ego3d_ros.memory.store.postgres.dialect import translated
+from ego3d_ros.memory.store.postgres.dialect import bound, translated
 from ego3d_ros.memory.store.schema import MIGRATIONS
 
 _RETRY_S = 1.0
@@ -81,7 +81,7 @@ class PostgresEngine(Engine):
             ):
                 # Two statements in one go only as text.
                 is_binary = not sql.startswith('BEGIN')
-                cursor = connection.execute(translated(sql), _bound(values), binary=is_binary)
+                cursor = connection.execute(translated(sql), bound(values), binary=is_binary)
                 return cursor.fetchall() if cursor.rownumber is not None else []
         except StoreError:
             if deadline:
@@ -95,13 +95,13 @@ class PostgresEngine(Engine):
             raise
 
     def change(self, sql: str, rows: Iterable[Row]) -> int:
-        bound = list(map(_bound, rows))
-        if not bound:
+        each = list(map(bound, rows))
+        if not each:
             return 0
         with self._connected() as connection, connection.cursor() as cursor:
-            if len(bound) == 1:
-                return cursor.execute(translated(sql), bound[0]).rowcount
-            cursor.executemany(translated(sql), bound)
+            if len(each) == 1:
+                return cursor.execute(translated(sql), each[0]).rowcount
+            cursor.executemany(translated(sql), each)
             return cursor.rowcount
 
     def insert(self, table: str, columns: str, rows: Iterable[Row]) -> None:
@@ -243,7 +243,3 @@ class PostgresEngine(Engine):
                     del cameras[seq]
                 lacking |= cameras
         return lacking
-
-
-def _bound(values: Row) -> Row:
-    return [list(each) if isinstance(each, tuple) else each for each in values]

@@ -44,7 +44,8 @@ _WRITER = {
     'tcp_keepalives_interval': '2',
     'tcp_user_timeout': '20000',
 }
-_READER = {'default_transaction_read_only': 'on'}
+# A plan for any values can be far slower than one for a question's own.
+_READER = {'default_transaction_read_only': 'on', 'plan_cache_mode': 'force_custom_plan'}
 _VECTOR = """SELECT extversion, extnamespace::regnamespace::text
     FROM pg_extension WHERE extname = 'vector'"""
 _TABLES = """SELECT relname FROM pg_class JOIN pg_namespace ON relnamespace = pg_namespace.oid
