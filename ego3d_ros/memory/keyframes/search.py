@@ -9,6 +9,7 @@ import heapq
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -159,10 +160,12 @@ class KeyframeSearch:
         held: list[RegionMatch] = []
         doubted: list[RegionMatch] = []
         cameras: dict[int, Vector] = {}
+        unread: set[int] = set()
         budget, is_whole, found = None, True, 0
         for lacking, page in self._sifted(seqs, scorer, deadline):
             matches = [match for each in page for match in scorer.matches(each)]
-            cameras |= lacking | {each.seq: each.pose.position for each in page}
+            cameras.update((each.seq, each.pose.position) for each in page)
+            unread |= lacking
             scorer.searched += len(lacking)
             found += sum(each.holds for each in matches)
             held = _strongest(_MOST_MATCHES, [*held, *(m for m in matches if m.holds)])
@@ -170,7 +173,7 @@ class KeyframeSearch:
             # From now, since the first page waits for the model.
             budget = budget or Deadline(min(_SHARE_OF_DEADLINE * deadline.remaining_s, _LONGEST_S))
             if budget.expired:
-                is_whole = len(cameras) == len(seqs)
+                is_whole = len(cameras) + len(unread) == len(seqs)
                 break
         if scorer.failure and not scorer.searched:
             raise scorer.failure
@@ -179,15 +182,10 @@ class KeyframeSearch:
         is_there = any(self._is_beyond_doubt(each, held, deadline) for each in agreed)
         unsure = [] if is_there else by_thing(_strongest(_MOST_DOUBTS, [*held, *doubted]))
         hits = [_hit(each, last_seen) for each in things] if is_there else []
-        if hits:
-            others = np.fromiter(cameras, np.int64)
-            seen_ns = np.fromiter(map(last_seen.__getitem__, cameras), np.int64)
-            positions = np.array(list(cameras.values()))
         for at, hit in enumerate(hits[:_MOST_CHECKED]):
-            best = things[at][0]
-            apart_m = np.linalg.norm(positions - best.keyframe.pose.position, axis=1)
-            near = others[(seen_ns > hit.last_ns) & (apart_m <= best.keyframe.reach_m)].tolist()
-            hits[at] = replace(hit, missed_ns=self._missed_ns(best, hit, near, deadline))
+            near = self._near(things[at][0].keyframe, cameras, unread)
+            later = [seq for seq in near if last_seen[seq] > hit.last_ns]
+            hits[at] = replace(hit, missed_ns=self._missed_ns(things[at][0], hit, later, deadline))
         return KeyframeHits(
             hits=tuple(hits),
             doubtful=tuple(_hit(each, last_seen) for each in unsure),
@@ -210,12 +208,12 @@ class KeyframeSearch:
         revisits = self._reader.query(_REVISITS, ['episode', *values], scope.deadline)
         for seq, stamp_ns in revisits:
             latest[seq] = max(stamp_ns, latest.get(seq, 0))
-        return dict(sorted(latest.items(), key=lambda pair: (-pair[1], pair[0])))
+        return dict(sorted(sorted(latest.items()), key=itemgetter(1), reverse=True))
 
     def _sifted(
         self, seqs: Sequence[int], scorer: '_Scorer', deadline: Deadline
-    ) -> Iterator[tuple[dict[int, Vector], list[Keyframe]]]:
-        """Yield the cameras of keyframes that the engine has ruled out, and pages of the others."""
+    ) -> Iterator[tuple[set[int], list[Keyframe]]]:
+        """Yield the keyframes that the engine has ruled out, and pages of the others."""
         for first in range(0, len(seqs), _SIFTED):
             batch = seqs[first : first + _SIFTED]
             with self._reader.snapshot(deadline):
@@ -223,13 +221,20 @@ class KeyframeSearch:
             if lacking:
                 yield lacking, []
             for page in self._pages([seq for seq in batch if seq not in lacking], deadline):
-                yield {}, page
+                yield set(), page
 
     def _pages(self, seqs: Sequence[int], deadline: Deadline) -> Iterator[list[Keyframe]]:
         for first in range(0, len(seqs), _PAGE):
             deadline.check()
             page = self._reader.by_seq(seqs[first : first + _PAGE])
             yield [each for each in page if isinstance(each, Keyframe)]
+
+    def _near(self, frame: Keyframe, cameras: Mapping[int, Vector], unread: set[int]) -> list[int]:
+        """Return the keyframes of a search that were taken from about where one was."""
+        spot, reach_m = frame.pose.position, frame.reach_m
+        near = [seq for seq, at in cameras.items() if math.dist(at, spot) <= reach_m]
+        with self._reader.snapshot():
+            return near + [s for s in self._reader.engine.views_near(spot, reach_m) if s in unread]
 
     def _missed_ns(
         self, best: RegionMatch, hit: KeyframeHit, near: Sequence[int], deadline: Deadline

@@ -129,6 +129,10 @@ class Engine(ABC):
 
     def views_lacking(
         self, seqs: Sequence[int], phrase: PhraseVector, deadline: Deadline
-    ) -> dict[int, Vector]:
-        """Return keyframes that need not be read for a phrase, each with its camera's position."""
-        return {}
+    ) -> set[int]:
+        """Return those of some keyframes that need not be read, as no region fits a phrase."""
+        return set()
+
+    def views_near(self, position: Vector, reach_m: float) -> list[int]:
+        """Of all that `views_lacking` might give, return those that were taken near a spot."""
+        return []

@@ -1,6 +1,5 @@
 """The engine for a memory in PostgreSQL."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -33,7 +32,13 @@ _POSTINGS = f"""SELECT string_agg((seq << {OFFSET_BITS} | at - 1)::text, ',')
         unnest(own.positions) AS at
     WHERE terms @@ ?::tsquery"""
 _FITTING = """SELECT DISTINCT seq FROM regions
-    WHERE seq IN ? AND -(embedding <#> (SELECT ?::halfvec)) >= least_product"""
+    WHERE seq = ANY((SELECT ?::bigint[])::bigint[])
+        AND -(embedding <#> (SELECT ?::halfvec)) >= least_product"""
+_BY_MODEL = """SELECT detector, dimensions, array_agg(seq)::text FROM views
+    WHERE seq IN ? GROUP BY 1, 2"""
+_NEAR = """SELECT seq FROM views
+    WHERE x BETWEEN ?1 - ?4 AND ?1 + ?4 AND y BETWEEN ?2 - ?4 AND ?2 + ?4
+    AND (x - ?1) ^ 2 + (y - ?2) ^ 2 + (z - ?3) ^ 2 <= ?4 ^ 2"""
 
 
 class PostgresEngine(Engine):
@@ -228,18 +233,16 @@ class PostgresEngine(Engine):
 
     def views_lacking(
         self, seqs: Sequence[int], phrase: PhraseVector, deadline: Deadline
-    ) -> dict[int, Vector]:
+    ) -> set[int]:
         """The server scores every region: an approximate index would miss some."""
-        by_model: dict[tuple[str, int], dict[int, Vector]] = defaultdict(dict)
-        for seq, detector, dimensions, x, y, z in self.query(
-            'SELECT * FROM views WHERE seq IN ?', [seqs], deadline
-        ):
-            by_model[detector, dimensions][seq] = x, y, z
-        lacking: dict[int, Vector] = {}
-        for (detector, dimensions), cameras in by_model.items():
+        lacking: set[int] = set()
+        for detector, dimensions, listed in self.query(_BY_MODEL, [seqs], deadline):
             vector = phrase(detector)
             if vector is not None and len(vector) == dimensions:
-                for (seq,) in self.query(_FITTING, [list(cameras), str(vector.tolist())], deadline):
-                    del cameras[seq]
-                lacking |= cameras
+                fitting = self.query(_FITTING, [listed, str(vector.tolist())], deadline)
+                lacking.update(np.fromstring(listed[1:-1], dtype=np.int64, sep=',').tolist())
+                lacking.difference_update(seq for (seq,) in fitting)
         return lacking
+
+    def views_near(self, position: Vector, reach_m: float) -> list[int]:
+        return [seq for (seq,) in self.query(_NEAR, [*map(float, position), float(reach_m)])]

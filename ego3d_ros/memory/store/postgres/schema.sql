@@ -49,6 +49,7 @@ CREATE TABLE views (
     y float8 NOT NULL,
     z float8 NOT NULL
 );
+CREATE INDEX views_by_spot ON views (x, y);
 CREATE TABLE regions (
     seq bigint NOT NULL,
     least_product float8 NOT NULL,  -- With a phrase's unit vector, for the region to be a match.
