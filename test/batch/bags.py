@@ -29,6 +29,8 @@ LENS = (500, 500, 320, 240)
 QUIET = ['-pembedding_model:=none', '-pvlm:=none']
 OWN_DETECTOR = ['-pdetection_topics:=boxes', '-pdetector_model:=none', *QUIET]
 ON_SITE = [*OWN_DETECTOR, '-pshared_frame:=map', '-pmap_id:=yard', '-pvocabulary:=car,truck']
+# A background job ignores Ctrl-C, and its children would too.
+STOPPABLE_MAP = 'env', '--default-signal=INT', sys.executable, '-m', 'ego3d_ros.cli', 'map'
 
 
 def messages(start_s=0, *, seconds=6, label='car', seen_s=(0, 1e9), x_m=0.0, late_s=0):
@@ -64,7 +66,7 @@ def map_into(memory, *arguments, status=0, **options):
 
 
 def start_mapping(memory, *arguments, before=(), **options):
-    command = *before, sys.executable, '-m', 'ego3d_ros.cli', 'map', *ON_SITE, *arguments
+    command = *before, *STOPPABLE_MAP, *ON_SITE, *arguments
     pipes = {'stdout': subprocess.PIPE, 'stderr': subprocess.PIPE, 'text': True}
     return subprocess.Popen([*map(str, command), '--memory', memory, '--json'], **pipes, **options)
 

@@ -21,6 +21,7 @@ from ego3d_ros.memory.store.writer import MemoryStore
 from test.batch.bags import (
     ON_SITE,
     QUIET,
+    STOPPABLE_MAP,
     S,
     ask,
     contents,
@@ -162,7 +163,7 @@ def test_a_stopped_driver_leaves_no_worker_and_is_resumed(stop, patrols, long_ba
 
 def test_a_bag_mapped_alone_keeps_what_came_before_ctrl_c(long_bag, tmp_path):
     memory = tmp_path / 'm.db'
-    command = sys.executable, '-m', 'ego3d_ros.cli', 'map', long_bag, *ON_SITE, '--jsonl', '-'
+    command = *STOPPABLE_MAP, long_bag, *ON_SITE, '--jsonl', '-'
     with subprocess.Popen([*command, '--memory', memory], stdout=subprocess.PIPE) as alone:
         assert all(alone.stdout.readline() for _ in range(8))
         alone.send_signal(signal.SIGINT)
