@@ -140,7 +140,8 @@ def test_at_the_base_a_question_goes_to_the_robot_being_watched(ros, robot, brow
         )
     page.find('.large-view img[alt=front]')
     page.find('.ask .q-select', 'Ask only robot_a')
-    assert 'Measured' in page.ask('How far is the person?')
+    # The base's reasoner has only just started, and may have yet to discover the robot's.
+    ros.wait(lambda: 'Measured' in page.ask('How far is the person?'))
     page.find('.large-view .lit')
 
     page.open('Site')
