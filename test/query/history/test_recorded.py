@@ -53,7 +53,7 @@ def world(agent, seconds, x, y=0.0, yaw_rad=0.0, objects=(), site='depot', epoch
     return shared(built, site) if site else built
 
 
-def record(folder, fleet, site='depot'):
+def record(folder, fleet=None, site='depot'):
     """robot_a drives 10 m and waits for a person. robot_b faces them, and robot_c faces away."""
     files = {name: folder / f'{name}.db' for name in ('robot_a', 'robot_b', 'robot_c')}
     with remembering(files['robot_a'], places=PLACES) as recorder:
@@ -68,7 +68,7 @@ def record(folder, fleet, site='depot'):
             for t in range(60):
                 truck = [('red', 'truck', TRUCK)] * (name == 'robot_b' and 35 <= t < 45)
                 recorder.add(world(name, t, 15, -4, yaw_rad, truck, site))
-    sync_fleet(fleet, files)
+    sync_fleet(fleet := fleet or folder / 'fleet.db', files)
     return fleet
 
 
@@ -236,7 +236,7 @@ def test_agents_that_are_out_of_date_are_named(fleet):
 
 
 def test_a_robot_on_its_own_answers_for_itself_and_says_so(tmp_path):
-    record(tmp_path, tmp_path / 'fleet.db')
+    record(tmp_path)
     answer = ask(tmp_path / 'robot_b.db', 'Who saw the truck?', agent='robot_b')
     assert answer.text.startswith('robot_b')
     assert 'own_memory_only' in codes(answer)
