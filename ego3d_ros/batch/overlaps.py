@@ -54,7 +54,7 @@ def find_overlaps(
             if unlinked and 2 * sum(_shared_ns(episode, e) for e in unlinked) >= end_ns - start_ns:
                 found.known.add(episode.id)
         # Its first splits may have been deleted since, and more added.
-        same = [e for e in others if e.bag and not {*e.bag.digests}.isdisjoint(link.digests)]
+        same = [e for e in others if e.bag and _share_a_file(e.bag, link)]
         if any(each.start_ns <= start_ns and end_ns <= each.end_ns for each in same):
             found.known.add(episode.id)
         if others := [each for each in others if each not in same]:
@@ -75,7 +75,11 @@ def _goes_on(memory: MemoryReader, task: BagTask, after_ns: int) -> bool:
 
 def _is_of(episode: Episode, link: BagLink) -> bool:
     own = episode.bag
-    return own is not None and (own.path == link.path or bool({*own.digests} & {*link.digests}))
+    return own is not None and (own.path == link.path or _share_a_file(own, link))
+
+
+def _share_a_file(one: BagLink, other: BagLink) -> bool:
+    return not set(one.digests).isdisjoint(other.digests)
 
 
 def _shared_ns(one: Episode, other: Episode) -> int:

@@ -131,14 +131,10 @@ class KeyframeSearch:
 
     def covers(self, scope: Scope) -> bool:
         """Whether there is anything to search. Loads no model."""
-        some = self._reader.query(
-            f'{_TAKEN} LIMIT 1', ['keyframe', *_values(scope)], scope.deadline
+        one = self._reader.select(
+            f'{_IN_SCOPE} LIMIT 1', ['keyframe', *_values(scope)], scope.deadline
         )
-        if any(
-            has_embeddings(each)
-            for page in self._pages([s for s, _ in some], Deadline())
-            for each in page
-        ):
+        if any(isinstance(each, Keyframe) and has_embeddings(each) for each in one):
             return True
         seqs = list(self._in_scope(scope))
         sample = seqs[:: len(seqs) // _PAGE + 1]
